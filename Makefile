@@ -1,0 +1,61 @@
+# Builds build/kfdprof. `make help` lists the other targets.
+VERSION := 0.1.0
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) $(wildcard /usr/sbin/bpftool /sbin/bpftool) bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+# The linters and the tests set WERROR; a newer compiler's new warning must not stop a user's build.
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wvla -Wundef -Wwrite-strings -Wpointer-arith $(WERROR)
+PACKAGES := libbpf libzstd
+INCLUDES = -Iinclude -Iuser -isystem $(BUILD)/bpf
+DEFINES := -D_GNU_SOURCE -DKFDPROF_VERSION='"$(VERSION)"'
+COMPILE = -std=c11 $(DEFINES) $(INCLUDES) $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+
+SOURCES := $(sort $(wildcard user/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/bpf/probes.skel.h
+
+.PHONY: all clean help
+.DELETE_ON_ERROR:
+all: $(BUILD)/kfdprof ## build build/kfdprof
+
+$(BUILD)/kfdprof: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/user/%.o: user/%.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
+
+MACHINE := $(shell $(CC) -dumpmachine)
+BPF_ARCH := $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
+# With the BPF target, clang does not look where the target's own compiler finds asm/types.h.
+BPF_HEADERS = $(shell $(CC) -v -E - </dev/null 2>&1 | sed -n '/<\.\.\.>/,/^End/s|^ \(/.*\)|-idirafter \1|p')
+BPF_COMPILE = -target bpf -mcpu=v2 -std=gnu11 -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude $(BPF_HEADERS) \
+	$(shell $(PKG_CONFIG) --cflags libbpf) -Wall -Wextra -Wshadow -Wno-unused-parameter $(WERROR)
+
+$(BUILD)/bpf/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h include/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_COMPILE) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full $<
+	$(BPFTOOL) gen object $@ $@.full
+
+$(SKELETON): $(BUILD)/bpf/probes.bpf.o
+	$(BPFTOOL) gen skeleton $< name probes >$@
+
+clean: ## remove what was built
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
+
+-include user/abi/abi.mk
+-include tests/tests.mk
+-include tests/guest/guest.mk
+-include tests/bench/bench.mk
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What counts as a failure, for the probes and the program alike. */
+#ifndef KFDPROF_OUTCOME_H
+#define KFDPROF_OUTCOME_H
+
+#include "plan.h"
+
+enum {
+    OUTCOME_EINTR = 4,
+    OUTCOME_ERESTARTSYS = 512,
+    OUTCOME_MAX_ERRNO = 4095,
+};
+
+/* A positive result is success. */
+static inline __attribute__((always_inline)) __u32 outcome_errno(__s32 ret)
+{
+    if (ret >= 0)
+        return 0;
+    return ret < -OUTCOME_MAX_ERRNO ? OUTCOME_MAX_ERRNO : (__u32)-ret;
+}
+
+/* A signal makes a call restart, and a fatal one ends a wait with EINTR: neither is the call's failure. */
+static inline __attribute__((always_inline)) int outcome_failed(__u32 error, __u32 plan_flags)
+{
+    return error && error != OUTCOME_ERESTARTSYS && !(error == OUTCOME_EINTR && (plan_flags & PLAN_WAIT));
+}
+
+#endif

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The capture plan: what the probes copy and send for each ioctl number. The generator fills it in. */
+#ifndef KFDPROF_PLAN_H
+#define KFDPROF_PLAN_H
+
+#include <linux/types.h>
+
+enum {
+    PLAN_NUMBERS = 256,
+    /* The most that is kept of an argument struct: an SVM call with 69 attributes. */
+    PLAN_MAX_ARGS = 576,
+    PLAN_MAX_ARRAYS = 8,
+    /* No more rules than this may match one call, and only one of them may be PLAN_ARRAY_BOTH. */
+    PLAN_MAX_MATCHES = 2,
+    /* An array is cut after the last whole element within this many bytes. */
+    PLAN_MAX_ARRAY_BYTES = 8192,
+    /* The same at entry, where the bytes must wait for the call to return. */
+    PLAN_MAX_ENTRY_BYTES = 3072,
+    /* An array is searched for notable elements this far, and this many are kept from past its cut. */
+    PLAN_MAX_SEARCH = 8192,
+    PLAN_MAX_NOTABLE = 4,
+    /* In place of an offset: there is no such field. */
+    PLAN_NONE = 0xffff,
+};
+
+enum plan_flag {
+    /* The default view sends every such call: it creates, maps or destroys something, or is unknown. */
+    PLAN_SEND = 1 << 0,
+    /* It sleeps by design, so being slow is no reason to send it; a sample is sent instead. */
+    PLAN_WAIT = 1 << 1,
+    /* Rule 0 has notable elements, described by `notable`; a call that returns one is sent. */
+    PLAN_NOTABLE = 1 << 2,
+    /* Set by the program, from -e. */
+    PLAN_EXCLUDED = 1 << 3,
+};
+
+enum plan_direction {
+    /* The driver only reads it. It is copied at exit, when the driver has made its pages resident. */
+    PLAN_ARRAY_IN = 1,
+    /* The driver only writes it. It is copied when the call succeeds, for the lesser of the counts at entry
+     * and at exit. */
+    PLAN_ARRAY_OUT = 2,
+    /* It is copied at both ends. */
+    PLAN_ARRAY_BOTH = 3,
+};
+
+/* An array behind a pointer. Offsets are into the argument struct, and naturally aligned. */
+struct plan_array {
+    __u16 pointer_offset; /* a __u64 */
+    __u16 count_offset;   /* a __u32 */
+    __u16 stride;         /* bytes to an element; 0 if the __u32 at stride_offset says, at entry */
+    __u16 stride_offset;
+    __u16 tag_offset; /* the rule holds only if the __u32 here is `tag`; or PLAN_NONE */
+    __u8 count_shift; /* the count is in units of 2^-count_shift elements, rounded up: 5 for a mask's bits */
+    __u8 direction;   /* enum plan_direction */
+    __u32 tag;
+};
+
+/* An element is notable if the call succeeded and left `result` in the struct's __u32 at result_offset, the
+ * element's __u32 at key_offset is at least key_min, and one of its two __u32 marks is not zero. */
+struct plan_notable {
+    __u32 result;
+    __u32 key_min;
+    __u16 result_offset;
+    __u16 key_offset;
+    __u16 mark_offsets[2];
+};
+
+struct plan {
+    __u8 flags; /* enum plan_flag */
+    __u8 array_count;
+    __u16 gpu_offset; /* the __u32 at entry that is the call's gpu_id (also a handle's upper half), or
+                         PLAN_NONE */
+    struct plan_notable notable;
+    struct plan_array arrays[PLAN_MAX_ARRAYS];
+};
+
+#endif

@@ -1,0 +1,43 @@
+/* What the rest of the program asks about KFD's ioctls: their names, kinds, results and capture plan. */
+#ifndef KFDPROF_ABI_ABI_H
+#define KFDPROF_ABI_ABI_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "plan.h"
+#include "snapshot.h"
+
+#include "base/error.h"
+
+/* The upstream version that the tables know: "1.23". */
+const char *abi_version(void);
+/* For any number below PLAN_NUMBERS: "AMDKFD_IOC_GET_VERSION" or "UNKNOWN_0x9f". */
+const char *abi_name(uint32_t nr);
+/* The same without "AMDKFD_IOC_". */
+const char *abi_short_name(uint32_t nr);
+bool abi_is_known(uint32_t nr);
+/* Only AMD's DKMS driver has it. */
+bool abi_is_out_of_tree(uint32_t nr);
+/* Never null. */
+const struct plan *abi_plan(uint32_t nr);
+/* The gpu_id that the plan finds in a call, or 0. */
+uint32_t abi_gpu_of(const struct snapshot *snapshot);
+/* Zeroes the secrets in a copy of an argument struct. */
+void abi_redact(uint32_t cmd, uint8_t *bytes, uint32_t size);
+
+/* Reads the argument of -e into one flag per number. Several arguments are joined with commas first. */
+int abi_select(const char *list, bool selected[PLAN_NUMBERS], struct error *error);
+
+/* Room for any name that abi_errno_name makes up. */
+enum {
+    ABI_ERRNO_NAME_SIZE = 24
+};
+/* "ENOMEM", the kernel's own "ERESTARTSYS" and "ENOTSUPP" too, or "ERRNO_999" written to `spare`. */
+const char *abi_errno_name(uint32_t error, char spare[ABI_ERRNO_NAME_SIZE]);
+/* What this errno means for this ioctl, in a sentence or two. Never null. */
+const char *abi_explain(uint32_t nr, uint32_t error);
+/* The same for a refused open of /dev/kfd. */
+const char *abi_explain_open(uint32_t error, bool reached_driver);
+
+#endif

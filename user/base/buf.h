@@ -1,0 +1,64 @@
+/* A growing run of bytes, with the appends that writers need at every call. A zeroed one is empty. */
+#ifndef KFDPROF_BASE_BUF_H
+#define KFDPROF_BASE_BUF_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct buf {
+    char *data;
+    size_t size;
+    size_t capacity;
+};
+
+void buf_free(struct buf *buf);
+void buf_expand(struct buf *buf, size_t more);
+
+/* Room for `more` bytes at the end; the caller adds what it used to `size`. */
+static inline char *buf_room(struct buf *buf, size_t more)
+{
+    if (!buf->data || buf->capacity - buf->size <= more)
+        buf_expand(buf, more);
+    return buf->data + buf->size;
+}
+
+static inline void buf_add(struct buf *buf, const void *bytes, size_t size)
+{
+    if (size) {
+        memcpy(buf_room(buf, size), bytes, size);
+        buf->size += size;
+    }
+}
+
+static inline void buf_str(struct buf *buf, const char *text)
+{
+    buf_add(buf, text, strlen(text));
+}
+
+static inline void buf_char(struct buf *buf, char c)
+{
+    *buf_room(buf, 1) = c;
+    buf->size++;
+}
+
+/* The contents as a string, until the next append. */
+static inline const char *buf_text(struct buf *buf)
+{
+    *buf_room(buf, 1) = '\0';
+    return buf->data;
+}
+
+void buf_uint(struct buf *buf, uint64_t value);
+void buf_int(struct buf *buf, int64_t value);
+/* With 0x, in lower case. */
+void buf_hex(struct buf *buf, uint64_t value);
+/* Zero-padded to at least `digits`. */
+void buf_digits(struct buf *buf, uint64_t value, unsigned digits);
+void buf_repeat(struct buf *buf, const char *text, size_t count);
+/* Pads what was appended since `start` with spaces to `width` characters: on its left, or on its right. */
+void buf_align_right(struct buf *buf, size_t start, size_t width);
+void buf_align_left(struct buf *buf, size_t start, size_t width);
+void buf_printf(struct buf *buf, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,49 @@
+#include "record/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/mem.h"
+
+struct process *process_new(const struct origin *origin)
+{
+    struct process *process = mem_alloc(1, sizeof(*process));
+    *process = (struct process){.origin = origin, .comm = "other", .references = 1};
+    return process;
+}
+
+struct process *process_hold(struct process *process)
+{
+    process->references++;
+    return process;
+}
+
+void process_release(struct process *process)
+{
+    if (!process || --process->references)
+        return;
+    for (size_t i = 0; i < LABEL_COUNT; i++)
+        free(process->labels[i]);
+    free(process);
+}
+
+void process_set_label(struct process *process, enum process_label label, const char *text)
+{
+    char *copy = text && *text ? mem_string(text) : NULL;
+    free(process->labels[label]);
+    process->labels[label] = copy;
+}
+
+const char *process_label_name(enum process_label label)
+{
+    static const char *const names[LABEL_COUNT] = {"cgroup", "job", "container", "pod", "unit"};
+    return names[label];
+}
+
+int process_compare(const struct process *a, const struct process *b)
+{
+    const int hosts = strcmp(a->origin->host, b->origin->host);
+    if (hosts)
+        return hosts;
+    return a->pid != b->pid ? ORDER(a->pid, b->pid) : ORDER(a->start_ns, b->start_ns);
+}

@@ -1,0 +1,43 @@
+/* A traced process's identity, shared by counted references between a source and whoever keeps its figures.
+ */
+#ifndef KFDPROF_RECORD_PROCESS_H
+#define KFDPROF_RECORD_PROCESS_H
+
+#include "record/origin.h"
+
+enum process_label {
+    LABEL_CGROUP,
+    LABEL_JOB,
+    LABEL_CONTAINER,
+    LABEL_POD,
+    LABEL_UNIT,
+    LABEL_COUNT,
+};
+
+/* One object stands for one process from start to end, so its address is a key. Its strings are the traced
+ * process's own bytes. PID 0, "other", stands for all that did not fit in a table. */
+struct process {
+    const struct origin *origin;
+    uint64_t start_ns;
+    uint32_t pid;        /* in kfdprof's PID namespace */
+    uint32_t ns_pid;     /* in the process's own */
+    uint32_t host_pid;   /* in the initial one */
+    uint32_t parent_pid; /* in kfdprof's, when it was first seen */
+    char comm[16];
+    char *labels[LABEL_COUNT]; /* null where it cannot be told */
+    /* Goes up when the source changes any of the above, as after an exec. */
+    uint32_t revision;
+    uint32_t references;
+};
+
+/* With one reference, and named "other" until the source says more. */
+struct process *process_new(const struct origin *origin);
+struct process *process_hold(struct process *process);
+void process_release(struct process *process);
+void process_set_label(struct process *process, enum process_label label, const char *text);
+/* "cgroup", "job", "container", "pod", "unit". */
+const char *process_label_name(enum process_label label);
+/* By host, PID and start. */
+int process_compare(const struct process *a, const struct process *b);
+
+#endif

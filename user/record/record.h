@@ -1,0 +1,154 @@
+/* The records that every source makes and every view consumes. Analysis learns nothing in any other way. */
+#ifndef KFDPROF_RECORD_RECORD_H
+#define KFDPROF_RECORD_RECORD_H
+
+#include "buckets.h"
+#include "snapshot.h"
+
+#include "record/process.h"
+#include "record/stack.h"
+
+/* Recordings store these numbers. A stream is START, anything, END. */
+enum record_type {
+    RECORD_START = 1,
+    RECORD_END = 2,
+    /* About once a second, and at every interval's end: every call up to here has been delivered. */
+    RECORD_TICK = 3,
+    RECORD_CALL = 4,
+    /* A call that is in progress. They come in sets: after START, and before each TICK and the END. */
+    RECORD_PENDING = 5,
+    RECORD_TALLY = 6,
+    RECORD_LOSS = 7,
+    /* The process's address space is gone, and with it all that it had of the driver. */
+    RECORD_EXEC = 8,
+    RECORD_EXIT = 9,
+    /* No later record names this process: its last tallies have arrived. */
+    RECORD_FORGET = 10,
+    RECORD_OPEN = 11,
+    RECORD_MMAP = 12,
+    RECORD_FOREIGN = 13,
+    RECORD_EVICTION = 14,
+    RECORD_USAGE = 15,
+    RECORD_CPU = 16,
+    RECORD_THREAD = 17,
+};
+
+struct call {
+    struct snapshot snapshot;
+    /* Tells a process's contexts apart; it means nothing else. 0 if unknown. */
+    uint32_t context;
+    /* A pending call that began before tracing: its time_ns is when it was first seen. */
+    bool began_earlier;
+};
+
+/* Calls that were counted in the kernel and have no record: those of one octave of latency. */
+struct tally {
+    uint64_t counts[BUCKET_STEPS];
+    uint64_t total_ns;
+    uint64_t min_ns;
+    uint64_t max_ns;
+    uint32_t octave;
+    uint32_t nr;
+    uint32_t error; /* the errno, or 0 */
+    uint32_t gpu_id;
+    /* They should have had records, but the ring was full. */
+    bool displaced;
+};
+
+/* Recordings store these numbers. */
+enum loss_kind {
+    /* Calls that found the ring full. Tallies count them, so only their details are gone. */
+    LOSS_DETAILS = 0,
+    /* Calls that are counted nowhere else. */
+    LOSS_CALLS = 1,
+    /* Calls counted under "other", as a table of threads or tallies was full. */
+    LOSS_OWNERS = 2,
+    /* Opens, mappings, other devices' ioctls, evictions, execs and exits. */
+    LOSS_EVENTS = 3,
+    /* Descendants that were not followed. */
+    LOSS_CHILDREN = 4,
+    LOSS_STACKS = 5,
+    /* Blocks of a recording that were damaged, or dropped to keep it within its size. */
+    LOSS_BLOCKS = 6,
+    LOSS_KINDS,
+};
+
+struct loss {
+    enum loss_kind kind;
+    uint64_t count;
+};
+
+struct open_call {
+    int32_t ret;
+    uint32_t flags;
+    /* False if it was refused before the driver was asked: by permissions, or for want of the file. */
+    bool reached_driver;
+};
+
+struct mmap_call {
+    int32_t ret;
+    uint64_t address;
+    uint64_t size;
+    uint64_t offset;
+};
+
+/* An ioctl on some other device. */
+struct foreign_call {
+    int32_t ret;
+    int32_t fd;
+    uint32_t cmd;
+    uint64_t arg;
+    const char *path; /* empty if unknown */
+};
+
+/* One GPU's queues of the record's process were stopped or restored. Evictions nest. */
+struct eviction {
+    bool restore;
+    uint32_t trigger;
+    uint32_t device; /* tells GPUs apart; it is no gpu_id */
+};
+
+/* The driver's own totals for a process and a GPU, from sysfs. */
+struct usage {
+    uint32_t gpu_id;
+    uint32_t queues;
+    uint64_t vram_bytes;
+    uint64_t evicted_ms;
+};
+
+/* What a thread of a GPU process was doing, outside KFD, during the record's duration. */
+struct thread_state {
+    char name[16];
+    char state; /* as in /proc: R, S, D, ... */
+    uint64_t cpu_ns;
+};
+
+/* It and the bytes that it points to last until the consumer returns. */
+struct record {
+    enum record_type type;
+    uint32_t tid;
+    const struct origin *origin;
+    struct process *process; /* null in START, END, TICK and LOSS */
+    struct stack *stack;     /* of a call, if it has one */
+    uint64_t time_ns;        /* CLOCK_BOOTTIME; when a call began */
+    uint64_t duration_ns;    /* of a pending call: so far */
+    union {
+        struct call call; /* CALL, PENDING */
+        struct tally tally;
+        struct loss loss;
+        struct open_call open;
+        struct mmap_call mmap;
+        struct foreign_call foreign;
+        struct eviction eviction;
+        struct usage usage;
+        uint64_t cpu_ns; /* CPU: what a process with /dev/kfd open used in the record's duration */
+        struct thread_state thread;
+    };
+};
+
+struct consumer {
+    void (*consume)(void *self, const struct record *record);
+    void *self;
+};
+
+#endif
