@@ -60,6 +60,8 @@ struct origin {
     /* CLOCK_BOOTTIME and CLOCK_REALTIME at the moment when tracing began. */
     uint64_t start_ns;
     uint64_t start_unix_ns;
+    /* The capture's -i, which its TICKs keep to; 0 for none. */
+    uint64_t interval_ns;
     struct gpu *gpus;
     size_t gpu_count;
 };

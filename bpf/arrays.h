@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Copies the arrays behind a call's pointers, and searches them, as the plan says. */
+#ifndef KFDPROF_BPF_ARRAYS_H
+#define KFDPROF_BPF_ARRAYS_H
+
+#include "maps.h"
+
+enum search_result {
+    SEARCH_NONE = -1,
+    SEARCH_INCOMPLETE = -2,
+};
+
+/* A field past the caller's size is zero, as the driver sees it. */
+static __always_inline __u32 field32(const __u8 *args, __u64 size, __u64 offset)
+{
+    PIN(offset);
+    return offset <= PLAN_MAX_ARGS - 4 && offset + 4 <= size ? *(const __u32 *)(args + offset) : 0;
+}
+
+static __always_inline __u32 in32(const struct thread *thread, __u64 offset)
+{
+    return field32(thread->in, thread->in_size, offset);
+}
+
+static __always_inline const void *array_address(const struct thread *thread, const struct plan_array *rule)
+{
+    return (const void *)(in32(thread, rule->pointer_offset) | (__u64)in32(thread, rule->pointer_offset + 4)
+                                                                   << 32);
+}
+
+static __always_inline const struct plan_array *rule_of(const struct thread *thread, __u64 index)
+{
+    PIN(index);
+    return &plan_of(thread->cmd)->arrays[index % PLAN_MAX_ARRAYS];
+}
+
+/* Describes the array as it was at entry; false if this call has none by this rule. */
+static __always_inline bool describe(struct part *part, const struct thread *thread,
+                                     const struct plan_array *rule)
+{
+    if (rule->tag_offset != PLAN_NONE && in32(thread, rule->tag_offset) != rule->tag)
+        return false;
+    const __u64 round_up = (1ULL << rule->count_shift) - 1;
+    *part = (struct part){
+        .pointer_offset = rule->pointer_offset,
+        .stride = rule->stride ? rule->stride : in32(thread, rule->stride_offset),
+        .total = (in32(thread, rule->count_offset) + round_up) >> rule->count_shift,
+    };
+    return part->total && part->stride;
+}
+
+/* Fills the part with as many whole elements as fit in `room`, a constant. */
+static __always_inline void fill(struct part *part, const void *address, __u32 room)
+{
+    const __u32 fit = room / part->stride;
+    const __u64 size = at_most((__u64)(part->total < fit ? part->total : fit) * part->stride, room);
+    if (bpf_probe_read_user(part + 1, size, address))
+        part->flags |= PART_UNREADABLE;
+    else
+        part->size = size;
+}
+
+/* Keeps, until the exit, the array that the driver is about to overwrite. */
+VERIFIED_ONCE int keep_entry_array(__u32 slot, __u32 index)
+{
+    struct thread *thread = thread_in(slot);
+    const struct scratch *filler = this_scratch();
+    struct part part;
+    if (!thread || !filler)
+        return 0;
+    const struct plan_array *rule = rule_of(thread, index);
+    if (rule->direction != PLAN_ARRAY_BOTH || !describe(&part, thread, rule))
+        return 0;
+    struct entry_array *kept = bpf_map_lookup_elem(&entry_arrays, &slot);
+    if (!kept) {
+        bpf_map_update_elem(&entry_arrays, &slot, filler, BPF_NOEXIST);
+        kept = bpf_map_lookup_elem(&entry_arrays, &slot);
+        if (!kept)
+            return 0;
+    }
+    kept->part = part;
+    kept->part.flags = PART_IN;
+    fill(&kept->part, array_address(thread, rule), PLAN_MAX_ENTRY_BYTES);
+    thread->flags |= THREAD_HAS_ARRAY;
+    return 0;
+}
+
+static __always_inline __u32 searched32(const struct scratch *scratch, __u64 offset)
+{
+    PIN(offset);
+    return *(const __u32 *)(scratch->search + offset % SEARCH_BYTES);
+}
+
+/* The first notable element among `count` of them, or an enum search_result. */
+VERIFIED_ONCE int search_run(__u32 cmd, __u64 address, __u32 count)
+{
+    struct scratch *scratch = this_scratch();
+    const struct plan *plan = plan_of(cmd);
+    const __u64 stride = plan->arrays[0].stride;
+    if (!scratch ||
+        bpf_probe_read_user(scratch->search, at_most(count * stride, SEARCH_BYTES), (void *)address))
+        return SEARCH_INCOMPLETE;
+    for (__u32 i = 0; i < SEARCH_ELEMENTS && i < count; i++) {
+        const __u64 at = i * stride;
+        if (searched32(scratch, at + plan->notable.key_offset) >= plan->notable.key_min &&
+            (searched32(scratch, at + plan->notable.mark_offsets[0]) |
+             searched32(scratch, at + plan->notable.mark_offsets[1])))
+            return (int)i;
+    }
+    return SEARCH_NONE;
+}
+
+/* The first notable element from `first` on, or an enum search_result. The caller holds the scratch. */
+VERIFIED_ONCE int search(__u32 slot, __u32 first)
+{
+    const struct thread *thread = thread_in(slot);
+    if (!thread)
+        return SEARCH_INCOMPLETE;
+    const struct plan_array *rule = rule_of(thread, 0);
+    const __u64 address = (__u64)array_address(thread, rule);
+    __u64 total = in32(thread, rule->count_offset);
+    for (__u32 run = 0; run < PLAN_MAX_SEARCH / SEARCH_ELEMENTS; run++) {
+        __u64 at = first + (__u64)run * SEARCH_ELEMENTS;
+        if (at >= total)
+            return SEARCH_NONE;
+        const int found = search_run(thread->cmd, address + at * rule->stride,
+                                     total - at < SEARCH_ELEMENTS ? total - at : SEARCH_ELEMENTS);
+        if (found != SEARCH_NONE)
+            return found < 0 ? found : (int)at + found;
+    }
+    return SEARCH_INCOMPLETE;
+}
+
+/* Whether the call's result says that the driver may have written notable elements. */
+static __always_inline bool may_be_notable(const struct thread *thread, const struct plan *plan, __s32 ret)
+{
+    __u32 result;
+    return (plan->flags & PLAN_NOTABLE) && ret >= 0 &&
+           !bpf_probe_read_user(&result, sizeof(result), (void *)thread->arg + plan->notable.result_offset) &&
+           result == plan->notable.result;
+}
+
+/* Appends one element of rule 0's array as a part of its own. */
+VERIFIED_ONCE int add_element(__u32 slot, __u32 index)
+{
+    const struct thread *thread = thread_in(slot);
+    struct scratch *scratch = this_scratch();
+    if (!thread || !scratch)
+        return 0;
+    const struct plan_array *rule = rule_of(thread, 0);
+    const __u64 at = at_most(scratch->size, BODY_NOTABLE_START);
+    const __u64 size = at_most(rule->stride, NOTABLE_MAX_STRIDE);
+    struct part *part = (struct part *)(scratch->body + at);
+    if (describe(part, thread, rule) &&
+        !bpf_probe_read_user(part + 1, size, array_address(thread, rule) + index * size)) {
+        part->first = index;
+        part->size = size;
+        scratch->size = at + sizeof(*part) + ALIGN8(size);
+    }
+    return 0;
+}
+
+/* Appends the notable elements from `first` on; false if there may be more. */
+VERIFIED_ONCE int add_notable(__u32 slot, __u32 first)
+{
+    int found = search(slot, first);
+    for (__u32 i = 0; i < PLAN_MAX_NOTABLE && found >= 0; i++) {
+        add_element(slot, found);
+        found = search(slot, found + 1);
+    }
+    return found == SEARCH_NONE;
+}
+
+/* Appends the array of one rule as it is at exit. */
+VERIFIED_ONCE int add_array(__u32 slot, __u32 index)
+{
+    const struct thread *thread = thread_in(slot);
+    struct scratch *scratch = this_scratch();
+    if (!thread || !scratch)
+        return 0;
+    const struct plan_array *rule = rule_of(thread, index);
+    const __u64 at = at_most(scratch->size, BODY_NOTABLE_START);
+    struct part *part = (struct part *)(scratch->body + at);
+    if (!describe(part, thread, rule))
+        return 0;
+    if (rule->direction == PLAN_ARRAY_IN)
+        part->flags = PART_IN;
+    if (rule->direction == PLAN_ARRAY_OUT) {
+        const __u8 *out = scratch->body + at_most(ALIGN8(scratch->call.in_size), PLAN_MAX_ARGS);
+        const __u32 written = field32(out, scratch->call.out_size, rule->count_offset);
+        if (scratch->call.ret < 0 || !written)
+            return 0;
+        if (written < part->total)
+            part->total = written;
+    }
+    /* Behind a very long array, another has room only to say that its elements are missing. */
+    __u64 start = at;
+    PIN(start);
+    if (start <= BODY_ARRAY_START)
+        fill((struct part *)(scratch->body + start), array_address(thread, rule), PLAN_MAX_ARRAY_BYTES);
+    scratch->size = at + sizeof(*part) + ALIGN8(part->size);
+
+    const __u32 kept = part->size / part->stride;
+    if (index == 0 && kept < part->total && may_be_notable(thread, plan_of(thread->cmd), scratch->call.ret) &&
+        !add_notable(slot, kept))
+        part->flags |= PART_UNSEARCHED;
+    return 0;
+}
+
+#endif

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The few kernel types that the probes read. libbpf finds each field's real offset when it loads them. */
+#ifndef KFDPROF_BPF_KERNEL_H
+#define KFDPROF_BPF_KERNEL_H
+
+#include <asm/ptrace.h>
+#include <asm/unistd.h>
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct signal_struct {
+    atomic_t live;
+};
+
+struct qstr {
+    const unsigned char *name;
+};
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct inode {
+    __u32 i_rdev;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+    unsigned int f_flags;
+    void *private_data;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start;
+    unsigned long vm_end;
+    unsigned long vm_pgoff;
+};
+
+struct task_struct {
+    int pid;
+    int tgid;
+    struct task_struct *group_leader;
+    struct task_struct *real_parent;
+    struct pid *thread_pid;
+    struct signal_struct *signal;
+    struct files_struct *files;
+    __u64 start_boottime;
+    char comm[16];
+};
+
+/* Before Linux 5.5, and in RHEL 8. */
+struct task_struct___old {
+    __u64 real_start_time;
+};
+
+/* A system call's registers. On arm64 the result overwrites the first argument, but a copy stays. */
+#ifdef __TARGET_ARCH_arm64
+struct pt_regs___call {
+    __u64 regs[31];
+    __u64 sp;
+    __u64 orig_x0;
+    __s32 syscallno;
+};
+#define CALL_NUMBER syscallno
+#define CALL_ARG1 orig_x0
+#define CALL_ARG2 regs[1]
+#define CALL_ARG3 regs[2]
+#define SYSCALL(name) "__arm64_sys_" name
+#define REGISTERS_SIZE (34 * 8)
+#else
+struct pt_regs___call {
+    unsigned long dx;
+    unsigned long si;
+    unsigned long di;
+    unsigned long orig_ax;
+    unsigned long sp;
+};
+#define CALL_NUMBER orig_ax
+#define CALL_ARG1 di
+#define CALL_ARG2 si
+#define CALL_ARG3 dx
+#define SYSCALL(name) "__x64_sys_" name
+#define REGISTERS_SIZE (21 * 8)
+#endif
+
+#pragma clang attribute pop
+
+/* Makes the compiler keep one register for a value, so that the verifier sees the bounds that follow. */
+#define PIN(value) asm volatile("" : "+r"(value))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* A global function is verified once, whoever calls it. Linux 5.10 lets it take only numbers. */
+#define VERIFIED_ONCE __attribute__((noinline))
+
+static __always_inline struct task_struct *current_task(void)
+{
+    return (struct task_struct *)bpf_get_current_task();
+}
+
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+    PIN(value);
+    if (value > limit)
+        value = limit;
+    PIN(value);
+    return value;
+}
+
+#endif

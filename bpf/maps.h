@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The probes' maps and variables. The program sets the sizes that are left out here. */
+#ifndef KFDPROF_BPF_MAPS_H
+#define KFDPROF_BPF_MAPS_H
+
+#include "kernel.h"
+#include "tables.h"
+
+enum {
+    HINT_COUNT = 1 << 16,
+    /* An array's bytes start no later than this in a record's body. */
+    BODY_ARRAY_START = 2 * PLAN_MAX_ARGS + PLAN_MAX_ENTRY_BYTES + 1024,
+    BODY_NOTABLE_START = BODY_ARRAY_START + PLAN_MAX_ARRAY_BYTES + 512,
+    NOTABLE_MAX_STRIDE = 64,
+    BODY_SIZE = BODY_NOTABLE_START + sizeof(struct part) + NOTABLE_MAX_STRIDE,
+    SEARCH_ELEMENTS = 64,
+    SEARCH_BYTES = SEARCH_ELEMENTS * NOTABLE_MAX_STRIDE,
+};
+
+/* Where a call's record is put together, as the ring can only reserve a constant size. */
+struct scratch {
+    __u64 users;
+    __u64 size;
+    __u8 search[SEARCH_BYTES + 8];
+    struct wire_call call;
+    __u8 body[BODY_SIZE];
+};
+
+struct entry_array {
+    struct part part;
+    __u8 bytes[PLAN_MAX_ENTRY_BYTES];
+};
+
+/* An open, a mapping or another device's ioctl that has not returned yet. */
+struct side_call {
+    __u64 start_ns;
+    __u64 values[3];
+    __u32 type; /* enum wire_type */
+    __u32 reported;
+};
+
+const volatile struct settings settings = {};
+const volatile struct plan plans[PLAN_NUMBERS] = {};
+const struct cell empty_cell = {};
+
+struct state state = {};
+/* A cache of `seats` and of the filters' verdicts, by the low bits of the thread id. It spares a call two
+ * hash look-ups, and is all that a thread that is filtered out pays for. */
+__u64 hints[HINT_COUNT] = {};
+
+#define TABLE(name, map_type, key_type, value_type, entries)                                                 \
+    struct {                                                                                                 \
+        __uint(type, map_type);                                                                              \
+        __uint(max_entries, entries);                                                                        \
+        __type(key, key_type);                                                                               \
+        __type(value, value_type);                                                                           \
+    } name SEC(".maps")
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+/* The program maps it, to see the calls in progress. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct thread);
+} threads SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_STACK);
+    __uint(value_size, sizeof(__u32));
+} free_slots SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} cgroup SEC(".maps");
+
+/* By thread id or PID in the initial namespace. */
+TABLE(seats, BPF_MAP_TYPE_HASH, __u32, struct seat, 0);
+TABLE(side_calls, BPF_MAP_TYPE_HASH, __u32, struct side_call, 0);
+TABLE(processes, BPF_MAP_TYPE_HASH, __u32, struct wire_identity, 0);
+/* By PID in kfdprof's namespace. */
+TABLE(targets, BPF_MAP_TYPE_HASH, __u32, __u8, 0);
+/* By slot. */
+TABLE(entry_arrays, BPF_MAP_TYPE_HASH, __u32, struct entry_array, 0);
+TABLE(cells, BPF_MAP_TYPE_HASH, struct cell_key, struct cell, 0);
+/* Kept apart and preallocated, so that "other" has room when all else is full. */
+TABLE(other_cells, BPF_MAP_TYPE_HASH, struct cell_key, struct cell, 4096);
+TABLE(scratches, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct scratch, 1);
+
+static __always_inline void count_one(__u64 *counter)
+{
+    __sync_fetch_and_add(counter, 1);
+}
+
+static __always_inline struct thread *thread_in(__u32 slot)
+{
+    return bpf_map_lookup_elem(&threads, &slot);
+}
+
+static __always_inline struct scratch *this_scratch(void)
+{
+    const __u32 zero = 0;
+    return bpf_map_lookup_elem(&scratches, &zero);
+}
+
+/* The plans never change once loaded; they are volatile only to keep their zeros out of the code. */
+static __always_inline const struct plan *plan_of(__u32 cmd)
+{
+    __u64 nr = cmd;
+    PIN(nr);
+    const struct plan *plan = (const struct plan *)&plans[CMD_NR(nr)];
+    PIN(plan);
+    return plan;
+}
+
+/* A wake-up costs more than the probes do, so the program polls, and is woken only when the ring fills. */
+static __always_inline __u64 wake_flag(void)
+{
+    if (state.wake_sent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.wake_bytes)
+        return BPF_RB_NO_WAKEUP;
+    state.wake_sent = 1;
+    return BPF_RB_FORCE_WAKEUP;
+}
+
+static __always_inline __u32 disguise(__u64 kernel_address)
+{
+    return (kernel_address * settings.salt) >> 32;
+}
+
+static __always_inline __u64 elapsed_since(__u64 start_ns)
+{
+    /* The clock that probes may read can step back a little between CPUs. */
+    const __s64 elapsed = (__s64)(bpf_ktime_get_boot_ns() - start_ns);
+    return elapsed < 0 ? 0 : elapsed;
+}
+
+static __always_inline bool passes_filters(bool failed, __u64 duration_ns)
+{
+    return (failed || !settings.only_failed) &&
+           (!settings.slower_than_ns || duration_ns > settings.slower_than_ns);
+}
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The hooks: each only fetches its arguments. user/capture/hooks.c says which are loaded together. */
+#include "calls.h"
+#include "events.h"
+#include "lifetime.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+static __always_inline int leave_ioctl(const struct pt_regs___call *registers, __s64 ret)
+{
+    if (settings.foreign)
+        side_leave(WIRE_FOREIGN, ret);
+    return leave(registers->CALL_ARG2, registers->CALL_ARG3, (__s32)ret, registers);
+}
+
+/* fentry */
+
+SEC("fentry/kfd_ioctl")
+int BPF_PROG(fentry_ioctl, void *file, __u32 cmd, __u64 arg)
+{
+    return enter((__u64)file, cmd, arg);
+}
+
+SEC("fexit/kfd_ioctl")
+int BPF_PROG(fexit_ioctl, void *file, __u32 cmd, __u64 arg, long ret)
+{
+    return leave(cmd, arg, (__s32)ret,
+                 settings.stacks ? (void *)bpf_task_pt_regs(bpf_get_current_task_btf()) : NULL);
+}
+
+SEC("fentry/kfd_open")
+int BPF_PROG(fentry_open, void *inode, const struct file *file)
+{
+    return enter_open(file);
+}
+
+SEC("fexit/kfd_open")
+int BPF_PROG(fexit_open, void *inode, void *file, int ret)
+{
+    side_leave(WIRE_OPEN, ret);
+    return 0;
+}
+
+SEC("fentry/kfd_mmap")
+int BPF_PROG(fentry_mmap, void *file, const struct vm_area_struct *area)
+{
+    return enter_mmap(area);
+}
+
+SEC("fexit/kfd_mmap")
+int BPF_PROG(fexit_mmap, void *file, void *area, int ret)
+{
+    side_leave(WIRE_MMAP, ret);
+    return 0;
+}
+
+SEC("fexit/" SYSCALL("ioctl"))
+int BPF_PROG(fexit_foreign, const struct pt_regs___call *registers, long ret)
+{
+    side_leave(WIRE_FOREIGN, ret);
+    return 0;
+}
+
+/* kprobe and kprobe-sysexit. A kretprobe has a few slots for the whole machine, and a sleeping call holds
+ * one, so the exits are hooked further out. */
+
+SEC("kprobe/kfd_ioctl")
+int BPF_KPROBE(kprobe_ioctl, __u64 file, __u32 cmd, __u64 arg)
+{
+    return enter(file, cmd, arg);
+}
+
+SEC("kprobe/kfd_open")
+int BPF_KPROBE(kprobe_open, void *inode, const struct file *file)
+{
+    return enter_open(file);
+}
+
+SEC("kprobe/kfd_mmap")
+int BPF_KPROBE(kprobe_mmap, void *file, const struct vm_area_struct *area)
+{
+    return enter_mmap(area);
+}
+
+SEC("fexit/" SYSCALL("ioctl"))
+int BPF_PROG(fexit_sys_ioctl, const struct pt_regs___call *registers, long ret)
+{
+    return leave_ioctl(registers, ret);
+}
+
+SEC("fexit/chrdev_open")
+int BPF_PROG(fexit_chrdev_open, void *inode, void *file, int ret)
+{
+    side_leave(WIRE_OPEN, ret);
+    return 0;
+}
+
+/* The one kretprobe: mapping does not wait, a hook further out would tax every mmap on the machine, and a
+ * missed return is counted. */
+SEC("kretprobe/kfd_mmap")
+int BPF_KRETPROBE(kretprobe_mmap, int ret)
+{
+    side_leave(WIRE_MMAP, ret);
+    return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(sys_exit, const struct pt_regs___call *registers, long ret)
+{
+    switch (registers->CALL_NUMBER) {
+    case __NR_ioctl:
+        return leave_ioctl(registers, ret);
+    case __NR_mmap:
+        side_leave(WIRE_MMAP, ret);
+        return 0;
+#ifdef __NR_open
+    case __NR_open:
+#endif
+#ifdef __NR_openat2
+    case __NR_openat2:
+#endif
+        side_leave(WIRE_OPEN, ret);
+        return 0;
+    case __NR_openat:
+        side_leave(WIRE_OPEN, ret);
+        return leave_openat(registers, ret);
+    default:
+        return 0;
+    }
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(sys_enter, const struct pt_regs___call *registers, long number)
+{
+    return number == __NR_ioctl ? enter_foreign(registers) : 0;
+}
+
+/* fentry and kprobe */
+
+SEC("fentry/" SYSCALL("ioctl"))
+int BPF_PROG(fentry_foreign, const struct pt_regs___call *registers)
+{
+    return enter_foreign(registers);
+}
+
+SEC("fexit/" SYSCALL("openat"))
+int BPF_PROG(fexit_openat, const struct pt_regs___call *registers, long ret)
+{
+    return leave_openat(registers, ret);
+}
+
+/* Every way of attaching */
+
+SEC("kprobe/kfd_smi_event_queue_eviction")
+int BPF_KPROBE(evict, __u64 device, __u32 pid, __u32 trigger)
+{
+    return send_eviction(WIRE_EVICT, device, pid, trigger);
+}
+
+SEC("kprobe/kfd_smi_event_queue_restore")
+int BPF_KPROBE(restore, __u64 device, __u32 pid)
+{
+    return send_eviction(WIRE_RESTORE, device, pid, 0);
+}
+
+SEC("raw_tp/sched_process_fork")
+int BPF_PROG(on_fork, const struct task_struct *parent, const struct task_struct *child)
+{
+    return forked(parent, child);
+}
+
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(on_exec, void *task, __u32 old_tid)
+{
+    return executed(old_tid);
+}
+
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_exit)
+{
+    return exited();
+}
+
+SEC("raw_tp/task_rename")
+int BPF_PROG(on_rename)
+{
+    return invalidate_hints();
+}
+
+SEC("raw_tp/cgroup_attach_task")
+int BPF_PROG(on_cgroup_move)
+{
+    return invalidate_hints();
+}

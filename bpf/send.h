@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Sends a call through the ring buffer, with its snapshots and, on request, a copy of its stack. */
+#ifndef KFDPROF_BPF_SEND_H
+#define KFDPROF_BPF_SEND_H
+
+#include "arrays.h"
+
+/* Where a kernel lets a preempted program be entered again on its CPU, the second comer goes without. Linux
+ * 5.10 has no compare-and-exchange, so whoever finds the count at one is alone. */
+static __always_inline bool hold_scratch(struct scratch *scratch)
+{
+    __sync_fetch_and_add(&scratch->users, 1);
+    return *(volatile __u64 *)&scratch->users == 1;
+}
+
+static __always_inline void release_scratch(struct scratch *scratch)
+{
+    __sync_fetch_and_add(&scratch->users, -1);
+}
+
+static __always_inline void fill_header(struct wire_header *header, enum wire_type type,
+                                        const struct thread *thread)
+{
+    header->type = type;
+    header->tid = thread->tid;
+    header->time_ns = thread->start_ns;
+    header->who = thread->who;
+}
+
+static __always_inline bool send_stack_within(const struct thread *thread, __u64 sp, __u64 size, __u64 room)
+{
+    struct wire_stack *stack = bpf_ringbuf_reserve(&ring, sizeof(*stack) + room, 0);
+    if (!stack)
+        return false;
+    fill_header(&stack->header, WIRE_STACK, thread);
+    bpf_probe_read_kernel(stack->registers, REGISTERS_SIZE, (const void *)thread->registers);
+    stack->size = bpf_probe_read_user(stack + 1, at_most(size, room), (const void *)sp) ? 0 : size;
+    bpf_ringbuf_submit(stack, wake_flag());
+    return true;
+}
+
+VERIFIED_ONCE int send_stack(__u32 slot)
+{
+    const struct thread *thread = thread_in(slot);
+    /* Stacks are large, and must not crowd the calls themselves out of the ring. */
+    if (!thread ||
+        bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3)
+        return false;
+    const __u64 sp = BPF_CORE_READ((const struct pt_regs___call *)thread->registers, sp);
+    __u64 size = WIRE_STACK_PAGE - sp % WIRE_STACK_PAGE;
+    __u8 byte;
+    for (__u32 page = 1; page < WIRE_STACK_PAGES && !bpf_probe_read_user(&byte, 1, (void *)sp + size); page++)
+        size += WIRE_STACK_PAGE;
+    if (size <= 4ULL * WIRE_STACK_PAGE)
+        return send_stack_within(thread, sp, size, 4ULL * WIRE_STACK_PAGE);
+    return send_stack_within(thread, sp, size, (__u64)WIRE_STACK_PAGES * WIRE_STACK_PAGE);
+}
+
+VERIFIED_ONCE int add_arrays(__u32 slot)
+{
+    const struct thread *thread = thread_in(slot);
+    struct scratch *scratch = this_scratch();
+    if (!thread || !scratch)
+        return 0;
+    const struct entry_array *kept =
+        thread->flags & THREAD_HAS_ARRAY ? bpf_map_lookup_elem(&entry_arrays, &slot) : NULL;
+    if (kept) {
+        const __u64 at = at_most(scratch->size, 2ULL * PLAN_MAX_ARGS);
+        const __u64 size = at_most(sizeof(kept->part) + ALIGN8(kept->part.size), sizeof(*kept));
+        bpf_probe_read_kernel(scratch->body + at, size, kept);
+        scratch->size = at + size;
+    }
+    const __u32 count = plan_of(thread->cmd)->array_count;
+    for (__u32 index = 0; index < PLAN_MAX_ARRAYS && index < count; index++)
+        add_array(slot, index);
+    return 0;
+}
+
+static __always_inline void add_snapshots(struct scratch *scratch, const struct thread *thread)
+{
+    struct wire_call *call = &scratch->call;
+    const bool unreadable = thread->flags & THREAD_IN_UNREADABLE;
+    const __u64 in_size = at_most(unreadable ? 0 : thread->in_size, PLAN_MAX_ARGS);
+    const __u64 out_start = at_most(ALIGN8(in_size), PLAN_MAX_ARGS);
+    const __u64 size = at_most(CMD_SIZE(thread->cmd), PLAN_MAX_ARGS);
+    call->flags = unreadable ? WIRE_IN_UNREADABLE : 0;
+    call->in_size = in_size;
+    call->out_size = size;
+    bpf_probe_read_kernel(scratch->body, in_size, thread->in);
+    if (size && bpf_probe_read_user(scratch->body + out_start, size, (const void *)thread->arg)) {
+        call->flags |= WIRE_OUT_UNREADABLE;
+        call->out_size = 0;
+    }
+    scratch->size = out_start + ALIGN8(call->out_size);
+}
+
+/* False if the ring is full. */
+VERIFIED_ONCE int send_call(__u32 slot, __s32 ret, __u64 duration_ns)
+{
+    const struct thread *thread = thread_in(slot);
+    struct scratch *scratch = this_scratch();
+    if (!thread || !scratch)
+        return false;
+    if (settings.stacks && !send_stack(slot))
+        count_one(&state.lost_stacks);
+    bool sent = false;
+    if (hold_scratch(scratch)) {
+        struct wire_call *call = &scratch->call;
+        fill_header(&call->header, WIRE_CALL, thread);
+        call->header.duration_ns = duration_ns;
+        call->arg = thread->arg;
+        call->displaced = state.displaced;
+        call->cmd = thread->cmd;
+        call->ret = ret;
+        call->context = disguise((__u64)BPF_CORE_READ((const struct file *)thread->file, private_data));
+        add_snapshots(scratch, thread);
+        if (plan_of(thread->cmd)->array_count)
+            add_arrays(slot);
+        sent =
+            !bpf_ringbuf_output(&ring, call, sizeof(*call) + at_most(scratch->size, BODY_SIZE), wake_flag());
+    }
+    release_scratch(scratch);
+    return sent;
+}
+
+/* A call that could not be searched to its end counts as notable: it is sent, and says so. */
+static __always_inline bool returned_notable(__u32 slot)
+{
+    struct scratch *scratch = this_scratch();
+    if (!scratch)
+        return true;
+    const bool notable = !hold_scratch(scratch) || search(slot, 0) != SEARCH_NONE;
+    release_scratch(scratch);
+    return notable;
+}
+
+#endif

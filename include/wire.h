@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the probes put in the ring buffer. Both sides are built together, so it may change in any release. */
+#ifndef KFDPROF_WIRE_H
+#define KFDPROF_WIRE_H
+
+#include "plan.h"
+#include "snapshot.h"
+
+enum wire_type {
+    WIRE_CALL = 1,
+    /* A process's first dealing with the driver, so that the program can look at it while it lives. */
+    WIRE_HELLO,
+    WIRE_EXEC,
+    WIRE_EXIT,
+    WIRE_OPEN,
+    WIRE_OPEN_DENIED,
+    WIRE_MMAP,
+    WIRE_FOREIGN,
+    WIRE_EVICT,
+    WIRE_RESTORE,
+    /* It comes before the call that it belongs to. */
+    WIRE_STACK,
+};
+
+/* Every record and tally carries this, so none depends on another having arrived. */
+struct wire_identity {
+    __u64 start_ns;
+    __u64 cgroup_id;
+    __u32 host_pid;
+    __u32 pid; /* in kfdprof's namespace; 0 if it cannot be seen from there */
+    __u32 ns_pid;
+    __u32 parent_pid;
+    char comm[16];
+    __u64 generation; /* of two identities of one process, the higher is the newer */
+};
+
+struct wire_header {
+    __u32 type; /* enum wire_type */
+    __u32 tid;
+    __u64 time_ns;
+    __u64 duration_ns;
+    struct wire_identity who;
+};
+
+enum wire_call_flag {
+    WIRE_IN_UNREADABLE = 1 << 0,
+    WIRE_OUT_UNREADABLE = 1 << 1,
+};
+
+/* Followed by the struct at entry and at exit, each padded to 8 bytes, and then by parts. */
+struct wire_call {
+    struct wire_header header;
+    __u64 arg;
+    __u64 displaced; /* the calls that have found the ring full so far: it places the gaps */
+    __u32 cmd;
+    __s32 ret;
+    __u32 context;
+    __u32 flags; /* enum wire_call_flag */
+    __u32 in_size;
+    __u32 out_size;
+};
+
+/* An open (flags), a mapping (address, size, offset), another device's ioctl (descriptor, command, argument)
+ * or an eviction (device, trigger). */
+struct wire_event {
+    struct wire_header header;
+    __s64 ret;
+    __u64 values[3];
+};
+
+enum {
+    WIRE_PATH_DEPTH = 10,
+    WIRE_PATH_NAME = 64,
+    WIRE_REGISTERS = 34,
+    WIRE_STACK_PAGE = 4096,
+    WIRE_STACK_PAGES = 16,
+};
+
+struct wire_foreign {
+    struct wire_event event;
+    __u32 depth;
+    __u32 whole;                                 /* the names reach the root */
+    char names[WIRE_PATH_DEPTH][WIRE_PATH_NAME]; /* the file's own name first */
+};
+
+/* Followed by `size` bytes from the stack pointer up. */
+struct wire_stack {
+    struct wire_header header;
+    __u64 registers[WIRE_REGISTERS]; /* the start of struct pt_regs */
+    __u64 size;
+};
+
+#endif
