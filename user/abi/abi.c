@@ -1,0 +1,88 @@
+#include "abi/abi.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "abi/read.h"
+#include "abi/tables.h"
+#include "base/mem.h"
+
+const char *abi_version(void)
+{
+    return abi_tables_version;
+}
+
+const char *abi_name(uint32_t nr)
+{
+    return abi_ioctl(nr)->name;
+}
+
+const char *abi_short_name(uint32_t nr)
+{
+    return abi_name(nr) + (abi_is_known(nr) ? strlen(ABI_PREFIX) : 0);
+}
+
+bool abi_is_known(uint32_t nr)
+{
+    return abi_ioctl(nr)->cmd != 0;
+}
+
+bool abi_is_out_of_tree(uint32_t nr)
+{
+    return abi_ioctl(nr)->out_of_tree;
+}
+
+const struct plan *abi_plan(uint32_t nr)
+{
+    return abi_ioctl(nr)->plan;
+}
+
+uint32_t abi_gpu_of(const struct snapshot *snapshot)
+{
+    const uint32_t offset = abi_plan(CMD_NR(snapshot->cmd))->gpu_offset;
+    uint32_t gpu_id = 0;
+    if (offset != PLAN_NONE)
+        abi_in32(snapshot, offset, &gpu_id);
+    return gpu_id;
+}
+
+static void redact(const struct abi_struct *layout, uint8_t *bytes, uint32_t size)
+{
+    for (const struct abi_field *field = layout->fields; field < layout->fields + layout->field_count;
+         field++) {
+        if (field->kind == ABI_KIND_SECRET && field->offset < size)
+            memset(bytes + field->offset, 0, MIN(field->size, size - field->offset));
+        else if (field->nested && field->offset < size)
+            redact(field->nested, bytes + field->offset, size - field->offset);
+    }
+}
+
+void abi_redact(uint32_t cmd, uint8_t *bytes, uint32_t size)
+{
+    const struct abi_ioctl *ioctl = abi_ioctl(CMD_NR(cmd));
+    if (ioctl->has_secret)
+        redact(ioctl->arguments, bytes, size);
+}
+
+const char *abi_group_name(unsigned bit)
+{
+    static const char *const names[ABI_GROUPS] = {"memory", "queue", "event", "debug"};
+    return names[bit];
+}
+
+const char *abi_constant_name(const struct abi_constant *names, uint64_t value)
+{
+    for (; names && names->name; names++) {
+        if (names->value == value)
+            return names->name;
+    }
+    return NULL;
+}
+
+const struct abi_constant *abi_field_names(const struct abi_field *field)
+{
+    /* These are not KFD's own, and have the same values on every architecture that KFD runs on. */
+    static const struct abi_constant file_flags[] = {
+        {"O_WRONLY", O_WRONLY}, {"O_RDWR", O_RDWR}, {"O_CLOEXEC", O_CLOEXEC}, {0}};
+    return field->kind == ABI_KIND_FILE_FLAGS ? file_flags : field->names;
+}
