@@ -1,6 +1,5 @@
 /* The guest's PID 1: serves each serial port named in its arguments, running the scripts that arrive there.
  */
-#define _GNU_SOURCE
 #include "wire.h"
 
 #include <err.h>

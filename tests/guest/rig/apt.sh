@@ -5,6 +5,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/kfdprof
 PATH=$PATH:/usr/sbin:/sbin
 
 # Sets SUITES and META, the meta-package that names the current build of a kernel series.
+# shellcheck disable=SC2034 # the caller reads META
 select_series() {
     case $1 in
     5.10) SUITES=(bullseye) META=linux-image-amd64 ;;

@@ -1,6 +1,5 @@
 /* `guest 'shell text'`, on the host: runs the text in the booted guest, and passes on its output and status.
  */
-#define _GNU_SOURCE
 #include "wire.h"
 
 #include <err.h>
