@@ -1104,7 +1104,7 @@ static const struct abi_constant pc_sample_info_type_names[] = {
 static const struct abi_field pc_sample_info_fields[] = {
     {.name = "interval", .name_size = 8, .kind = ABI_KIND_NUMBER, .direction = ABI_IN, .size = 8, .cases = ABI_EVERY_CASE},
     {.name = "interval_min", .name_size = 12, .kind = ABI_KIND_NUMBER, .direction = ABI_IN, .offset = 8, .size = 8, .cases = ABI_EVERY_CASE},
-    {.name = "interval_max", .name_size = 12, .kind = ABI_KIND_NUMBER, .direction = ABI_IN, .offset = 16, .size = 8, .cases = ABI_EVERY_CASE},
+    {.name = "interval_max", .name_size = 12, .kind = ABI_KIND_COUNTER, .direction = ABI_IN, .offset = 16, .size = 8, .cases = ABI_EVERY_CASE},
     {.name = "flags", .name_size = 5, .kind = ABI_KIND_FLAGS, .direction = ABI_IN, .offset = 24, .size = 8, .cases = ABI_EVERY_CASE, .names = pc_sample_info_flags_names},
     {.name = "method", .name_size = 6, .kind = ABI_KIND_ENUM, .direction = ABI_IN, .offset = 32, .size = 4, .cases = ABI_EVERY_CASE, .names = pc_sample_info_method_names},
     {.name = "type", .name_size = 4, .kind = ABI_KIND_ENUM, .direction = ABI_IN, .offset = 36, .size = 4, .cases = ABI_EVERY_CASE, .names = pc_sample_info_type_names},

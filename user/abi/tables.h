@@ -2,6 +2,7 @@
 #ifndef KFDPROF_ABI_TABLES_H
 #define KFDPROF_ABI_TABLES_H
 
+#include <linux/ioctl.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -107,6 +108,12 @@ extern const struct abi_ioctl abi_ioctls[PLAN_NUMBERS];
 static inline const struct abi_ioctl *abi_ioctl(uint32_t nr)
 {
     return &abi_ioctls[nr % PLAN_NUMBERS];
+}
+
+/* The driver goes by its own table, and does not copy in the struct of a call that only returns things. */
+static inline enum abi_direction abi_ioctl_direction(const struct abi_ioctl *ioctl)
+{
+    return _IOC_DIR(ioctl->cmd) == _IOC_READ ? ABI_OUT : ABI_BOTH;
 }
 
 /* The name of the group with this bit number, which is below ABI_GROUPS. */

@@ -1,0 +1,294 @@
+#include "abi/walk.h"
+
+#include "base/mem.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "scalars are widened by copying their bytes");
+
+struct walk {
+    const struct snapshot *snapshot;
+    const struct abi_visitor *visitor;
+    void *context;
+};
+
+/* The bytes of one struct at both ends of the call. A side that is not there has size 0. */
+struct frame {
+    struct abi_element in;
+    struct abi_element out;
+    uint32_t base;          /* its offset in the argument struct */
+    enum abi_direction way; /* ABI_BOTH leaves each field its own direction */
+    bool in_array;
+};
+
+static void walk_field(const struct walk *walk, const struct frame *frame, struct abi_item *item);
+
+static struct abi_element slice(struct abi_element whole, uint32_t offset, uint32_t size)
+{
+    if (offset >= whole.size)
+        return (struct abi_element){0};
+    return (struct abi_element){.bytes = whole.bytes + offset, .size = MIN(size, whole.size - offset)};
+}
+
+static struct frame enter(const struct frame *frame, const struct abi_item *item, uint32_t size)
+{
+    const uint32_t offset = item->field->offset;
+    return (struct frame){slice(frame->in, offset, size), slice(frame->out, offset, size),
+                          frame->base + offset, item->direction, frame->in_array};
+}
+
+/* The driver zero-extends a struct that ends inside a field; an element that does has lost the field. */
+static inline bool load(const struct frame *frame, const struct abi_element *side,
+                        const struct abi_field *field, uint64_t *value)
+{
+    uint32_t word;
+    if (field->size == sizeof(word) && abi_element32(side, field->offset, &word)) {
+        *value = word;
+        return true;
+    }
+    if (field->size == sizeof(*value) && abi_element64(side, field->offset, value))
+        return true;
+    const struct abi_element part = slice(*side, field->offset, MIN(field->size, (uint32_t)sizeof(*value)));
+    if (!part.size || (frame->in_array && part.size < field->size))
+        return false;
+    memcpy(value, part.bytes, part.size);
+    return true;
+}
+
+/* A tag or a count: as the caller passed it, or failing that as the driver left it, or 0. */
+static uint32_t argument(const struct frame *frame, uint32_t offset)
+{
+    uint32_t value = 0;
+    if (!abi_element32(&frame->in, offset, &value))
+        abi_element32(&frame->out, offset, &value);
+    return value;
+}
+
+static inline bool choose_sides(const struct frame *frame, struct abi_item *item, bool has_in, bool has_out)
+{
+    item->in.present = has_in && item->direction & ABI_IN;
+    item->out.present = has_out && (item->direction & ABI_OUT || item->changed || !has_in || frame->in_array);
+    return item->in.present || item->out.present;
+}
+
+static bool choose_sides_of_block(const struct frame *block, struct abi_item *item)
+{
+    const uint32_t common = MIN(block->in.size, block->out.size);
+    item->changed = common && memcmp(block->in.bytes, block->out.bytes, common) != 0;
+    return choose_sides(block, item, block->in.size, block->out.size);
+}
+
+static void walk_fields(const struct walk *walk, const struct frame *frame, const struct abi_struct *layout,
+                        uint32_t tag)
+{
+    const uint32_t chosen = 1U << MIN(tag, (uint32_t)ABI_LAST_CASE);
+    for (const struct abi_field *field = layout->fields; field < layout->fields + layout->field_count;
+         field++) {
+        if (field->cases & chosen) {
+            struct abi_item item = {.field = field};
+            walk_field(walk, frame, &item);
+        }
+    }
+}
+
+static uint32_t tag_of(const struct walk *walk, const struct frame *frame, const struct abi_struct *layout)
+{
+    if (layout->is_event)
+        return abi_event_kind(walk->snapshot, &frame->in, &frame->out);
+    return layout->tag_offset == PLAN_NONE ? 0 : argument(frame, layout->tag_offset);
+}
+
+static void walk_struct(const struct walk *walk, const struct frame *frame, struct abi_item *item)
+{
+    const struct abi_struct *layout = item->field->nested;
+    const struct frame inner = enter(frame, item, layout->size);
+    const uint32_t tag = tag_of(walk, &inner, layout);
+    item->notable = layout->is_event && (tag == ABI_EVENT_MEMORY || tag == ABI_EVENT_HARDWARE);
+    if (choose_sides_of_block(&inner, item) && walk->visitor->open(walk->context, item)) {
+        walk_fields(walk, &inner, layout, tag);
+        walk->visitor->close(walk->context, item);
+    }
+}
+
+static void walk_element(const struct walk *walk, const struct abi_item *array, struct abi_element in,
+                         struct abi_element out, uint32_t index)
+{
+    const struct frame frame = {.in = in, .out = out, .way = array->direction, .in_array = true};
+    struct abi_item item = {.field = array->field->element, .index = index, .is_element = true};
+    walk_field(walk, &frame, &item);
+}
+
+static struct abi_element nth(struct abi_element array, uint32_t index, uint32_t stride)
+{
+    const struct abi_element element = slice(array, index * stride, stride);
+    return element.size == stride ? element : (struct abi_element){0};
+}
+
+static void walk_inline_array(const struct walk *walk, const struct frame *frame, struct abi_item *item)
+{
+    const struct abi_field *field = item->field;
+    const uint32_t stride = field->element->size;
+    uint32_t count = item->direction == ABI_OUT ? 0 : argument(frame, field->count_offset);
+    if (item->direction == ABI_OUT && !abi_element32(&frame->out, field->count_offset, &count))
+        return;
+    if (field->size)
+        count = MIN(count, field->size / stride);
+    const struct frame array = enter(frame, item, (uint32_t)MIN((uint64_t)count * stride, UINT32_MAX));
+    choose_sides_of_block(&array, item);
+    item->in.size = item->out.size = count;
+    if (!choose_sides(frame, item, frame->in.size > field->count_offset,
+                      frame->out.size > field->count_offset) ||
+        !walk->visitor->open(walk->context, item))
+        return;
+    for (uint32_t i = 0; i < MAX(array.in.size, array.out.size) / stride; i++)
+        walk_element(walk, item, nth(array.in, i, stride), nth(array.out, i, stride), i);
+    walk->visitor->close(walk->context, item);
+}
+
+static void describe_array(struct abi_side *side, const struct abi_array *array, uint32_t count)
+{
+    side->size = array->found ? array->total : count;
+    side->unreadable = array->flags & PART_UNREADABLE;
+}
+
+static void walk_pointed_array(const struct walk *walk, const struct frame *frame, struct abi_item *item)
+{
+    const struct abi_field *field = item->field;
+    const uint64_t round_up = (UINT64_C(1) << field->count_shift) - 1;
+    uint32_t count = (uint32_t)((argument(frame, field->count_offset) + round_up) >> field->count_shift);
+    struct abi_pairs pairs;
+    abi_pairs_open(&pairs, walk->snapshot, frame->base + field->offset);
+    if (item->direction == ABI_OUT) {
+        uint32_t written = 0;
+        abi_element32(&frame->out, field->count_offset, &written);
+        /* A count of 0 on entry only asks how many there are. */
+        if (!pairs.out.found && (!count || walk->snapshot->ret < 0))
+            return;
+        count = MIN(count, written);
+    }
+    /* The probes copy such an array once, at exit; it stands with the struct that could be read. */
+    if (item->direction == ABI_IN && !frame->in.size) {
+        pairs.out = pairs.in;
+        pairs.in = (struct abi_array){0};
+    }
+    describe_array(&item->in, &pairs.in, count);
+    describe_array(&item->out, &pairs.out, count);
+    item->unsearched = pairs.out.flags & PART_UNSEARCHED;
+    item->changed = pairs.out.found && item->direction == ABI_OUT;
+    if (!choose_sides(frame, item, frame->in.size > field->count_offset,
+                      frame->out.size > field->count_offset) ||
+        !walk->visitor->open(walk->context, item))
+        return;
+    struct abi_element in;
+    struct abi_element out;
+    while (abi_pairs_next(&pairs, &in, &out))
+        walk_element(walk, item, in, out, in.index);
+    walk->visitor->close(walk->context, item);
+}
+
+static void walk_bytes(const struct walk *walk, const struct frame *frame, struct abi_item *item)
+{
+    const struct frame block = enter(frame, item, item->field->size);
+    const bool present = choose_sides_of_block(&block, item);
+    if (item->field->kind == ABI_KIND_BYTES) {
+        item->in.bytes = block.in.bytes;
+        item->in.size = block.in.size;
+        item->out.bytes = block.out.bytes;
+        item->out.size = block.out.size;
+    }
+    if (present)
+        walk->visitor->value(walk->context, item);
+}
+
+static void walk_field(const struct walk *walk, const struct frame *frame, struct abi_item *item)
+{
+    const struct abi_field *field = item->field;
+    item->direction = frame->way == ABI_BOTH ? (enum abi_direction)field->direction : frame->way;
+    switch (field->kind) {
+    case ABI_KIND_STRUCT:
+        walk_struct(walk, frame, item);
+        break;
+    case ABI_KIND_INLINE_ARRAY:
+        walk_inline_array(walk, frame, item);
+        break;
+    case ABI_KIND_POINTED_ARRAY:
+        walk_pointed_array(walk, frame, item);
+        break;
+    case ABI_KIND_SECRET:
+    case ABI_KIND_BYTES:
+        walk_bytes(walk, frame, item);
+        break;
+    default: {
+        const bool has_in = load(frame, &frame->in, field, &item->in.value);
+        const bool has_out = load(frame, &frame->out, field, &item->out.value);
+        item->changed = has_in && has_out && item->in.value != item->out.value;
+        if (choose_sides(frame, item, has_in, has_out))
+            walk->visitor->value(walk->context, item);
+    }
+    }
+}
+
+static struct frame outermost(const struct snapshot *snapshot)
+{
+    const uint32_t size = CMD_SIZE(snapshot->cmd);
+    return (struct frame){
+        .in = {.bytes = snapshot->in, .size = MIN(snapshot->in_size, size)},
+        .out = {.bytes = snapshot->out, .size = MIN(snapshot->out_size, size)},
+        .way = abi_ioctl_direction(abi_ioctl(CMD_NR(snapshot->cmd))),
+    };
+}
+
+/* With the elements of a flexible array, which is a struct's last field. */
+static uint32_t known_size(const struct frame *frame, const struct abi_struct *layout)
+{
+    const struct abi_field *last = &layout->fields[layout->field_count - 1];
+    if (last->kind != ABI_KIND_INLINE_ARRAY || last->size)
+        return layout->size;
+    const uint64_t size = layout->size + (uint64_t)argument(frame, last->count_offset) * last->element->size;
+    return (uint32_t)MIN(size, UINT32_MAX);
+}
+
+void abi_walk(const struct snapshot *snapshot, const struct abi_visitor *visitor, void *context)
+{
+    const struct walk walk = {snapshot, visitor, context};
+    const struct frame frame = outermost(snapshot);
+    const struct abi_struct *layout = abi_ioctl(CMD_NR(snapshot->cmd))->arguments;
+    uint32_t decoded = 0;
+    if (layout) {
+        walk_fields(&walk, &frame, layout, tag_of(&walk, &frame, layout));
+        decoded = known_size(&frame, layout);
+    }
+    if (decoded < CMD_SIZE(snapshot->cmd)) {
+        const char *name = layout ? "extra" : "bytes";
+        const struct abi_field rest = {
+            .name = name,
+            .name_size = (uint8_t)strlen(name),
+            .kind = ABI_KIND_BYTES,
+            .direction = ABI_BOTH,
+            .offset = (uint16_t)decoded,
+            .size = (uint16_t)(CMD_SIZE(snapshot->cmd) - decoded),
+        };
+        struct abi_item item = {.field = &rest};
+        walk_field(&walk, &frame, &item);
+    }
+}
+
+struct abi_oddities abi_oddities(const struct snapshot *snapshot)
+{
+    const struct abi_ioctl *ioctl = abi_ioctl(CMD_NR(snapshot->cmd));
+    const struct frame frame = outermost(snapshot);
+    const uint32_t size = CMD_SIZE(snapshot->cmd);
+    const uint32_t captured = MAX(frame.in.size, frame.out.size);
+    struct abi_oddities oddities = {
+        .opaque = !ioctl->arguments && (!ioctl->cmd || CMD_SIZE(ioctl->cmd) || size),
+        .other_type = CMD_TYPE(snapshot->cmd) != 'K',
+        .known_size = ioctl->arguments ? known_size(&frame, ioctl->arguments) : size,
+        .missing_bytes = captured ? size - captured : 0,
+    };
+    oddities.other_size = captured ? size != oddities.known_size : !size && oddities.known_size;
+    return oddities;
+}
+
+const char *abi_cmd_direction(uint32_t cmd)
+{
+    static const char *const names[] = {"NONE", "WRITE", "READ", "READ|WRITE"};
+    return names[CMD_DIRECTION(cmd)];
+}

@@ -1,0 +1,55 @@
+/* The one field walker: it takes a call apart by the tables, and hands each piece to a format's visitor. */
+#ifndef KFDPROF_ABI_WALK_H
+#define KFDPROF_ABI_WALK_H
+
+#include "abi/read.h"
+
+/* What one end of the call has of an item. */
+struct abi_side {
+    /* It was captured, and it means something at this end: an output is never present at entry. An input is
+     * present at exit if it changed, was unreadable at entry, or helps to tell an array's elements apart. */
+    bool present;
+    bool unreadable;      /* an array */
+    uint32_t size;        /* of `bytes`; or the elements that an array has in the caller */
+    uint64_t value;       /* a scalar, zero-extended */
+    const uint8_t *bytes; /* ABI_KIND_BYTES */
+};
+
+/* A field or an element. At least one side is present. A secret comes with no value. */
+struct abi_item {
+    const struct abi_field *field;
+    struct abi_side in;
+    struct abi_side out;
+    enum abi_direction direction;
+    uint32_t index; /* of an element */
+    bool is_element;
+    bool changed;    /* the call is known to have written it */
+    bool notable;    /* an element that holds an exception */
+    bool unsearched; /* an array with notable elements that may not have been found */
+};
+
+/* Arrays hold no arrays. */
+struct abi_visitor {
+    void (*value)(void *context, const struct abi_item *item);
+    /* A struct or an array. False skips its contents and its close. */
+    bool (*open)(void *context, const struct abi_item *item);
+    void (*close)(void *context, const struct abi_item *item);
+};
+
+void abi_walk(const struct snapshot *snapshot, const struct abi_visitor *visitor, void *context);
+
+/* How a call differs from what the tables expect, besides its fields. */
+struct abi_oddities {
+    bool opaque;     /* the tables do not know its fields */
+    bool other_type; /* its type byte is not 'K', which the driver does not mind */
+    bool other_size; /* its struct is not of known_size */
+    uint32_t known_size;
+    uint32_t missing_bytes; /* the end of its struct, which was not captured */
+};
+
+struct abi_oddities abi_oddities(const struct snapshot *snapshot);
+/* A command's direction bits as strace names them, from the caller's side: "NONE", "WRITE", "READ",
+ * "READ|WRITE". */
+const char *abi_cmd_direction(uint32_t cmd);
+
+#endif
