@@ -1,0 +1,101 @@
+"""What the benchmark measures: the tools, the loads that each is put under, and the targets."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Scope(Enum):
+    """Whose calls a tool must have counted."""
+
+    OURS = auto()  # the meter's and its workers'
+    WORKER = auto()
+    METER = auto()
+    MACHINE = auto()  # ours, and those of anything else that uses KFD
+    EVERY_IOCTL = auto()  # ours, and every other device's
+
+
+@dataclass(frozen=True)
+class Tool:
+    command: str
+    ready: str  # what it prints once it is tracing; empty if it only goes to sleep in its event loop
+    count: str  # shell text that prints how many calls it saw
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    tool: Tool
+    load: str = "clock"
+    calls: int = 200_000
+    processes: int = 1
+    at_most: tuple[float, str] | None = None  # a multiple of what another row adds
+    free: bool = False  # must add nothing to the caller
+
+
+def column_sum(pattern: str, column: str, file: str = "tool.log") -> str:
+    return f"awk '{pattern} {{ sum += {column} }} END {{ print sum + 0 }}' {file}"
+
+
+STATS_COUNT = column_sum('$6 == "meter"', "$8", "FS=, stats.csv")
+TRACE_COUNT = "grep -c ' meter .* = AMDKFD_IOC_'"
+
+
+def summary(attach: str, options: str = "", scope: Scope = Scope.OURS) -> Tool:
+    return Tool(f"kfdprof --attach {attach} --stats-csv stats.csv {options}", "Tracing", STATS_COUNT, scope)
+
+
+def bpftrace(program: str) -> Tool:
+    return Tool(f"bpftrace -e '{program}'", "", column_sum(r"/^\[.*\) /", "$3"), Scope.MACHINE)
+
+
+BPFTRACE_KFUNC = bpftrace(
+    "kfunc:amdgpu:kfd_ioctl { @start[tid] = nsecs; } kretfunc:amdgpu:kfd_ioctl /@start[tid]/ "
+    "{ @ns[pid, args->cmd & 255] = hist(nsecs - @start[tid]); delete(@start[tid]); }"
+)
+BPFTRACE_KPROBE = bpftrace(
+    "kprobe:kfd_ioctl { @start[tid] = nsecs; @nr[tid] = arg1 & 255; } kretprobe:kfd_ioctl /@start[tid]/ "
+    "{ @ns[pid, @nr[tid]] = hist(nsecs - @start[tid]); delete(@start[tid]); delete(@nr[tid]); }"
+)
+FLOOR = Tool('floor "$BUILD/bench/floor.bpf.o"', "Tracing", column_sum("/^calls/", "$2"), Scope.MACHINE)
+FUNCLATENCY = Tool("stdbuf -oL funclatency kfd_ioctl", "Tracing", column_sum('$2 == "->"', "$5"), Scope.MACHINE)
+SYSCOUNT = Tool("stdbuf -oL syscount -L -T 500", "Tracing", column_sum('$1 == "ioctl"', "$2"), Scope.EVERY_IOCTL)
+PERF = Tool("perf trace -s -m 8M -p {worker}", "", column_sum('$1 == "ioctl"', "$2"), Scope.WORKER)
+STRACE_C = Tool("strace -c -p {worker}", "attached", column_sum('$NF == "ioctl"', "$4"), Scope.WORKER)
+STRACE_T = Tool("strace -T -o trace.txt -p {worker}", "attached", "grep -c '^ioctl(' trace.txt", Scope.WORKER)
+
+FENTRY = summary("fentry")
+KPROBE = summary("kprobe")
+SYSEXIT = summary("kprobe-sysexit")
+# These two are counted by their decoded lines, so that a run which lost details is not taken for a cheap one.
+TRACE = Tool("kfdprof trace -o trace.txt", "Tracing", f"{TRACE_COUNT} trace.txt", Scope.OURS)
+RECORD = Tool("kfdprof record -o calls.kfd", "Tracing", f"kfdprof trace -r calls.kfd | {TRACE_COUNT}", Scope.OURS)
+
+ROWS = [
+    Row("floor", FLOOR),
+    Row("funclatency", FUNCLATENCY),
+    Row("funclatency-poll", FUNCLATENCY, "poll"),
+    Row("syscount", SYSCOUNT),
+    Row("bpftrace-kfunc", BPFTRACE_KFUNC, calls=50_000),
+    Row("bpftrace-kprobe", BPFTRACE_KPROBE, calls=50_000),
+    Row("perf-trace", PERF, calls=20_000),
+    Row("strace-c", STRACE_C, calls=5_000),
+    Row("strace-T", STRACE_T, calls=5_000),
+    Row("fentry", FENTRY, at_most=(0.65, "funclatency")),
+    Row("fentry-poll", FENTRY, "poll", at_most=(0.8, "funclatency-poll")),
+    Row("kprobe", KPROBE, at_most=(0.9, "funclatency")),
+    Row("kprobe-sysexit", SYSEXIT),
+    Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), at_most=(1.1, "floor")),
+    Row("trace", TRACE, calls=100_000, at_most=(0.25, "strace-T")),
+    Row("record", RECORD, calls=100_000, at_most=(2, "funclatency")),
+    *(Row(f"fentry-{load}", FENTRY, load, free=True) for load in ("getpid", "read", "write", "ioctl")),
+    *(Row(f"kprobe-{load}", KPROBE, load, free=True) for load in ("getpid", "read", "write")),
+    Row("kprobe-ioctl", KPROBE, "ioctl"),
+    Row("kprobe-sysexit-getpid", SYSEXIT, "getpid"),
+    Row("fentry-fork", FENTRY, "fork", calls=1_000),
+    Row("10-processes", FENTRY, calls=500_000, processes=10),
+    Row("1000-processes", FENTRY, calls=500_000, processes=1_000, at_most=(1.1, "10-processes")),
+]
+
+MAX_MEMORY_MIB = 48
+MAX_WAKEUPS_PER_SECOND = 10
