@@ -1,0 +1,353 @@
+#include "random_stream.h"
+
+#include <inttypes.h>
+
+#include "base/mem.h"
+
+enum {
+    PROCESSES = 5,
+    STACKS = 4,
+    MEMORY = 2048,
+};
+
+struct stream {
+    uint64_t state;
+    uint64_t now_ns;
+    struct origin origin;
+    struct process *processes[PROCESSES];
+    struct stack *stacks[STACKS];
+    uint8_t memory[MEMORY];
+    char path[300];
+};
+
+uint64_t random_stream_next(uint64_t *state)
+{
+    uint64_t mixed = *state += UINT64_C(0x9e3779b97f4a7c15);
+    mixed = (mixed ^ mixed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    mixed = (mixed ^ mixed >> 27) * UINT64_C(0x94d049bb133111eb);
+    return mixed ^ mixed >> 31;
+}
+
+static uint32_t below(struct stream *stream, uint32_t limit)
+{
+    return (uint32_t)(random_stream_next(&stream->state) % limit);
+}
+
+/* Of any magnitude up to so many bits, the largest included. */
+static uint64_t bits(struct stream *stream, unsigned most)
+{
+    const uint64_t value = below(stream, 16) ? random_stream_next(&stream->state) : UINT64_MAX;
+    return value >> (64 - most) >> below(stream, most);
+}
+
+static uint32_t word(struct stream *stream)
+{
+    return (uint32_t)bits(stream, 32);
+}
+
+static const char *text(struct stream *stream, char *out, uint32_t room)
+{
+    memset(out, 0, room);
+    for (uint32_t i = below(stream, room); i--;)
+        out[i] = (char)(1 + below(stream, 255));
+    return out;
+}
+
+static const char *text_or_null(struct stream *stream, char *out, uint32_t room)
+{
+    return below(stream, 3) ? text(stream, out, room) : NULL;
+}
+
+static void rename_process(struct stream *stream, struct process *process)
+{
+    char label[40];
+    text(stream, process->comm, sizeof(process->comm));
+    for (size_t i = 0; i < LABEL_COUNT; i++)
+        process_set_label(process, (enum process_label)i, text_or_null(stream, label, sizeof(label)));
+    process->revision++;
+}
+
+static struct process *new_process(struct stream *stream)
+{
+    struct process *process = process_new(&stream->origin);
+    process->start_ns = bits(stream, 60);
+    process->pid = word(stream);
+    process->ns_pid = word(stream);
+    process->host_pid = word(stream);
+    process->parent_pid = word(stream);
+    rename_process(stream, process);
+    return process;
+}
+
+static struct stack *new_stack(struct stream *stream, uint32_t frames)
+{
+    struct stack *stack = stack_new();
+    char function[60];
+    char module[20];
+    while (frames--) {
+        const char *name = text_or_null(stream, function, sizeof(function));
+        const char *path = text_or_null(stream, module, sizeof(module));
+        stack_push(stack, name, path, bits(stream, 64));
+    }
+    stack->truncated = below(stream, 2);
+    return stack;
+}
+
+static void fill_call(struct stream *stream, struct call *call)
+{
+    static const uint32_t sizes[] = {0, 8, 13, 40, 40, 576};
+    for (uint32_t changes = below(stream, 6); changes; changes--)
+        stream->memory[below(stream, 2) ? below(stream, 48) : below(stream, MEMORY)] = (uint8_t)word(stream);
+    struct snapshot *snapshot = &call->snapshot;
+    snapshot->in_size = sizes[below(stream, COUNT_OF(sizes))];
+    snapshot->out_size = below(stream, 8) ? snapshot->in_size : sizes[below(stream, COUNT_OF(sizes))];
+    snapshot->parts_size = below(stream, 4) ? 0 : 1 + below(stream, 3) * 499;
+    snapshot->cmd = 0xc0004b00 | snapshot->in_size << 16 | (below(stream, 9) ? 12 : below(stream, 256));
+    snapshot->in = stream->memory;
+    snapshot->out = stream->memory + (below(stream, 2) ? 0 : 3);
+    snapshot->parts = stream->memory + 1001;
+    snapshot->arg = below(stream, 4) ? 0x7ffc12345678 : bits(stream, 64);
+    snapshot->ret = below(stream, 4) ? 0 : (int32_t)(0 - word(stream));
+    snapshot->flags = below(stream, 4) ? 0 : below(stream, 8);
+    call->context = below(stream, 4) ? 7 : word(stream);
+    call->began_earlier = !below(stream, 9);
+}
+
+static void fill_tally(struct stream *stream, struct tally *tally)
+{
+    tally->octave = below(stream, BUCKET_OCTAVES - 3);
+    for (size_t i = 0; i < BUCKET_STEPS; i++)
+        tally->counts[i] = 1 + bits(stream, 30);
+    tally->min_ns = bucket_low(tally->octave * BUCKET_STEPS);
+    tally->max_ns = bucket_low((tally->octave + 1) * BUCKET_STEPS) - 1;
+    tally->total_ns = bits(stream, 60);
+    tally->nr = below(stream, 256);
+    tally->error = below(stream, 4096);
+    tally->gpu_id = word(stream);
+    tally->displaced = below(stream, 2);
+}
+
+static void fill_body(struct stream *stream, struct record *record)
+{
+    const uint32_t words[] = {word(stream), word(stream), word(stream)};
+    const uint64_t longs[] = {bits(stream, 64), bits(stream, 64), bits(stream, 64)};
+    const bool flag = below(stream, 2);
+    switch (record->type) {
+    case RECORD_CALL:
+    case RECORD_PENDING:
+        fill_call(stream, &record->call);
+        break;
+    case RECORD_TALLY:
+        fill_tally(stream, &record->tally);
+        break;
+    case RECORD_LOSS:
+        record->loss = (struct loss){(enum loss_kind)below(stream, LOSS_BLOCKS), words[0]};
+        record->process = NULL;
+        break;
+    case RECORD_OPEN:
+        record->open = (struct open_call){(int32_t)words[0], words[1], flag};
+        break;
+    case RECORD_MMAP:
+        record->mmap = (struct mmap_call){(int32_t)words[0], longs[0], longs[1], longs[2]};
+        break;
+    case RECORD_FOREIGN:
+        record->foreign = (struct foreign_call){(int32_t)words[0], (int32_t)words[1], words[2], longs[0],
+                                                text(stream, stream->path, sizeof(stream->path))};
+        break;
+    case RECORD_EVICTION:
+        record->eviction = (struct eviction){flag, words[0], words[1]};
+        break;
+    case RECORD_USAGE:
+        record->usage = (struct usage){words[0], words[1], longs[0], longs[1]};
+        break;
+    case RECORD_CPU:
+        record->cpu_ns = longs[0] >> 4;
+        break;
+    case RECORD_THREAD:
+        record->thread =
+            (struct thread_state){.state = "RSDt"[words[0] % 4], .called = flag, .cpu_ns = longs[0] >> 4};
+        text(stream, record->thread.name, sizeof(record->thread.name));
+        break;
+    default:
+        break;
+    }
+}
+
+static void send_any(struct stream *stream, struct consumer consumer)
+{
+    struct process **process = &stream->processes[below(stream, PROCESSES)];
+    if (!below(stream, 50))
+        rename_process(stream, *process);
+    struct record record = {.type = RECORD_CALL, .origin = &stream->origin, .process = *process};
+    if (!below(stream, 3))
+        record.type = (enum record_type)(RECORD_CALL + below(stream, RECORD_THREAD - RECORD_CALL + 1));
+    stream->now_ns += below(stream, 2000000);
+    record.tid = below(stream, 4) ? (*process)->pid : word(stream);
+    record.duration_ns = bits(stream, below(stream, 50) ? 24 : 39);
+    record.time_ns = stream->now_ns - record.duration_ns;
+    record.stack = below(stream, 5) ? NULL : stream->stacks[below(stream, STACKS)];
+    fill_body(stream, &record);
+    consumer.consume(consumer.self, &record);
+    if (record.type == RECORD_FORGET) {
+        process_release(*process);
+        *process = new_process(stream);
+    }
+}
+
+static void send_mark(struct stream *stream, enum record_type type, struct consumer consumer)
+{
+    consumer.consume(consumer.self,
+                     &(struct record){.type = type, .origin = &stream->origin, .time_ns = stream->now_ns});
+}
+
+void random_stream(uint64_t seed, size_t length, size_t tick_every, struct consumer consumer)
+{
+    struct gpu gpus[] = {{0x697d, "gfx942", "0000:c2:00.0"}, {UINT32_MAX, "gfx1100", ""}};
+    struct stream stream = {.state = seed, .origin = {.attach = "kprobe-sysexit", .gpus = gpus}};
+    struct origin *origin = &stream.origin;
+    text(&stream, origin->host, sizeof(origin->host));
+    text(&stream, origin->kernel, sizeof(origin->kernel));
+    text(&stream, origin->scope, sizeof(origin->scope));
+    text(&stream, origin->filters, sizeof(origin->filters));
+    for (size_t i = 0; i < COUNT_OF(origin->filter.excluded.words); i++)
+        origin->filter.excluded.words[i] = bits(&stream, 64);
+    origin->filter.slower_than_ns = bits(&stream, 63);
+    origin->filter.failed = below(&stream, 2);
+    origin->features = word(&stream);
+    origin->start_ns = stream.now_ns = (UINT64_C(1) << 40) + bits(&stream, 59);
+    origin->start_unix_ns = bits(&stream, 63);
+    origin->interval_ns = bits(&stream, 40);
+    origin->gpu_count = below(&stream, 3);
+    for (size_t i = 0; i < PROCESSES; i++)
+        stream.processes[i] = new_process(&stream);
+    for (uint32_t i = 0; i < STACKS; i++)
+        stream.stacks[i] = new_stack(&stream, i * i);
+
+    send_mark(&stream, RECORD_START, consumer);
+    for (size_t i = 1; i <= length; i++) {
+        send_any(&stream, consumer);
+        if (i % tick_every == 0)
+            send_mark(&stream, RECORD_TICK, consumer);
+    }
+    send_mark(&stream, RECORD_END, consumer);
+
+    for (size_t i = 0; i < PROCESSES; i++)
+        process_release(stream.processes[i]);
+    for (size_t i = 0; i < STACKS; i++)
+        stack_release(stream.stacks[i]);
+}
+
+static void add_bytes(struct buf *out, const void *bytes, size_t size)
+{
+    uint64_t hash = size;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+    buf_char(out, '#');
+    buf_hex(out, hash);
+}
+
+static void add_text(struct buf *out, const char *text)
+{
+    if (text)
+        add_bytes(out, text, strlen(text));
+    else
+        buf_str(out, " null");
+}
+
+static void add_numbers(struct buf *out, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buf_char(out, ' ');
+        buf_hex(out, numbers[i]);
+    }
+}
+
+#define ADD(out, ...)                                                                                        \
+    add_numbers(out, (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
+
+static void add_origin(struct buf *out, const struct origin *origin)
+{
+    const char *const texts[] = {origin->host, origin->kernel, origin->attach, origin->scope,
+                                 origin->filters};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        add_text(out, texts[i]);
+    add_numbers(out, origin->filter.excluded.words, COUNT_OF(origin->filter.excluded.words));
+    ADD(out, origin->filter.slower_than_ns, origin->filter.failed, origin->features, origin->start_ns,
+        origin->start_unix_ns, origin->interval_ns);
+    for (size_t i = 0; i < origin->gpu_count; i++)
+        buf_printf(out, " %" PRIu32 " %s %s", origin->gpus[i].id, origin->gpus[i].name, origin->gpus[i].pci);
+}
+
+static void add_body(struct buf *out, const struct record *record)
+{
+    const struct snapshot *snapshot = &record->call.snapshot;
+    const struct tally *tally = &record->tally;
+    switch (record->type) {
+    case RECORD_CALL:
+    case RECORD_PENDING:
+        ADD(out, snapshot->arg, snapshot->cmd, (uint32_t)snapshot->ret, snapshot->flags, record->call.context,
+            record->call.began_earlier);
+        add_bytes(out, snapshot->in, snapshot->in_size);
+        add_bytes(out, snapshot->out, snapshot->out_size);
+        add_bytes(out, snapshot->parts, snapshot->parts_size);
+        break;
+    case RECORD_TALLY:
+        add_numbers(out, tally->counts, BUCKET_STEPS);
+        ADD(out, tally->total_ns, tally->min_ns, tally->max_ns, tally->octave, tally->nr, tally->error,
+            tally->gpu_id, tally->displaced);
+        break;
+    case RECORD_LOSS:
+        ADD(out, record->loss.kind, record->loss.count);
+        break;
+    case RECORD_OPEN:
+        ADD(out, (uint32_t)record->open.ret, record->open.flags, record->open.reached_driver);
+        break;
+    case RECORD_MMAP:
+        ADD(out, (uint32_t)record->mmap.ret, record->mmap.address, record->mmap.size, record->mmap.offset);
+        break;
+    case RECORD_FOREIGN:
+        ADD(out, (uint32_t)record->foreign.ret, (uint32_t)record->foreign.fd, record->foreign.cmd,
+            record->foreign.arg);
+        add_text(out, record->foreign.path);
+        break;
+    case RECORD_EVICTION:
+        ADD(out, record->eviction.restore, record->eviction.trigger, record->eviction.device);
+        break;
+    case RECORD_USAGE:
+        ADD(out, record->usage.gpu_id, record->usage.queues, record->usage.vram_bytes,
+            record->usage.evicted_ms);
+        break;
+    case RECORD_CPU:
+        ADD(out, record->cpu_ns);
+        break;
+    case RECORD_THREAD:
+        ADD(out, (uint8_t)record->thread.state, record->thread.called, record->thread.cpu_ns);
+        add_text(out, record->thread.name);
+        break;
+    default:
+        add_origin(out, record->origin);
+        break;
+    }
+}
+
+void random_stream_describe(struct buf *out, const struct record *record)
+{
+    ADD(out, record->type, record->tid, record->time_ns, record->duration_ns);
+    const struct process *process = record->process;
+    if (process) {
+        ADD(out, process->start_ns, process->pid, process->ns_pid, process->host_pid, process->parent_pid,
+            process->revision, process->origin == record->origin);
+        add_text(out, process->comm);
+        for (size_t i = 0; i < LABEL_COUNT; i++)
+            add_text(out, process->labels[i]);
+    }
+    if (record->stack) {
+        ADD(out, record->stack->truncated);
+        for (size_t i = 0; i < record->stack->count; i++) {
+            add_text(out, record->stack->frames[i].function);
+            add_text(out, record->stack->frames[i].module);
+            ADD(out, record->stack->frames[i].offset);
+        }
+    }
+    add_body(out, record);
+}
