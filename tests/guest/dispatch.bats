@@ -88,8 +88,10 @@ VERSION_1='01000000'
 }
 
 @test "a signal ends a wait with ERESTARTSYS, and the workload counts as strace does" {
-    run -0 guest 'strace -f -qq -e trace=ioctl -e signal=none -o /tmp/dispatch.strace kfdload restart=2 eintr &&
-        echo "strace $(grep -c ERESTARTSYS /tmp/dispatch.strace) $(grep -c "ioctl(.*AMDKFD_IOC" /tmp/dispatch.strace)"'
+    run -0 guest <<'END'
+strace -f -qq -e trace=ioctl -e signal=none -o /tmp/dispatch.strace kfdload restart=2 eintr || exit
+echo "strace $(grep -c ERESTARTSYS /tmp/dispatch.strace) $(grep -c 'ioctl(.*AMDKFD_IOC' /tmp/dispatch.strace)"
+END
     [[ $output == *'WAIT_EVENTS OK 1'*'WAIT_EVENTS EINTR 1'*'WAIT_EVENTS ERESTARTSYS 2'*$'total 10\nstrace 3 10' ]]
 }
 
