@@ -1,0 +1,420 @@
+/* Unwinds copies of this program's own stack, and of children that have ended by then. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include "base/buf.h"
+#include "base/mem.h"
+#include "capture/unwind.h"
+#include "capture/unwind_space.h"
+#include "capture/unwind_symbols.h"
+
+#define FRAME __attribute__((noinline))
+#define NO_TAIL_CALL() __asm__ volatile("")
+
+static struct {
+    struct wire_stack copy;
+    uint8_t bytes[WIRE_STACK_PAGES * WIRE_STACK_PAGE];
+    size_t depth; /* by the compiler's own unwinder */
+} taken;
+
+static _Unwind_Reason_Code count_frame(struct _Unwind_Context *context, void *depth)
+{
+    *(size_t *)depth += _Unwind_GetIP(context) != 0;
+    return _URC_NO_REASON;
+}
+
+/* Lays the registers out as struct pt_regs does, and gives the stack pointer. */
+static uint64_t take_registers(const mcontext_t *machine)
+{
+#ifdef __aarch64__
+    memcpy(taken.copy.registers, machine->regs, sizeof(machine->regs));
+    taken.copy.registers[32] = machine->regs[30];
+    return taken.copy.registers[31] = machine->sp;
+#else
+    static const int order[] = {REG_R15, REG_R14, REG_R13, REG_R12,    REG_RBP, REG_RBX, REG_R11,
+                                REG_R10, REG_R9,  REG_R8,  REG_RAX,    REG_RCX, REG_RDX, REG_RSI,
+                                REG_RDI, REG_RAX, REG_RIP, REG_CSGSFS, REG_EFL, REG_RSP};
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        taken.copy.registers[i] = (uint64_t)machine->gregs[order[i]];
+    return (uint64_t)machine->gregs[REG_RSP];
+#endif
+}
+
+static FRAME __attribute__((no_sanitize("address"))) void take_copy(void)
+{
+    ucontext_t context = {0};
+    getcontext(&context);
+    const volatile uint8_t *sp = (const uint8_t *)take_registers(&context.uc_mcontext);
+    pthread_attr_t attributes;
+    void *bottom;
+    size_t size;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+    taken.copy.size = MIN((uintptr_t)bottom + size - (uintptr_t)sp, sizeof(taken.bytes));
+    for (size_t i = 0; i < taken.copy.size; i++)
+        taken.bytes[i] = sp[i];
+    taken.copy.header.time_ns = spaces_now_ns();
+    taken.depth = 0;
+    _Unwind_Backtrace(count_frame, &taken.depth);
+}
+
+/* Its frame is realigned and of a size that only the run knows, so its rules are expressions. */
+static FRAME void realigned(void)
+{
+    volatile size_t size = 100;
+    _Alignas(128) volatile char aligned[128];
+    volatile char *more = __builtin_alloca(size);
+    more[0] = aligned[0] = 1;
+    take_copy();
+    more[1] = aligned[0];
+}
+
+void method(void) __asm__("_ZN4rocr7Runtime4LoadEv");
+FRAME void method(void)
+{
+    realigned();
+    NO_TAIL_CALL();
+}
+
+static FRAME void recurse(int depth)
+{
+    if (depth)
+        recurse(depth - 1);
+    else
+        take_copy();
+    NO_TAIL_CALL();
+}
+
+static size_t position(const struct stack *stack, const char *function)
+{
+    size_t i = 0;
+    while (i < stack->count && !(stack->frames[i].function && !strcmp(stack->frames[i].function, function)))
+        i++;
+    return i;
+}
+
+static void assert_whole(const struct stack *stack)
+{
+    assert_false(stack->truncated);
+    assert_int_equal(stack->count, taken.depth);
+    assert_int_equal(position(stack, "take_copy"), 0);
+    assert_int_equal(position(stack, "realigned"), 1);
+    assert_int_equal(position(stack, "rocr::Runtime::Load()"), 2);
+    assert_in_range(position(stack, "main"), 3, stack->count - 2);
+}
+
+static struct stack *unwind_as(struct unwinder *unwinder, pid_t pid)
+{
+    return unwinder_unwind(unwinder, &(struct process){.pid = (uint32_t)pid, .host_pid = (uint32_t)pid},
+                           &taken.copy);
+}
+
+static void names_every_frame_and_shares_equal_stacks(void **state)
+{
+    (void)state;
+    struct unwinder *unwinder = unwinder_with_watch(NULL);
+    method();
+    struct stack *first = unwind_as(unwinder, getpid());
+    assert_whole(first);
+    assert_non_null(strstr(first->frames[0].module, "test_unwind"));
+    struct stack *again = unwind_as(unwinder, getpid());
+    assert_ptr_equal(again, first);
+    method();
+    struct stack *other = unwind_as(unwinder, getpid());
+    assert_ptr_not_equal(other, first);
+    unwinder_free(unwinder);
+    assert_whole(other);
+    stack_release(first);
+    stack_release(again);
+    stack_release(other);
+}
+
+static void on_signal(int number)
+{
+    (void)number;
+    method();
+    NO_TAIL_CALL();
+}
+
+static void passes_through_a_signal_handler(void **state)
+{
+    (void)state;
+#ifdef __aarch64__
+    skip(); /* The kernel's trampoline is in no file there. */
+#endif
+    struct unwinder *unwinder = unwinder_with_watch(NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    raise(SIGUSR1);
+    struct stack *stack = unwind_as(unwinder, getpid());
+    assert_whole(stack);
+    stack_release(stack);
+    unwinder_free(unwinder);
+}
+
+static void says_when_a_stack_is_cut_short(void **state)
+{
+    (void)state;
+    struct unwinder *unwinder = unwinder_with_watch(NULL);
+    recurse(STACK_MAX_FRAMES);
+    struct stack *deep = unwind_as(unwinder, getpid());
+    assert_true(deep->truncated);
+    assert_int_equal(deep->count, STACK_MAX_FRAMES);
+    for (taken.copy.size = 0; taken.copy.size < 8192; taken.copy.size += 7) {
+        struct stack *stack = unwind_as(unwinder, getpid());
+        assert_true(stack->truncated);
+        assert_in_range(stack->count, 1, deep->count);
+        for (size_t i = 0; i < stack->count; i++)
+            assert_int_equal(stack->frames[i].offset, deep->frames[i].offset);
+        stack_release(stack);
+    }
+    stack_release(deep);
+    unwinder_free(unwinder);
+}
+
+static void makes_no_frame_of_a_word_that_is_no_code(void **state)
+{
+    (void)state;
+    struct unwinder *unwinder = unwinder_with_watch(NULL);
+    unsigned short seed[3] = {1, 2, 3};
+    for (int round = 0; round < 200; round++) {
+        method();
+        for (int i = 0; i < 300; i++)
+            taken.bytes[(size_t)nrand48(seed) % taken.copy.size] = (uint8_t)nrand48(seed);
+        struct stack *stack = unwind_as(unwinder, getpid());
+        assert_in_range(stack->count, 1, STACK_MAX_FRAMES);
+        for (size_t i = 0; i < stack->count; i++)
+            assert_true(stack->frames[i].module && stack->frames[i].offset < UINT32_MAX);
+        stack_release(stack);
+    }
+    unwinder_free(unwinder);
+}
+
+static void copy_program(const char *path)
+{
+    const int from = open("/proc/self/exe", O_RDONLY);
+    const int to = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0700);
+    assert_true(from >= 0 && to >= 0);
+    while (sendfile(to, from, NULL, INT32_MAX) > 0)
+        continue;
+    close(from);
+    close(to);
+}
+
+static int send_copy(void)
+{
+    method();
+    return fwrite(&taken, sizeof(taken), 1, stdout) != 1 || fflush(stdout);
+}
+
+/* Runs a child to its end, and takes its copy. */
+static pid_t run_child(const char *program)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    const pid_t pid = fork();
+    if (!pid) {
+        dup2(ends[1], STDOUT_FILENO);
+        _exit(execl(program, program, "child", (char *)NULL));
+    }
+    close(ends[1]);
+    FILE *input = fdopen(ends[0], "r");
+    assert_int_equal(fread(&taken, sizeof(taken), 1, input), 1);
+    fclose(input);
+    assert_int_equal(waitpid(pid, NULL, 0), pid);
+    return pid;
+}
+
+struct scene {
+    struct unwinder *unwinder; /* null where perf is not to be had */
+    char folder[32];
+    char program[48];
+    char spare[48];
+};
+
+static int set_scene(void **state)
+{
+    struct scene *scene = *state = mem_alloc(1, sizeof(*scene));
+    struct watch *watch = watch_new(WATCH_FAMILY);
+    scene->unwinder = watch ? unwinder_with_watch(watch) : NULL;
+    snprintf(scene->folder, sizeof(scene->folder), "/tmp/unwind-XXXXXX");
+    assert_non_null(mkdtemp(scene->folder));
+    snprintf(scene->program, sizeof(scene->program), "%s/program", scene->folder);
+    snprintf(scene->spare, sizeof(scene->spare), "%s/spare", scene->folder);
+    copy_program(scene->program);
+    return 0;
+}
+
+static int clear_scene(void **state)
+{
+    struct scene *scene = *state;
+    unwinder_free(scene->unwinder);
+    unlink(scene->program);
+    const int result = rmdir(scene->folder);
+    free(scene);
+    return result;
+}
+
+static struct scene *watched(void **state)
+{
+    struct scene *scene = *state;
+    if (!scene->unwinder)
+        skip();
+    return scene;
+}
+
+static void names_survive_the_exit(void **state)
+{
+    struct scene *scene = watched(state);
+    struct stack *first = unwind_as(scene->unwinder, run_child(scene->program));
+    assert_whole(first);
+    assert_string_equal(first->frames[0].module, scene->program);
+    struct stack *second = unwind_as(scene->unwinder, run_child(scene->program));
+    assert_ptr_equal(second, first);
+    stack_release(first);
+    stack_release(second);
+}
+
+static void assert_nameless(struct scene *scene, pid_t pid)
+{
+    struct stack *stack = unwind_as(scene->unwinder, pid);
+    assert_true(stack->truncated);
+    assert_int_equal(stack->count, 1);
+    assert_null(stack->frames[0].function);
+    assert_string_equal(stack->frames[0].module, scene->program);
+    stack_release(stack);
+}
+
+static void takes_no_names_from_another_file_of_that_path(void **state)
+{
+    struct scene *scene = watched(state);
+    copy_program(scene->spare);
+    const pid_t pid = run_child(scene->program);
+    assert_int_equal(rename(scene->spare, scene->program), 0);
+    assert_nameless(scene, pid);
+}
+
+static void takes_no_names_from_a_rewritten_file(void **state)
+{
+    struct scene *scene = watched(state);
+    const pid_t pid = run_child(scene->program);
+    /* A file's times move in ticks of up to 10 ms. */
+    usleep(30000);
+    copy_program(scene->program);
+    assert_nameless(scene, pid);
+}
+
+static void does_not_open_a_fifo(void **state)
+{
+    struct scene *scene = watched(state);
+    const pid_t pid = run_child(scene->program);
+    assert_int_equal(unlink(scene->program) | mkfifo(scene->program, 0600), 0);
+    assert_nameless(scene, pid);
+}
+
+static void add(struct history *history, enum change_kind kind, uint32_t pid, uint64_t time_ns,
+                uint64_t inode)
+{
+    history_add(history, &(struct change){kind, pid, 1, {100, 200, 0, time_ns, {.inode = inode}, NULL}});
+}
+
+static uint64_t inode_at(const struct history *history, uint32_t pid, uint64_t time_ns)
+{
+    const struct mapping *mapping = history_find(history, pid, 150, time_ns);
+    return mapping ? mapping->id.inode : 0;
+}
+
+static void history_follows_forks_execs_and_reused_pids(void **state)
+{
+    (void)state;
+    struct history history = {0};
+    add(&history, CHANGE_MAP, 2, 50, 13);
+    add(&history, CHANGE_FORK, 2, 60, 0);
+    add(&history, CHANGE_MAP, 1, 30, 12);
+    add(&history, CHANGE_EXEC, 2, 40, 0);
+    add(&history, CHANGE_FORK, 2, 20, 0);
+    add(&history, CHANGE_MAP, 1, 10, 11);
+    assert_int_equal(inode_at(&history, 2, 35), 11);
+    assert_int_equal(inode_at(&history, 2, 45), 0);
+    assert_int_equal(inode_at(&history, 2, 55), 13);
+    assert_int_equal(inode_at(&history, 2, 65), 12);
+    assert_null(history_find(&history, 2, 200, 65));
+    history_free(&history);
+}
+
+static void history_lets_go_of_the_dead_unless_they_are_held(void **state)
+{
+    (void)state;
+    const uint32_t unused_pid = 1U << 23;
+    struct history history = {0};
+    add(&history, CHANGE_MAP, (uint32_t)getpid(), 1, 11);
+    add(&history, CHANGE_MAP, unused_pid, 1, 12);
+    add(&history, CHANGE_MAP, unused_pid + 1, 1, 13);
+    history_log(&history, unused_pid + 1)->holders++;
+    history_sweep(&history);
+    assert_int_equal(inode_at(&history, unused_pid, 1), 12);
+    history_sweep(&history);
+    assert_int_equal(inode_at(&history, (uint32_t)getpid(), 1), 11);
+    assert_int_equal(inode_at(&history, unused_pid, 1), 0);
+    assert_int_equal(inode_at(&history, unused_pid + 1, 1), 13);
+    history_free(&history);
+}
+
+static void demangles_within_bounds(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"_ZN4rocr3HSA8hsa_initEv", "rocr::HSA::hsa_init()"},
+                                           {"ioctl@@GLIBC_2.2.5", "ioctl"},
+                                           {"i", "i"},
+                                           {"_Zbroken", "_Zbroken"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *name = symbol_demangle(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+        free(name);
+    }
+    /* Each parameter holds the one before it twice. */
+    struct buf bomb = {0};
+    buf_str(&bomb, "_Z1f1AIiiE");
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        buf_printf(&bomb, "S_IS%c_S%c_E", *digit, *digit);
+    char *name = symbol_demangle(buf_text(&bomb));
+    assert_int_equal(strlen(name), 4095);
+    assert_memory_equal(name, "f(A<int, int>, A<A<int, int>, ", 30);
+    free(name);
+    buf_free(&bomb);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && !strcmp(argv[1], "child"))
+        _exit(send_copy());
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_every_frame_and_shares_equal_stacks),
+        cmocka_unit_test(passes_through_a_signal_handler),
+        cmocka_unit_test(says_when_a_stack_is_cut_short),
+        cmocka_unit_test(makes_no_frame_of_a_word_that_is_no_code),
+        cmocka_unit_test_setup_teardown(names_survive_the_exit, set_scene, clear_scene),
+        cmocka_unit_test_setup_teardown(takes_no_names_from_another_file_of_that_path, set_scene,
+                                        clear_scene),
+        cmocka_unit_test_setup_teardown(takes_no_names_from_a_rewritten_file, set_scene, clear_scene),
+        cmocka_unit_test_setup_teardown(does_not_open_a_fifo, set_scene, clear_scene),
+        cmocka_unit_test(history_follows_forks_execs_and_reused_pids),
+        cmocka_unit_test(history_lets_go_of_the_dead_unless_they_are_held),
+        cmocka_unit_test(demangles_within_bounds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,3 @@
+# libdw reads the unwinding tables, and libsupc++ demangles.
+PACKAGES += libdw libelf
+LDLIBS += -lsupc++
