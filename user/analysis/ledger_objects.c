@@ -75,10 +75,16 @@ static void retire(struct ledger *ledger, struct object *object, uint64_t time_n
     free(object);
 }
 
+static unsigned hash_of(const struct object_key *key)
+{
+    const uint64_t mixed = key->id ^ (uint64_t)key->context << 24 ^ (uint64_t)key->class << 20;
+    return (unsigned)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 static struct object *holder_of(const struct ledger *ledger, const struct object_key *key)
 {
     struct object *object;
-    HASH_FIND(hh, ledger->objects, key, sizeof(*key), object);
+    HASH_FIND_BYHASHVALUE(hh, ledger->objects, key, sizeof(*key), hash_of(key), object);
     return object;
 }
 
@@ -97,7 +103,7 @@ void objects_create(struct ledger *ledger, const struct record *record, enum obj
         retire(ledger, earlier, record_end_ns(record), true);
         ledger->awaited++;
     }
-    HASH_ADD(hh, ledger->objects, key, sizeof(object->key), object);
+    HASH_ADD_BYHASHVALUE(hh, ledger->objects, key, sizeof(object->key), hash_of(&object->key), object);
     count_object(ledger, object, true, record_end_ns(record));
 }
 

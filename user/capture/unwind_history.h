@@ -25,8 +25,8 @@ struct history {
 };
 
 void history_free(struct history *history);
-/* A callback for watch_drain. */
-void history_add(void *history, const struct change *change);
+/* A callback for watch_drain, whose `self` is the history. */
+void history_add(void *self, const struct change *change);
 /* Made if there is none. */
 struct log *history_log(struct history *history, uint32_t pid);
 /* The mapping at an address at a time, be it an ancestor's; null if its making was not seen. */

@@ -84,7 +84,7 @@ static struct space *find_space(const struct spaces *spaces, const struct proces
 {
     const struct space_key key = {process->start_ns, process->host_pid};
     struct space *space;
-    HASH_FIND(hh, spaces->table, &key, sizeof(key), space);
+    HASH_FIND_BYHASHVALUE(hh, spaces->table, &key, sizeof(key), process->host_pid, space);
     return space;
 }
 
@@ -102,7 +102,7 @@ struct space *spaces_get(struct spaces *spaces, const struct process *process)
     space->log = history_log(&spaces->history, process->pid);
     space->log->holders++;
     list_mappings(spaces, space);
-    HASH_ADD(hh, spaces->table, key, sizeof(space->key), space);
+    HASH_ADD_BYHASHVALUE(hh, spaces->table, key, sizeof(space->key), process->host_pid, space);
     return space;
 }
 
