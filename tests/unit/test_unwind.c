@@ -120,8 +120,10 @@ static void assert_whole(const struct stack *stack)
 
 static struct stack *unwind_as(struct unwinder *unwinder, pid_t pid)
 {
-    return unwinder_unwind(unwinder, &(struct process){.pid = (uint32_t)pid, .host_pid = (uint32_t)pid},
-                           &taken.copy);
+    const struct process process = {.pid = (uint32_t)pid};
+    struct stack *stack = unwinder_unwind(unwinder, &process, &taken.copy);
+    unwinder_forget(unwinder, &process);
+    return stack;
 }
 
 static void names_every_frame_and_shares_equal_stacks(void **state)
@@ -129,10 +131,11 @@ static void names_every_frame_and_shares_equal_stacks(void **state)
     (void)state;
     struct unwinder *unwinder = unwinder_with_watch(NULL);
     method();
-    struct stack *first = unwind_as(unwinder, getpid());
+    const struct process self = {.pid = (uint32_t)getpid()};
+    struct stack *first = unwinder_unwind(unwinder, &self, &taken.copy);
     assert_whole(first);
     assert_non_null(strstr(first->frames[0].module, "test_unwind"));
-    struct stack *again = unwind_as(unwinder, getpid());
+    struct stack *again = unwinder_unwind(unwinder, &self, &taken.copy);
     assert_ptr_equal(again, first);
     method();
     struct stack *other = unwind_as(unwinder, getpid());

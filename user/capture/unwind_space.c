@@ -16,11 +16,6 @@ enum {
 /* Without a watch, what it said is trusted for this long. */
 #define TRUST_NS SECOND
 
-struct space_key {
-    uint64_t start_ns;
-    uint64_t host_pid;
-};
-
 struct used_file {
     struct file_id id;
     uint64_t mapped_ns;
@@ -34,7 +29,7 @@ struct known_address {
 };
 
 struct space {
-    struct space_key key;
+    const struct process *process;
     uint32_t parent_pid;
     struct log *log;
     struct root root;
@@ -82,9 +77,8 @@ static void list_mappings(struct spaces *spaces, struct space *space)
 
 static struct space *find_space(const struct spaces *spaces, const struct process *process)
 {
-    const struct space_key key = {process->start_ns, process->host_pid};
     struct space *space;
-    HASH_FIND_BYHASHVALUE(hh, spaces->table, &key, sizeof(key), process->host_pid, space);
+    HASH_FIND_PTR(spaces->table, &process, space);
     return space;
 }
 
@@ -94,7 +88,7 @@ struct space *spaces_get(struct spaces *spaces, const struct process *process)
     if (space)
         return space;
     space = mem_alloc(1, sizeof(*space));
-    space->key = (struct space_key){process->start_ns, process->host_pid};
+    space->process = process;
     space->parent_pid = process->parent_pid;
     space->root = ROOT_NONE;
     if (spaces->held_roots < MAX_HELD_ROOTS)
@@ -102,7 +96,7 @@ struct space *spaces_get(struct spaces *spaces, const struct process *process)
     space->log = history_log(&spaces->history, process->pid);
     space->log->holders++;
     list_mappings(spaces, space);
-    HASH_ADD_BYHASHVALUE(hh, spaces->table, key, sizeof(space->key), process->host_pid, space);
+    HASH_ADD_PTR(spaces->table, process, space);
     return space;
 }
 
