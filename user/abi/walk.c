@@ -187,14 +187,17 @@ static void walk_pointed_array(const struct walk *walk, const struct frame *fram
 static void walk_bytes(const struct walk *walk, const struct frame *frame, struct abi_item *item)
 {
     const struct frame block = enter(frame, item, item->field->size);
-    const bool present = choose_sides_of_block(&block, item);
-    if (item->field->kind == ABI_KIND_BYTES) {
-        item->in.bytes = block.in.bytes;
-        item->in.size = block.in.size;
-        item->out.bytes = block.out.bytes;
-        item->out.size = block.out.size;
-    }
-    if (present)
+    item->in = (struct abi_side){.bytes = block.in.bytes, .size = block.in.size};
+    item->out = (struct abi_side){.bytes = block.out.bytes, .size = block.out.size};
+    if (choose_sides_of_block(&block, item))
+        walk->visitor->value(walk->context, item);
+}
+
+/* Its bytes are not read, even to see whether they changed. */
+static void walk_secret(const struct walk *walk, const struct frame *frame, struct abi_item *item)
+{
+    if (choose_sides(frame, item, frame->in.size > item->field->offset,
+                     frame->out.size > item->field->offset))
         walk->visitor->value(walk->context, item);
 }
 
@@ -213,6 +216,8 @@ static void walk_field(const struct walk *walk, const struct frame *frame, struc
         walk_pointed_array(walk, frame, item);
         break;
     case ABI_KIND_SECRET:
+        walk_secret(walk, frame, item);
+        break;
     case ABI_KIND_BYTES:
         walk_bytes(walk, frame, item);
         break;

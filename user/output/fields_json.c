@@ -68,7 +68,9 @@ static void add_scalar(struct object *object, const struct abi_field *field, uin
         add_flags(out, field, value);
         break;
     default:
-        json_hex(out, NULL, value);
+        buf_char(out, '"');
+        buf_hex(out, value);
+        buf_char(out, '"');
     }
 }
 
