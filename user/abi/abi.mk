@@ -3,7 +3,6 @@ PYTHON ?= python3
 ABI_HEADERS := $(BUILD)/abi/headers
 KFD_HEADER ?= $(ABI_HEADERS)/upstream.h
 KFD_DKMS_HEADER ?= $(ABI_HEADERS)/out-of-tree.h
-LDLIBS_UNIT += -ljansson
 
 .PHONY: abi lint-abi
 abi: ## regenerate the ABI tables from Debian's headers, or from KFD_HEADER and KFD_DKMS_HEADER
@@ -21,3 +20,9 @@ $(BUILD)/abi/checked: $(addprefix user/abi/,annotations.toml checksums.gen layou
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/user/abi/tables.gen.o $(BUILD)/unit/objects/user/abi/tables.gen.o: $(BUILD)/abi/checked
+
+$(BUILD)/unit/test_fields_json $(BUILD)/unit/test_walk: LIBS += -ljansson
+# The machine's kfd_ioctl.h includes drm/drm.h, which Debian 12 keeps elsewhere.
+$(BUILD)/unit/objects/tests/unit/test_abi.o: UNIT_INCLUDES += -idirafter tests/guest/workloads/compat
+
+-include tests/guest/decode/decode.mk

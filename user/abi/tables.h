@@ -30,6 +30,7 @@ enum abi_kind {
     ABI_KIND_ENUM,
     ABI_KIND_FLAGS,
     ABI_KIND_POINTER, /* a field of kind POINTED_ARRAY has the same offset */
+    /* Those above are scalars. */
     ABI_KIND_SECRET,
     ABI_KIND_BYTES,
     ABI_KIND_STRUCT,

@@ -76,16 +76,35 @@ static bool choose_sides_of_block(const struct frame *block, struct abi_item *it
     return choose_sides(block, item, block->in.size, block->out.size);
 }
 
+static inline enum abi_direction direction_in(const struct frame *frame, const struct abi_field *field)
+{
+    return frame->way == ABI_BOTH ? (enum abi_direction)field->direction : frame->way;
+}
+
+static inline __attribute__((always_inline)) void
+walk_scalar(const struct walk *walk, const struct frame *frame, struct abi_item *item)
+{
+    const bool has_in = load(frame, &frame->in, item->field, &item->in.value);
+    const bool has_out = load(frame, &frame->out, item->field, &item->out.value);
+    item->changed = has_in && has_out && item->in.value != item->out.value;
+    if (choose_sides(frame, item, has_in, has_out))
+        walk->visitor->value(walk->context, item);
+}
+
 static void walk_fields(const struct walk *walk, const struct frame *frame, const struct abi_struct *layout,
                         uint32_t tag)
 {
     const uint32_t chosen = 1U << MIN(tag, (uint32_t)ABI_LAST_CASE);
     for (const struct abi_field *field = layout->fields; field < layout->fields + layout->field_count;
          field++) {
-        if (field->cases & chosen) {
-            struct abi_item item = {.field = field};
+        if (!(field->cases & chosen))
+            continue;
+        struct abi_item item = {.field = field, .direction = direction_in(frame, field)};
+        /* Most fields are scalars, and a trace's cost is in them. */
+        if (field->kind < ABI_KIND_SECRET)
+            walk_scalar(walk, frame, &item);
+        else
             walk_field(walk, frame, &item);
-        }
     }
 }
 
@@ -203,9 +222,8 @@ static void walk_secret(const struct walk *walk, const struct frame *frame, stru
 
 static void walk_field(const struct walk *walk, const struct frame *frame, struct abi_item *item)
 {
-    const struct abi_field *field = item->field;
-    item->direction = frame->way == ABI_BOTH ? (enum abi_direction)field->direction : frame->way;
-    switch (field->kind) {
+    item->direction = direction_in(frame, item->field);
+    switch (item->field->kind) {
     case ABI_KIND_STRUCT:
         walk_struct(walk, frame, item);
         break;
@@ -221,13 +239,8 @@ static void walk_field(const struct walk *walk, const struct frame *frame, struc
     case ABI_KIND_BYTES:
         walk_bytes(walk, frame, item);
         break;
-    default: {
-        const bool has_in = load(frame, &frame->in, field, &item->in.value);
-        const bool has_out = load(frame, &frame->out, field, &item->out.value);
-        item->changed = has_in && has_out && item->in.value != item->out.value;
-        if (choose_sides(frame, item, has_in, has_out))
-            walk->visitor->value(walk->context, item);
-    }
+    default:
+        walk_scalar(walk, frame, item);
     }
 }
 

@@ -47,7 +47,7 @@ static bool is_wrapper(const struct line *line, const struct abi_item *item)
            item->field->nested->field_count == 1;
 }
 
-static bool is_left_out(const struct line *line, const struct abi_item *item)
+static inline bool is_left_out(const struct line *line, const struct abi_item *item)
 {
     const struct abi_field *field = item->field;
     if (line->style == FIELDS_RAW)
@@ -73,27 +73,39 @@ static inline void separate(struct line *line, char separator)
     line->separate = true;
 }
 
-static void begin(struct line *line, const struct abi_item *item)
+/* An element, or either half of a pair. */
+static void begin_nameless(struct line *line, const struct abi_item *item)
 {
     struct buf *out = line->out;
-    const struct abi_field *field = item->field;
     if (line->pair != PAIR_NONE) {
         if (line->pair == PAIR_VALUE)
             buf_char(out, '=');
         line->pair = PAIR_VALUE;
         line->separate = true;
-    } else if (item->is_element) {
-        separate(line, field->nested ? ' ' : ',');
-        if (item->index != line->shown++) {
-            buf_char(out, '#');
-            buf_uint(out, item->index);
-            buf_char(out, ':');
-        }
-    } else {
-        separate(line, ' ');
-        buf_add(out, field->name, field->name_size);
-        buf_char(out, '=');
+        return;
     }
+    separate(line, item->field->nested ? ' ' : ',');
+    if (item->index != line->shown++) {
+        buf_char(out, '#');
+        buf_uint(out, item->index);
+        buf_char(out, ':');
+    }
+}
+
+static inline __attribute__((always_inline)) void begin(struct line *line, const struct abi_item *item)
+{
+    if (line->pair != PAIR_NONE || item->is_element) {
+        begin_nameless(line, item);
+        return;
+    }
+    const size_t space = line->separate;
+    const size_t size = item->field->name_size;
+    char *text = buf_room(line->out, size + 2);
+    line->out->size += space + size + 1;
+    line->separate = true;
+    text[0] = ' ';
+    text[space + size] = '=';
+    memcpy(text + space, item->field->name, size);
 }
 
 static void add_side(struct line *line, const struct abi_item *item, const struct abi_side *side)

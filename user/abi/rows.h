@@ -1,0 +1,41 @@
+/* Describes the tables themselves, a field to a row, for whoever wants to know what an ioctl takes. */
+#ifndef KFDPROF_ABI_ROWS_H
+#define KFDPROF_ABI_ROWS_H
+
+#include "abi/tables.h"
+#include "base/buf.h"
+
+enum {
+    /* More than any struct has fields. */
+    ABI_MOST_ROWS = 64
+};
+
+/* A field in its place: its struct, and what the structs and arrays around it make of it. */
+struct abi_row {
+    const struct abi_struct *layout;
+    const struct abi_field *field;
+    uint32_t base; /* its struct's offset in the argument struct, or in an array's element */
+    enum abi_direction direction;
+    unsigned depth;
+};
+
+/* What stands around an ioctl's argument struct. */
+struct abi_row abi_outermost_row(const struct abi_ioctl *ioctl);
+/* Fills in a struct's rows, by offset, and gives their number. */
+size_t abi_rows(struct abi_row rows[ABI_MOST_ROWS], const struct abi_struct *layout,
+                const struct abi_row *outer);
+
+/* "in", "out" or "inout". */
+const char *abi_row_direction(const struct abi_row *row);
+/* The name of the field that counts an array; null for any other row. */
+const char *abi_row_count(const struct abi_row *row);
+/* Appends "op is CHECKPOINT or RESTORE"; false if the field always holds. */
+bool abi_row_condition(struct buf *out, const struct abi_row *row);
+
+/* An array's element, or the field itself. */
+const struct abi_field *abi_content(const struct abi_field *field);
+/* A field's kind, as a word for programs and as words for people. */
+const char *abi_kind_key(const struct abi_field *field);
+const char *abi_kind_words(const struct abi_field *field);
+
+#endif
