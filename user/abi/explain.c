@@ -121,9 +121,10 @@ static const struct sentence {
     {ABI_NR_ALLOC_MEMORY_OF_GPU, EADDRINUSE,
      "The range at va_addr, or a USERPTR's at mmap_offset, is registered with SVM already."},
     {ABI_NR_ALLOC_MEMORY_OF_GPU, EFAULT,
-     "The struct is a bad pointer, or a USERPTR's range at mmap_offset is not all mapped in the process with "
-     "the "
-     "access that the flags ask for."},
+     "The struct is a bad pointer, or a USERPTR's range at mmap_offset is not all mapped in the process."},
+    {ABI_NR_ALLOC_MEMORY_OF_GPU, EPERM,
+     "A USERPTR's range at mmap_offset is mapped read-only. The driver needs to write it, whatever the "
+     "flags."},
     {ABI_NR_ALLOC_MEMORY_OF_GPU, EAGAIN,
      "The kernel was moving a USERPTR's pages while the driver looked them up. The runtime retries silently; "
      "long "
@@ -134,8 +135,7 @@ static const struct sentence {
     {ABI_NR_FREE_MEMORY_OF_GPU, EBUSY,
      "The memory is still mapped on a GPU. It must be unmapped from all first."},
     {ABI_NR_FREE_MEMORY_OF_GPU, EPERM,
-     "This is the process's event page, which lasts until exit. Runtimes try to free it at shutdown; that is "
-     "harmless."},
+     "This is the process's event page. It cannot be freed, and lasts until the process exits."},
     {ABI_NR_MAP_MEMORY_TO_GPU, ENOMEM,
      "The handle is unknown, as after a free: the driver reports that as ENOMEM. If it is good, there was no "
      "room "
