@@ -148,6 +148,7 @@ static __attribute__((noinline)) void apply_other(struct ledger *ledger, const s
         break;
     case RECORD_EXIT:
         ledger->totals.exited = true;
+        ledger->totals.exit_ns = record->time_ns;
         break;
     case RECORD_FORGET:
         objects_clear(ledger);

@@ -28,6 +28,11 @@ enum memory_kind {
     MEMORY_KINDS,
 };
 
+static inline bool memory_kind_has_bytes(enum memory_kind kind)
+{
+    return kind != MEMORY_IMPORTED && kind != MEMORY_REGISTERS;
+}
+
 /* Why the figures may differ from the driver's. */
 enum ledger_gap {
     GAP_LATE = 1 << 0,
@@ -70,6 +75,7 @@ struct ledger_totals {
     uint32_t gaps; /* enum ledger_gap; 0 if the ledger is whole */
     /* The driver has freed everything, and "live" is what the process held when it ended. */
     bool exited;
+    uint64_t exit_ns;
     struct ledger_gpu *gpus; /* in the order met */
     size_t gpu_count;
 };
