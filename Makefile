@@ -14,7 +14,7 @@ PACKAGES := libbpf libzstd
 INCLUDES = -Iinclude -Iuser -isystem $(BUILD)/bpf
 DEFINES := -D_GNU_SOURCE -DKFDPROF_VERSION='"$(VERSION)"'
 COMPILE = -std=c11 $(DEFINES) $(INCLUDES) $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LDLIBS) -lm -pthread
 
 SOURCES := $(sort $(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -54,8 +54,6 @@ clean: ## remove what was built
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
 
--include user/abi/abi.mk
--include tests/tests.mk
--include tests/guest/guest.mk
--include tests/bench/bench.mk
+include $(wildcard user/*/*.mk packaging/*.mk)
+include $(wildcard tests/tests.mk tests/guest/guest.mk) $(filter-out %/guest.mk,$(wildcard tests/*/*.mk))
 -include $(OBJECTS:.o=.d)

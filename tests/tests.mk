@@ -18,6 +18,6 @@ $(BUILD)/unit/all.a: $(UNIT_OBJECTS)
 	$(AR) qcs $@ $^
 
 $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/objects/tests/unit/%.o $(BUILD)/unit/all.a
-	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) -lcmocka
+	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(LDLIBS_UNIT) -lcmocka
 
 -include $(UNIT_OBJECTS:.o=.d) $(UNIT_MAINS:%.c=$(BUILD)/unit/objects/%.d)

@@ -1,9 +1,6 @@
 # The benchmark. ROWS chooses rows by name or glob, as in `make bench ROWS='fentry* trace'`.
 BUILD ?= build
 CLANG ?= clang
-ifndef GUEST_CC
-include tests/guest/guest.mk
-endif
 
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,meter floor floor.bpf.o)
 

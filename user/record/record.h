@@ -15,7 +15,8 @@ enum record_type {
     /* About once a second, and at every interval's end: every call up to here has been delivered. */
     RECORD_TICK = 3,
     RECORD_CALL = 4,
-    /* A call that is in progress. They come in sets: after START, and before each TICK and the END. */
+    /* A call that is in progress. A whole set comes before each TICK and the END; the first TICK follows
+     * START at once. */
     RECORD_PENDING = 5,
     RECORD_TALLY = 6,
     RECORD_LOSS = 7,
@@ -37,7 +38,7 @@ struct call {
     struct snapshot snapshot;
     /* Tells a process's contexts apart; it means nothing else. 0 if unknown. */
     uint32_t context;
-    /* A pending call that began before tracing: its time_ns is when it was first seen. */
+    /* A pending call that began before tracing: its time_ns is the latest that it can have begun. */
     bool began_earlier;
 };
 
@@ -116,10 +117,11 @@ struct usage {
     uint64_t evicted_ms;
 };
 
-/* What a thread of a GPU process was doing, outside KFD, during the record's duration. */
+/* What a thread of a GPU process was doing during the record's duration. */
 struct thread_state {
     char name[16];
-    char state; /* as in /proc: R, S, D, ... */
+    char state;  /* as in /proc: R, S, D, ... */
+    bool called; /* it made KFD calls in that time */
     uint64_t cpu_ns;
 };
 

@@ -1,0 +1,263 @@
+#include "analysis/findings.h"
+
+#include <errno.h>
+
+#include "abi/abi.h"
+#include "base/mem.h"
+#include "base/units.h"
+
+/* docs/findings.md states these. */
+#define SPIN_WAITS 10000
+#define SPIN_WAITS_PER_SECOND 1000
+#define SPIN_MEDIAN_NS (100 * MICROSECOND)
+#define RETRY_TRIES 100
+#define GROWTH_BYTES (64 * MIB)
+#define GROWTH_NS (2 * SECOND)
+#define STORM_EVICTIONS 20
+#define STORM_EVICTIONS_PER_SECOND 10
+#define BUSY_NS (900 * MILLISECOND)
+
+/* What a rule that holds fills in. */
+struct words {
+    struct buf evidence;
+    const char *next_step;
+    struct record *call;
+};
+
+static uint64_t duration_of(const struct summary *summary)
+{
+    return summary->end_unix_ns - summary->start_unix_ns;
+}
+
+static uint64_t per_second(uint64_t count, const struct summary *summary)
+{
+    return (uint64_t)((double)count / ((double)MAX(duration_of(summary), SECOND) / SECOND));
+}
+
+static bool wait_spin(const struct evidence *evidence, struct words *words)
+{
+    const struct ioctl_stats *waits = summary_find(evidence->summary, ABI_NR_WAIT_EVENTS);
+    const struct repeats *repeats = evidence->repeats;
+    if (!waits || waits->latency.count < SPIN_WAITS ||
+        per_second(waits->latency.count, evidence->summary) < SPIN_WAITS_PER_SECOND ||
+        histogram_percentile(&waits->latency, 500) > SPIN_MEDIAN_NS ||
+        repeats->repeated * 2 <= repeats->samples ||
+        summary_totals(evidence->summary).calls - waits->latency.count > waits->latency.count / 10)
+        return false;
+    units_count(&words->evidence, waits->latency.count);
+    buf_str(&words->evidence, " waits returned at once (median ");
+    units_time(&words->evidence, histogram_percentile(&waits->latency, 500), 3);
+    buf_str(&words->evidence, "), again and again for the same events at the same ages.");
+    words->next_step =
+        "With a timeout of 0 the thread polls. Otherwise an event stays set, or its age is stale: "
+        "--stack -e WAIT_EVENTS shows whose loop it is.";
+    words->call = repeats->example;
+    return true;
+}
+
+static bool retry_storm(const struct evidence *evidence, struct words *words)
+{
+    const struct failures *failures = &evidence->summary->failures;
+    const struct failure *worst = NULL;
+    for (size_t i = 0; i < failures->count; i++) {
+        if (failures->items[i].longest_tries >= (worst ? worst->longest_tries : RETRY_TRIES))
+            worst = &failures->items[i];
+    }
+    if (!worst)
+        return false;
+    buf_printf(&words->evidence, "One %s got EAGAIN ", failure_name(worst, false));
+    units_count(&words->evidence, worst->longest_tries);
+    buf_str(&words->evidence, " times in a row, for ");
+    units_time(&words->evidence, worst->longest_ns, 3);
+    buf_str(&words->evidence, ". The runtime retries in silence, so the program sees only a slow call.");
+    words->next_step = "Look for what keeps changing that memory: fork, munmap, NUMA balancing or huge page "
+                       "compaction. --stack --failed shows the caller.";
+    words->call = worst->example;
+    return true;
+}
+
+static bool event_slots(const struct evidence *evidence, struct words *words)
+{
+    const struct failure *full = failures_find(&evidence->summary->failures, ABI_NR_CREATE_EVENT, ENOSPC);
+    const struct ledger_totals *totals = ledger_totals(evidence->ledger);
+    if (!full && (!totals->signal_limit || totals->signal_events.live * 10 < totals->signal_limit * 9))
+        return false;
+    buf_str(&words->evidence, totals->gaps ? "It holds at least " : "It holds ");
+    units_count(&words->evidence, totals->signal_events.live);
+    buf_str(&words->evidence, " of the ");
+    units_counted(&words->evidence, totals->signal_limit, "signal event");
+    buf_str(&words->evidence, " that it may have");
+    if (full) {
+        buf_str(&words->evidence, ", and was refused another ");
+        units_counted(&words->evidence, full->count, "time");
+    }
+    buf_char(&words->evidence, '.');
+    words->next_step =
+        "Destroy or reuse streams, events and signals. --stack -e CREATE_EVENT shows who makes them.";
+    return true;
+}
+
+static bool memory_growth(const struct evidence *evidence, struct words *words)
+{
+    const struct origin *origin = evidence->summary->process->origin;
+    const struct ledger_totals *totals = ledger_totals(evidence->ledger);
+    const uint64_t now_ns = evidence->summary->end_unix_ns - origin->start_unix_ns + origin->start_ns;
+    const struct trend trend = series_trend(ledger_byte_series(evidence->ledger), now_ns);
+    /* Frees that were lost or filtered out look just like a leak. */
+    if (!trend.steady || trend.duration_ns < GROWTH_NS ||
+        trend.floors[TREND_PARTS - 1] - trend.floors[0] < GROWTH_BYTES ||
+        (totals->gaps & (GAP_LOST | GAP_FILTERED)))
+        return false;
+    buf_str(&words->evidence, "Its live memory rose by ");
+    units_size(&words->evidence, trend.per_second);
+    buf_str(&words->evidence, " a second for ");
+    units_time(&words->evidence, trend.duration_ns, 3);
+    buf_str(&words->evidence, ", to ");
+    units_size(&words->evidence, totals->held.total_bytes.live);
+    buf_char(&words->evidence, '.');
+    words->next_step =
+        "`kfdprof resources --stack` lists the oldest and largest allocations, and who made them.";
+    return true;
+}
+
+static bool eviction_storm(const struct evidence *evidence, struct words *words)
+{
+    static const char *const steps[EVICTION_TRIGGERS] = {
+        "Registered ranges are being unmapped or migrated. Register host memory once and keep it, or copy "
+        "through a pinned buffer.",
+        "Registered host memory is being invalidated. Use pinned buffers (hipHostMalloc), and try turning "
+        "off "
+        "NUMA balancing and transparent huge pages.",
+        "GPU memory is overcommitted. `kfdprof resources` shows who holds it.",
+    };
+    const struct summary *summary = evidence->summary;
+    const struct eviction_stats all = summary_totals(summary).evictions;
+    if (all.count < STORM_EVICTIONS || (per_second(all.count, summary) < STORM_EVICTIONS_PER_SECOND &&
+                                        all.total_ns < duration_of(summary) / 20))
+        return false;
+    uint32_t most = 0;
+    for (uint32_t trigger = 1; trigger < EVICTION_TRIGGERS; trigger++)
+        most = summary->evictions[trigger].count > summary->evictions[most].count ? trigger : most;
+    buf_str(&words->evidence, "Its GPU queues were stopped ");
+    units_counted(&words->evidence, all.count, "time");
+    buf_printf(&words->evidence, ", mostly by %s, for ", eviction_trigger_name(most));
+    units_time(&words->evidence, all.total_ns, 3);
+    buf_str(&words->evidence, " of ");
+    units_time(&words->evidence, duration_of(summary), 3);
+    buf_char(&words->evidence, '.');
+    words->next_step = steps[most] ? steps[most] : "Look in dmesg for what suspends or checkpoints it.";
+    return true;
+}
+
+static bool runtime_ahead(const struct evidence *evidence, struct words *words)
+{
+    const struct failures *failures = &evidence->summary->failures;
+    for (size_t i = 0; i < failures->count; i++) {
+        const struct failure *failure = &failures->items[i];
+        /* Old kernels and AMD's DKMS driver answer an unknown number with EINVAL. */
+        if (failure->nr < FAILED_OPEN &&
+            (failure->error == ENOTTY || (failure->error == EINVAL && !abi_is_known(failure->nr))))
+            buf_printf(&words->evidence, "%s%s%s", words->evidence.size ? ", " : "This driver does not know ",
+                       failure_name(failure, false),
+                       abi_is_out_of_tree(failure->nr) ? " (only in AMD's DKMS driver)" : "");
+    }
+    if (!words->evidence.size)
+        return false;
+    buf_char(&words->evidence, '.');
+    words->next_step =
+        "That is harmless if the program went on, as runtimes probe. If it did not, install the "
+        "amdgpu-dkms of your ROCm release, or a newer kernel.";
+    return true;
+}
+
+static bool busy_without_calls(const struct evidence *evidence, struct words *words)
+{
+    const struct summary *summary = evidence->summary;
+    const struct call_filter *filter = &summary->process->origin->filter;
+    /* Under a filter, its calls may only be hidden. */
+    if (summary->busy_ns < BUSY_NS || summary->busy_ns < duration_of(summary) / 3 || filter->failed ||
+        filter->slower_than_ns || !ioctl_set_is_empty(&filter->excluded))
+        return false;
+    buf_printf(&words->evidence, "It used %.0f%% of a CPU for ",
+               100.0 * (double)summary->busy_cpu_ns / (double)summary->busy_ns);
+    units_time(&words->evidence, summary->busy_ns, 3);
+    buf_str(&words->evidence, " and made no KFD call in that time.");
+    words->next_step =
+        "That time is not the driver's: it computes, or rings a doorbell and polls memory, which takes "
+        "no ioctl. `kfdprof threads` names the thread, and `perf top -t TID` shows its loop.";
+    return true;
+}
+
+static const struct rule {
+    const char *name;
+    const char *title;
+    bool (*holds)(const struct evidence *, struct words *);
+} rules[] = {
+    {"wait_spin", "A wait spins", wait_spin},
+    {"retry_storm", "A call is retried over and over", retry_storm},
+    {"event_slots", "Event slots are running out", event_slots},
+    {"memory_growth", "Memory grows steadily", memory_growth},
+    {"eviction_storm", "Its queues keep being evicted", eviction_storm},
+    {"runtime_ahead", "The runtime asks for more than this driver has", runtime_ahead},
+    {"busy_without_calls", "Busy, but making no calls", busy_without_calls},
+};
+
+void findings_examine(struct findings *findings, const struct evidence *evidence)
+{
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        struct words words = {0};
+        if (rule->holds(evidence, &words))
+            findings_add(findings, &(struct finding){rule->name, rule->title, evidence->summary->process,
+                                                     buf_text(&words.evidence), words.next_step, words.call});
+        buf_free(&words.evidence);
+    }
+}
+
+void findings_add(struct findings *findings, const struct finding *finding)
+{
+    *MEM_PUSH(findings->items, findings->count) = (struct finding){
+        .rule = finding->rule,
+        .title = finding->title,
+        .process = finding->process ? process_hold(finding->process) : NULL,
+        .evidence = mem_string(finding->evidence),
+        .next_step = mem_string(finding->next_step),
+        .call = finding->call ? kept_copy(finding->call) : NULL,
+    };
+}
+
+/* A rule from elsewhere, about several recordings, comes first. */
+static size_t rank(const struct finding *finding)
+{
+    size_t i = COUNT_OF(rules);
+    while (i && strcmp(rules[i - 1].name, finding->rule) != 0)
+        i--;
+    return i;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left;
+    const struct finding *b = right;
+    if (rank(a) != rank(b))
+        return ORDER(rank(a), rank(b));
+    const int order =
+        a->process && b->process ? process_compare(a->process, b->process) : !b->process - !a->process;
+    return order ? order : strcmp(a->evidence, b->evidence);
+}
+
+void findings_sort(struct findings *findings)
+{
+    mem_sort(findings->items, findings->count, sizeof(*findings->items), compare_findings);
+}
+
+void findings_clear(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        process_release(findings->items[i].process);
+        free((char *)findings->items[i].evidence);
+        free((char *)findings->items[i].next_step);
+        kept_free(findings->items[i].call);
+    }
+    free(findings->items);
+    *findings = (struct findings){0};
+}

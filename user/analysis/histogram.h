@@ -1,0 +1,42 @@
+/* Latencies: their exact count, total, least and greatest, and their spread over the buckets in use. */
+#ifndef KFDPROF_ANALYSIS_HISTOGRAM_H
+#define KFDPROF_ANALYSIS_HISTOGRAM_H
+
+#include "record/record.h"
+
+/* A zeroed one is empty. */
+struct histogram {
+    uint64_t count;
+    uint64_t total_ns;
+    uint64_t min_ns;
+    uint64_t max_ns;
+    /* `size` counts, from bucket `first` on. Both are whole octaves. */
+    uint64_t *counts;
+    uint32_t first;
+    uint32_t size;
+};
+
+void histogram_free(struct histogram *histogram);
+void histogram_cover(struct histogram *histogram, uint32_t bucket);
+
+static inline void histogram_add(struct histogram *histogram, uint64_t ns)
+{
+    const uint32_t bucket = bucket_of(ns);
+    if (bucket - histogram->first >= histogram->size)
+        histogram_cover(histogram, bucket);
+    histogram->counts[bucket - histogram->first]++;
+    if (!histogram->count++ || ns < histogram->min_ns)
+        histogram->min_ns = ns;
+    if (ns > histogram->max_ns)
+        histogram->max_ns = ns;
+    histogram->total_ns += ns;
+}
+
+/* Returns the number of calls. */
+uint64_t histogram_add_tally(struct histogram *histogram, const struct tally *tally);
+void histogram_merge(struct histogram *histogram, const struct histogram *more);
+/* The sample of nearest rank, to within half a bucket: 3.2%. 0 for an empty histogram. */
+uint64_t histogram_percentile(const struct histogram *histogram, uint32_t per_mille);
+uint64_t tally_calls(const struct tally *tally);
+
+#endif

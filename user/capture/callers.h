@@ -1,0 +1,13 @@
+/* The threads that have called the driver since tracing began, as the probes' slots show. */
+#ifndef KFDPROF_CAPTURE_CALLERS_H
+#define KFDPROF_CAPTURE_CALLERS_H
+
+#include "capture/loader.h"
+#include "capture/procfs.h"
+
+/* The slots that have ever been taken. */
+uint32_t callers_slots(const struct loader *loader);
+/* The caller frees `ids`. */
+struct id_list callers_list(const struct loader *loader);
+
+#endif

@@ -1,0 +1,273 @@
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "base/mem.h"
+#include "base/units.h"
+#include "capture/cells.h"
+#include "capture/census.h"
+#include "capture/cgroup.h"
+#include "capture/choice.h"
+#include "capture/hooks.h"
+#include "capture/pending.h"
+#include "capture/ring.h"
+#include "capture/sysfs.h"
+#include "capture/targets.h"
+#include "capture/unwind.h"
+
+/* How much of the ring is taken between two looks at the signals and the clock. */
+#define DRAIN_BYTES (256 * KIB)
+
+struct capture {
+    const struct request *request;
+    struct origin *origin;
+    struct consumer consumer;
+    struct buf cgroup;
+    struct loader *loader;
+    struct roster roster;
+    struct ring *ring;
+    struct pending *pending;
+    struct census *census;
+    uint64_t unfollowed;
+    uint64_t lost[LOSS_KINDS]; /* as far as it has been reported */
+    unsigned doubtful_ticks;
+};
+
+static bool has_chosen_name(const struct process_filter *filter, uint32_t pid)
+{
+    struct task_stat stat;
+    if (!filter->comm_count || !procfs_stat(pid, 0, &stat))
+        return !filter->comm_count;
+    for (size_t i = 0; i < filter->comm_count; i++) {
+        if (strcmp(filter->comms[i], stat.comm) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool in_chosen_cgroup(const struct capture *capture, uint32_t pid)
+{
+    const char *mount = capture->cgroup.size ? cgroup_mount() : NULL;
+    if (!mount || !cgroup_within(capture->cgroup.data, mount))
+        return !capture->cgroup.size;
+    struct buf path = {0};
+    const bool within =
+        cgroup_of(&path, pid) && cgroup_within(path.data, capture->cgroup.data + strlen(mount));
+    buf_free(&path);
+    return within;
+}
+
+/* The probes' own filters, for a process that they have not seen. */
+static struct member *choose(void *self, uint32_t pid)
+{
+    struct capture *capture = self;
+    if ((capture->request->pid_count && !targets_has(capture->loader, pid)) ||
+        !has_chosen_name(&capture->request->processes, pid) || !in_chosen_cgroup(capture, pid))
+        return NULL;
+    return roster_meet_pid(&capture->roster, pid);
+}
+
+static void describe_machine(struct capture *capture)
+{
+    struct origin *origin = capture->origin;
+    struct utsname name = {0};
+    uname(&name);
+    snprintf(origin->host, sizeof(origin->host), "%s", name.nodename);
+    snprintf(origin->kernel, sizeof(origin->kernel), "%s", name.release);
+    snprintf(origin->attach, sizeof(origin->attach), "%s", choice_name(capture->loader->way));
+    origin->filter = capture->request->calls;
+    origin->features = capture->loader->extras | (capture->request->stacks ? ORIGIN_STACKS : 0) |
+                       (capture->request->foreign ? ORIGIN_FOREIGN : 0);
+    sysfs_add_gpus(origin);
+}
+
+static int attach(struct capture *capture, struct error *error)
+{
+    const struct request *request = capture->request;
+    int status = targets_check(request, error);
+    if (!status && request->processes.cgroup)
+        status = cgroup_resolve(&capture->cgroup, request->processes.cgroup, error);
+    if (status)
+        return status;
+    struct facts facts;
+    facts_find(&facts);
+    status = loader_open(&capture->loader, &facts, request, capture->cgroup.data, error);
+    if (status)
+        return status;
+    status = ring_open(&capture->ring, capture->loader, request, &capture->roster,
+                       (struct chooser){choose, capture});
+    if (status)
+        return error_set(error, -status, "cannot map the ring buffer: %s. Try a smaller --buffer-size.",
+                         strerror(-status));
+    return 0;
+}
+
+int capture_open(struct capture **result, const struct request *request, struct origin *origin,
+                 struct consumer consumer, struct error *error)
+{
+    struct capture *capture = mem_alloc(1, sizeof(*capture));
+    *capture = (struct capture){.request = request, .origin = origin, .consumer = consumer};
+    roster_init(&capture->roster, origin, &capture->consumer);
+    const int status = attach(capture, error);
+    if (status) {
+        capture_close(capture);
+        return status;
+    }
+    describe_machine(capture);
+    if (request->stacks)
+        capture->roster.unwinder = unwinder_new();
+    capture->unfollowed = targets_add(capture->loader, request);
+    *result = capture;
+    return 0;
+}
+
+void capture_close(struct capture *capture)
+{
+    if (!capture)
+        return;
+    census_free(capture->census);
+    pending_free(capture->pending);
+    ring_close(capture->ring);
+    if (capture->roster.unwinder)
+        unwinder_free(capture->roster.unwinder);
+    roster_destroy(&capture->roster);
+    loader_close(capture->loader);
+    buf_free(&capture->cgroup);
+    free(capture);
+}
+
+static void send(const struct capture *capture, struct record record)
+{
+    record.origin = capture->origin;
+    capture->consumer.consume(capture->consumer.self, &record);
+}
+
+static void send_usage(const struct capture *capture)
+{
+    for (const struct member *member = capture->roster.members; member; member = member->hh.next) {
+        if (!member->exited)
+            sysfs_send_usage(member->process, &capture->consumer);
+    }
+}
+
+/* The closest of a few readings of the wall clock between two of the boot clock. */
+static void read_clocks(struct origin *origin)
+{
+    uint64_t least = UINT64_MAX;
+    for (int i = 0; i < 5; i++) {
+        struct timespec wall;
+        const uint64_t before = procfs_boot_ns();
+        clock_gettime(CLOCK_REALTIME, &wall);
+        const uint64_t span = procfs_boot_ns() - before;
+        if (span < least) {
+            least = span;
+            origin->start_ns = before + span / 2;
+            origin->start_unix_ns = (uint64_t)wall.tv_sec * SECOND + (uint64_t)wall.tv_nsec;
+        }
+    }
+}
+
+void capture_start(struct capture *capture)
+{
+    capture->lost[LOSS_CALLS] = hooks_missed(capture->loader->probes);
+    read_clocks(capture->origin);
+    capture->loader->state->running = true;
+}
+
+void capture_begin(struct capture *capture)
+{
+    send(capture, (struct record){.type = RECORD_START, .time_ns = capture->origin->start_ns});
+    const struct id_list pids = sysfs_processes();
+    for (size_t i = 0; i < pids.count; i++)
+        choose(capture, pids.ids[i]);
+    free(pids.ids);
+    if (capture->request->census)
+        capture->census = census_new(&capture->roster);
+    capture->pending = pending_new(capture->loader, capture->request, &capture->roster);
+    send_usage(capture);
+    pending_send_earlier(capture->pending, procfs_boot_ns());
+    send(capture, (struct record){.type = RECORD_TICK, .time_ns = capture->origin->start_ns});
+}
+
+int capture_fd(const struct capture *capture)
+{
+    return ring_fd(capture->ring);
+}
+
+static void send_loss(struct capture *capture, enum loss_kind kind, uint64_t total, uint64_t now_ns)
+{
+    if (total <= capture->lost[kind])
+        return;
+    send(capture, (struct record){
+                      .type = RECORD_LOSS, .time_ns = now_ns, .loss = {kind, total - capture->lost[kind]}});
+    capture->lost[kind] = total;
+    /* A process whose exit was lost may first be heard of through its tallies, a tick later. */
+    if (kind == LOSS_EVENTS)
+        capture->doubtful_ticks = 2;
+}
+
+bool capture_drain(struct capture *capture)
+{
+    return ring_drain(capture->ring, DRAIN_BYTES);
+}
+
+/* What follows the ring's records and the tallies in a tick. */
+static void sum_up(struct capture *capture, uint64_t now_ns, bool usage)
+{
+    const volatile struct state *state = capture->loader->state;
+    send_loss(capture, LOSS_CALLS, state->lost_calls + hooks_missed(capture->loader->probes), now_ns);
+    send_loss(capture, LOSS_OWNERS, state->lost_owners, now_ns);
+    send_loss(capture, LOSS_EVENTS, state->lost_events, now_ns);
+    send_loss(capture, LOSS_CHILDREN, state->lost_children + capture->unfollowed, now_ns);
+    send_loss(capture, LOSS_STACKS, state->lost_stacks, now_ns);
+    roster_tick(&capture->roster, now_ns, capture->doubtful_ticks > 0);
+    capture->doubtful_ticks -= capture->doubtful_ticks > 0;
+    if (usage)
+        send_usage(capture);
+    pending_send(capture->pending, now_ns);
+}
+
+static int unreadable_tallies(int status, struct error *error)
+{
+    return error_set(error, -status,
+                     "cannot read the probes' tallies, so the counts are too low: %s. Try --no-tally.",
+                     strerror(-status));
+}
+
+int capture_tick(struct capture *capture, bool usage, struct error *error)
+{
+    const uint64_t now_ns = procfs_boot_ns();
+    const int epoch = cells_turn(capture->loader);
+    ring_drain(capture->ring, capture->request->ring_bytes);
+    const int status =
+        epoch < 0 ? 0 : cells_collect(capture->loader, (uint32_t)epoch, &capture->roster, now_ns);
+    sum_up(capture, now_ns, usage);
+    /* This bounds how long a name or a cgroup can be stale, whatever the hooks missed. */
+    loader_invalidate(capture->loader);
+    send(capture, (struct record){.type = RECORD_TICK, .time_ns = now_ns});
+    return status ? unreadable_tallies(status, error) : 0;
+}
+
+bool capture_is_over(const struct capture *capture)
+{
+    return capture->request->pid_count && !targets_remain(capture->loader);
+}
+
+int capture_stop(struct capture *capture, struct error *error)
+{
+    capture->loader->state->running = false;
+    loader_invalidate(capture->loader);
+    loader_fence(capture->loader);
+    const uint64_t now_ns = procfs_boot_ns();
+    ring_drain(capture->ring, SIZE_MAX);
+    int status = cells_collect(capture->loader, 0, &capture->roster, now_ns);
+    status = status ? status : cells_collect(capture->loader, 1, &capture->roster, now_ns);
+    sum_up(capture, now_ns, true);
+    if (capture->census)
+        census_send(capture->census, capture->loader, &capture->roster);
+    send(capture, (struct record){.type = RECORD_END, .time_ns = now_ns});
+    return status ? unreadable_tallies(status, error) : 0;
+}

@@ -1,0 +1,239 @@
+#include "capture/pending.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "abi/abi.h"
+#include "base/mem.h"
+#include "capture/callers.h"
+#include "capture/peek.h"
+#include "capture/sleepers.h"
+#include "capture/sysfs.h"
+
+struct earlier {
+    struct process *process;
+    struct sleeper call;
+    uint64_t since_ns;
+    uint32_t tid;
+};
+
+struct pending {
+    const struct loader *loader;
+    const struct request *request;
+    struct roster *roster;
+    struct earlier *earlier;
+    size_t earlier_count;
+    /* The memory of the process whose call was sent last. */
+    const struct process *peeked;
+    int memory;
+    struct buf parts;
+};
+
+static void find_earlier(struct pending *pending, struct process *process, dev_t device,
+                         struct cpu_clocks *clocks)
+{
+    const struct id_list tids = procfs_list("", "/proc/%u/task", process->pid);
+    for (size_t i = 0; i < tids.count; i++) {
+        struct sleeper call;
+        if (sleepers_read(process->pid, tids.ids[i], &call) &&
+            !ioctl_set_has(&pending->request->calls.excluded, CMD_NR(call.cmd)) &&
+            sysfs_is_device(device, process->pid, tids.ids[i], call.fd))
+            *MEM_PUSH(pending->earlier, pending->earlier_count) = (struct earlier){
+                process_hold(process), call, sleepers_since(clocks, process->pid, tids.ids[i]), tids.ids[i]};
+    }
+    free(tids.ids);
+}
+
+struct pending *pending_new(const struct loader *loader, const struct request *request, struct roster *roster)
+{
+    struct pending *pending = mem_alloc(1, sizeof(*pending));
+    *pending = (struct pending){.loader = loader, .request = request, .roster = roster, .memory = -1};
+    struct cpu_clocks clocks = {0};
+    const dev_t device = sysfs_device();
+    for (const struct member *member = roster->members; member; member = member->hh.next)
+        find_earlier(pending, member->process, device, &clocks);
+    free(clocks.items);
+    return pending;
+}
+
+void pending_free(struct pending *pending)
+{
+    if (!pending)
+        return;
+    for (size_t i = 0; i < pending->earlier_count; i++)
+        process_release(pending->earlier[i].process);
+    free(pending->earlier);
+    buf_free(&pending->parts);
+    free(pending);
+}
+
+static void look_at(struct pending *pending, const struct member *member, uint32_t tid)
+{
+    const struct process *process = member ? member->process : NULL;
+    if (pending->peeked == process)
+        return;
+    if (pending->memory >= 0)
+        close(pending->memory);
+    pending->peeked = process;
+    pending->memory = member && member_is_reachable(member) ? peek_open(process->pid, tid, "mem") : -1;
+}
+
+static uint64_t field(const struct snapshot *snapshot, size_t offset, size_t size)
+{
+    uint64_t value = 0;
+    if (offset + size <= snapshot->in_size)
+        memcpy(&value, snapshot->in + offset, size);
+    return value;
+}
+
+/* The arrays that the caller passed, by the same plan as the probes follow. */
+static void add_array(struct pending *pending, const struct snapshot *snapshot, const struct plan_array *rule)
+{
+    const struct part shape = {
+        .pointer_offset = rule->pointer_offset,
+        .flags = PART_IN,
+        .stride = rule->stride ? rule->stride : (uint32_t)field(snapshot, rule->stride_offset, 4),
+        .total = (uint32_t)((field(snapshot, rule->count_offset, 4) + (1U << rule->count_shift) - 1) >>
+                            rule->count_shift),
+    };
+    if (rule->direction == PLAN_ARRAY_OUT || !shape.stride || !shape.total ||
+        (rule->tag_offset != PLAN_NONE && field(snapshot, rule->tag_offset, 4) != rule->tag))
+        return;
+    struct part part = shape;
+    part.size = MIN(part.total, PLAN_MAX_ARRAY_BYTES / part.stride) * part.stride;
+    char *room = memset(buf_room(&pending->parts, sizeof(part) + ALIGN8(part.size)), 0,
+                        sizeof(part) + ALIGN8(part.size));
+    if (!peek(pending->memory, field(snapshot, rule->pointer_offset, 8), room + sizeof(part), part.size)) {
+        part.flags |= PART_UNREADABLE;
+        part.size = 0;
+    }
+    memcpy(room, &part, sizeof(part));
+    pending->parts.size += sizeof(part) + ALIGN8(part.size);
+}
+
+/* `call` has the entry snapshot, or is flagged as unreadable. */
+static void send(struct pending *pending, const struct member *member, struct thread *call, uint64_t now_ns,
+                 bool began_earlier)
+{
+    const bool unreadable = call->flags & THREAD_IN_UNREADABLE;
+    struct record record = {
+        .type = RECORD_PENDING,
+        .tid = call->tid,
+        .origin = pending->roster->origin,
+        .process = member->process,
+        .time_ns = call->start_ns,
+        .duration_ns = now_ns > call->start_ns ? now_ns - call->start_ns : 0,
+        .call = {.began_earlier = began_earlier,
+                 .snapshot = {.arg = call->arg,
+                              .cmd = call->cmd,
+                              .flags = SNAPSHOT_PENDING | (unreadable ? SNAPSHOT_IN_UNREADABLE : 0),
+                              .in_size = unreadable ? 0 : MIN(call->in_size, PLAN_MAX_ARGS),
+                              .in = call->in}},
+    };
+    struct snapshot *snapshot = &record.call.snapshot;
+    abi_redact(call->cmd, call->in, snapshot->in_size);
+    const struct plan *plan = abi_plan(CMD_NR(call->cmd));
+    pending->parts.size = 0;
+    for (size_t i = 0; i < plan->array_count && !unreadable; i++) {
+        look_at(pending, member, call->tid);
+        add_array(pending, snapshot, &plan->arrays[i]);
+    }
+    snapshot->parts = (const uint8_t *)pending->parts.data;
+    snapshot->parts_size = (uint32_t)pending->parts.size;
+    pending->roster->consumer->consume(pending->roster->consumer->self, &record);
+}
+
+static const struct member *member_of(const struct roster *roster, const struct process *process)
+{
+    const struct member *member = roster->members;
+    while (member && member->process != process)
+        member = member->hh.next;
+    return member;
+}
+
+/* False once the call is over: the thread is elsewhere, or has begun another that the probes saw. */
+static bool send_earlier(struct pending *pending, const struct earlier *earlier,
+                         const struct id_list *callers, uint64_t now_ns)
+{
+    const struct member *member = member_of(pending->roster, earlier->process);
+    struct sleeper now;
+    if (!member || member->exited || id_list_has(callers, earlier->tid) ||
+        !sleepers_read(earlier->process->pid, earlier->tid, &now) ||
+        memcmp(&now, &earlier->call, sizeof(now)) != 0)
+        return false;
+    struct thread call = {.start_ns = earlier->since_ns,
+                          .arg = now.arg,
+                          .cmd = now.cmd,
+                          .in_size = MIN(CMD_SIZE(now.cmd), PLAN_MAX_ARGS),
+                          .tid = earlier->tid};
+    look_at(pending, member, earlier->tid);
+    if (call.in_size && !peek(pending->memory, call.arg, call.in, call.in_size))
+        call.flags = THREAD_IN_UNREADABLE;
+    send(pending, member, &call, now_ns, true);
+    return true;
+}
+
+static void send_slots(struct pending *pending, uint64_t now_ns)
+{
+    for (uint32_t slot = 0; slot < callers_slots(pending->loader); slot++) {
+        const volatile struct thread *live = &pending->loader->threads[slot];
+        const uint64_t start_ns = __atomic_load_n(&live->start_ns, __ATOMIC_ACQUIRE);
+        if (!start_ns || start_ns > now_ns)
+            continue;
+        struct thread call = *live;
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        /* Otherwise the call ended while it was being copied. */
+        if (live->start_ns == start_ns)
+            send(pending, roster_meet(pending->roster, &call.who), &call, now_ns, false);
+    }
+}
+
+/* Threads that found no slot: only the command and its start are known. */
+static void send_crowded(struct pending *pending, uint64_t now_ns)
+{
+    enum {
+        BATCH = 256
+    };
+    uint32_t tids[BATCH];
+    struct seat seats[BATCH];
+    uint32_t position = 0;
+    for (int status = 0, first = true; !status; first = false) {
+        uint32_t count = BATCH;
+        status = bpf_map_lookup_batch(pending->loader->seats, first ? NULL : &position, &position, tids,
+                                      seats, &count, NULL);
+        for (uint32_t i = 0; i < count && (!status || status == -ENOENT); i++) {
+            struct thread call = {.start_ns = seats[i].start_ns,
+                                  .cmd = seats[i].cmd,
+                                  .flags = THREAD_IN_UNREADABLE,
+                                  .tid = tids[i]};
+            if (call.start_ns && call.start_ns <= now_ns)
+                send(pending, &pending->roster->other, &call, now_ns, false);
+        }
+    }
+}
+
+void pending_send_earlier(struct pending *pending, uint64_t now_ns)
+{
+    const struct id_list callers =
+        pending->earlier_count ? callers_list(pending->loader) : (struct id_list){0};
+    size_t kept = 0;
+    for (size_t i = 0; i < pending->earlier_count; i++) {
+        if (send_earlier(pending, &pending->earlier[i], &callers, now_ns))
+            pending->earlier[kept++] = pending->earlier[i];
+        else
+            process_release(pending->earlier[i].process);
+    }
+    pending->earlier_count = kept;
+    free(callers.ids);
+    look_at(pending, NULL, 0);
+}
+
+void pending_send(struct pending *pending, uint64_t now_ns)
+{
+    pending_send_earlier(pending, now_ns);
+    send_slots(pending, now_ns);
+    if (callers_slots(pending->loader) == pending->loader->thread_count)
+        send_crowded(pending, now_ns);
+    look_at(pending, NULL, 0);
+}

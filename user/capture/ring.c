@@ -1,0 +1,273 @@
+#include "capture/ring.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "abi/abi.h"
+#include "base/mem.h"
+#include "capture/procfs.h"
+#include "capture/unwind.h"
+
+/* A stack that waits for its call. Only the other CPUs' records can come between the two. */
+struct early_stack {
+    struct stack *stack;
+    uint64_t time_ns;
+    uint32_t tid;
+};
+
+enum {
+    EARLY_STACKS = 1024,
+};
+
+struct ring {
+    struct ring_buffer *buffer;
+    int wake;
+    const struct loader *loader;
+    const struct request *request;
+    struct roster *roster;
+    struct chooser chooser;
+    size_t budget;
+    uint64_t displaced; /* as far as it has been reported */
+    uint64_t page_size;
+    bool in_namespace;
+    struct buf path;
+    struct early_stack early[EARLY_STACKS];
+    size_t next_early;
+    uint8_t in[PLAN_MAX_ARGS];
+    uint8_t out[PLAN_MAX_ARGS];
+};
+
+static void deliver(const struct ring *ring, const struct record *record)
+{
+    ring->roster->consumer->consume(ring->roster->consumer->self, record);
+}
+
+static void mark_gap(struct ring *ring, uint64_t displaced, uint64_t time_ns)
+{
+    if (displaced <= ring->displaced)
+        return;
+    deliver(ring, &(struct record){.type = RECORD_LOSS,
+                                   .origin = ring->roster->origin,
+                                   .time_ns = time_ns,
+                                   .loss = {LOSS_DETAILS, displaced - ring->displaced}});
+    ring->displaced = displaced;
+}
+
+static void begin(struct record *record, enum record_type type, const struct wire_header *header,
+                  struct process *process)
+{
+    record->type = type;
+    record->tid = header->tid;
+    record->origin = process->origin;
+    record->process = process;
+    record->stack = NULL;
+    record->time_ns = header->time_ns;
+    record->duration_ns = header->duration_ns;
+}
+
+static void on_stack(struct ring *ring, const struct wire_stack *copy, const struct member *member)
+{
+    struct early_stack *early = &ring->early[ring->next_early++ % EARLY_STACKS];
+    stack_release(early->stack);
+    *early = (struct early_stack){unwinder_unwind(ring->roster->unwinder, member->process, copy),
+                                  copy->header.time_ns, copy->header.tid};
+}
+
+static struct stack *stack_of(const struct ring *ring, const struct wire_header *header)
+{
+    for (size_t back = 1; back <= MIN(ring->next_early, EARLY_STACKS); back++) {
+        const struct early_stack *early = &ring->early[(ring->next_early - back) % EARLY_STACKS];
+        if (early->tid == header->tid)
+            return early->time_ns == header->time_ns ? early->stack : NULL;
+    }
+    return NULL;
+}
+
+/* The ring is mapped read-only, and secrets must go no further than this. */
+static const uint8_t *redacted(uint8_t copy[PLAN_MAX_ARGS], uint32_t cmd, const uint8_t *bytes, uint32_t size)
+{
+    memcpy(copy, bytes, size);
+    abi_redact(cmd, copy, size);
+    return copy;
+}
+
+static void on_call(struct ring *ring, const struct wire_call *call, size_t size, struct member *member)
+{
+    const uint8_t *in = (const uint8_t *)(call + 1);
+    const uint8_t *out = in + ALIGN8(call->in_size);
+    const uint8_t *parts = out + ALIGN8(call->out_size);
+    mark_gap(ring, call->displaced, call->header.time_ns + call->header.duration_ns);
+    struct record record;
+    begin(&record, RECORD_CALL, &call->header, member->process);
+    record.stack = stack_of(ring, &call->header);
+    record.call.context = call->context;
+    record.call.began_earlier = false;
+    record.call.snapshot = (struct snapshot){
+        .arg = call->arg,
+        .cmd = call->cmd,
+        .ret = call->ret,
+        .flags = call->flags,
+        .in_size = call->in_size,
+        .out_size = call->out_size,
+        .parts_size = (uint32_t)((const uint8_t *)call + size - parts),
+        .in = redacted(ring->in, call->cmd, in, call->in_size),
+        .out = redacted(ring->out, call->cmd, out, call->out_size),
+        .parts = parts,
+    };
+    member->called = true;
+    deliver(ring, &record);
+}
+
+_Static_assert((int)WIRE_IN_UNREADABLE == SNAPSHOT_IN_UNREADABLE &&
+                   (int)WIRE_OUT_UNREADABLE == SNAPSHOT_OUT_UNREADABLE,
+               "a call's flags pass into its snapshot as they are");
+
+static const char *path_of(struct ring *ring, const struct wire_foreign *foreign)
+{
+    struct buf *path = &ring->path;
+    path->size = 0;
+    if (!foreign->whole && foreign->depth == WIRE_PATH_DEPTH)
+        buf_str(path, "...");
+    for (size_t i = MIN(foreign->depth, WIRE_PATH_DEPTH); i--;) {
+        const size_t size = strnlen(foreign->names[i], WIRE_PATH_NAME);
+        /* Sockets and anonymous files have a name, but no place in the tree. */
+        if (size && (foreign->whole || foreign->depth > 1))
+            buf_char(path, '/');
+        buf_add(path, foreign->names[i], size);
+        if (size == WIRE_PATH_NAME - 1)
+            buf_str(path, "...");
+    }
+    if (foreign->whole && !path->size)
+        buf_char(path, '/');
+    return buf_text(path);
+}
+
+static void on_event(struct ring *ring, const struct wire_event *event, const struct member *member)
+{
+    const __u64 *values = event->values;
+    const int32_t ret = (int32_t)event->ret;
+    struct record record = {0};
+    if (event->header.type == WIRE_MMAP) {
+        begin(&record, RECORD_MMAP, &event->header, member->process);
+        record.mmap = (struct mmap_call){ret, values[0], values[1], values[2] * ring->page_size};
+    } else if (event->header.type == WIRE_FOREIGN) {
+        begin(&record, RECORD_FOREIGN, &event->header, member->process);
+        record.foreign = (struct foreign_call){ret, (int32_t)values[0], (uint32_t)values[1], values[2],
+                                               path_of(ring, (const struct wire_foreign *)event)};
+    } else {
+        begin(&record, RECORD_OPEN, &event->header, member->process);
+        record.open = (struct open_call){ret, (uint32_t)values[0], event->header.type == WIRE_OPEN};
+    }
+    deliver(ring, &record);
+}
+
+static struct member *victim_of(const struct ring *ring, const struct wire_identity *who)
+{
+    if (who->start_ns)
+        return roster_meet(ring->roster, who);
+    struct member *member =
+        ring->in_namespace ? NULL : ring->chooser.choose(ring->chooser.self, who->host_pid);
+    const struct request *request = ring->request;
+    const bool traces_all =
+        !request->pid_count && !request->processes.comm_count && !request->processes.cgroup;
+    return !member && traces_all ? &ring->roster->other : member;
+}
+
+static void on_eviction(const struct ring *ring, const struct wire_event *event)
+{
+    const struct member *victim = victim_of(ring, &event->header.who);
+    if (!victim)
+        return;
+    struct record record = {.eviction = {event->header.type == WIRE_RESTORE, (uint32_t)event->values[1],
+                                         (uint32_t)event->values[0]}};
+    begin(&record, RECORD_EVICTION, &event->header, victim->process);
+    deliver(ring, &record);
+}
+
+static void on_own(struct ring *ring, const struct wire_header *header, size_t size)
+{
+    struct member *member = roster_meet(ring->roster, &header->who);
+    if (header->type == WIRE_CALL)
+        on_call(ring, (const struct wire_call *)header, size, member);
+    else if (header->type == WIRE_STACK)
+        on_stack(ring, (const struct wire_stack *)header, member);
+    else if (header->type == WIRE_EXEC || header->type == WIRE_EXIT)
+        roster_end_image(ring->roster, member, header->type == WIRE_EXEC ? RECORD_EXEC : RECORD_EXIT,
+                         header->time_ns);
+    else if (header->type != WIRE_HELLO)
+        on_event(ring, (const struct wire_event *)header, member);
+}
+
+static int on_sample(void *self, void *data, size_t size)
+{
+    struct ring *ring = self;
+    const struct wire_header *header = data;
+    if (header->type == WIRE_EVICT || header->type == WIRE_RESTORE)
+        on_eviction(ring, data);
+    else
+        on_own(ring, header, size);
+    /* libbpf goes on for as long as data comes, unless it is given an error. The record counts as consumed.
+     */
+    if (size >= ring->budget)
+        return -EAGAIN;
+    ring->budget -= size;
+    return 0;
+}
+
+int ring_open(struct ring **result, const struct loader *loader, const struct request *request,
+              struct roster *roster, struct chooser chooser)
+{
+    struct ring *ring = mem_alloc(1, sizeof(*ring));
+    ring->loader = loader;
+    ring->request = request;
+    ring->roster = roster;
+    ring->chooser = chooser;
+    ring->page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    ring->in_namespace = procfs_namespace("pid") != 0;
+    /* libbpf's own descriptor is level-triggered, and would wake the program for every record of a storm. */
+    struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
+    ring->wake = epoll_create1(EPOLL_CLOEXEC);
+    if (ring->wake < 0 || epoll_ctl(ring->wake, EPOLL_CTL_ADD, loader->ring, &edge) ||
+        !(ring->buffer = ring_buffer__new(loader->ring, on_sample, ring, NULL))) {
+        const int code = errno;
+        ring_close(ring);
+        return -code;
+    }
+    *result = ring;
+    return 0;
+}
+
+void ring_close(struct ring *ring)
+{
+    if (!ring)
+        return;
+    for (size_t i = 0; i < EARLY_STACKS; i++)
+        stack_release(ring->early[i].stack);
+    ring_buffer__free(ring->buffer);
+    if (ring->wake >= 0)
+        close(ring->wake);
+    buf_free(&ring->path);
+    free(ring);
+}
+
+int ring_fd(const struct ring *ring)
+{
+    return ring->wake;
+}
+
+bool ring_drain(struct ring *ring, size_t budget)
+{
+    struct epoll_event edge;
+    epoll_wait(ring->wake, &edge, 1, 0);
+    if (ring->roster->unwinder)
+        unwinder_poll(ring->roster->unwinder);
+    const uint64_t displaced = ring->loader->state->displaced;
+    ring->budget = budget;
+    if (ring_buffer__consume(ring->buffer) < 0)
+        return false;
+    ring->loader->state->wake_sent = 0;
+    mark_gap(ring, displaced, procfs_boot_ns());
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Empties the ring buffer, and turns what the probes sent into records. */
+#ifndef KFDPROF_CAPTURE_RING_H
+#define KFDPROF_CAPTURE_RING_H
+
+#include "capture/loader.h"
+#include "capture/roster.h"
+
+struct ring;
+
+/* Gives the member for a PID if it passes the filters. The probes cannot tell that of an eviction's victim.
+ */
+struct chooser {
+    struct member *(*choose)(void *self, uint32_t pid);
+    void *self;
+};
+
+int ring_open(struct ring **ring, const struct loader *loader, const struct request *request,
+              struct roster *roster, struct chooser chooser);
+void ring_close(struct ring *ring);
+/* It becomes readable when the probes want the ring emptied. */
+int ring_fd(const struct ring *ring);
+/* Stops after about `budget` bytes, and gives whether it got to the end. */
+bool ring_drain(struct ring *ring, size_t budget);
+
+#endif

@@ -1,0 +1,93 @@
+#include "capture/targets.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "capture/procfs.h"
+
+static int check_pid(uint32_t pid, struct buf *status, struct error *error)
+{
+    struct task_stat stat;
+    const char *group =
+        procfs_read(status, "/proc/%u/status", pid) ? procfs_value(status->data, "Tgid") : NULL;
+    if (!group && (kill((pid_t)pid, 0) == 0 || errno == EPERM))
+        return error_set(error, EPERM, "/proc hides process %u from this user (hidepid). Run it with sudo.",
+                         pid);
+    if (!group)
+        return error_set(error, ESRCH,
+                         "there is no process %u. `pgrep -a NAME` finds a PID; --comm NAME needs none.", pid);
+    const unsigned long leader = strtoul(group, NULL, 10);
+    if (leader != pid)
+        return error_set(error, EINVAL,
+                         "%u is a thread of process %lu. Use -p %lu, which traces all its threads.", pid,
+                         leader, leader);
+    if (!procfs_lives(pid, &stat))
+        return error_set(error, ESRCH,
+                         "process %u has already exited. `kfdprof -- COMMAND` traces one from its start.",
+                         pid);
+    return 0;
+}
+
+int targets_check(const struct request *request, struct error *error)
+{
+    if (!procfs_is_ours())
+        return error_set(error, ENOENT,
+                         "/proc is missing, or is that of another PID namespace. Mount it, as `unshare "
+                         "--mount-proc` does.");
+    struct buf status = {0};
+    int result = 0;
+    for (size_t i = 0; i < request->pid_count && !result; i++)
+        result = check_pid(request->pids[i], &status, error);
+    buf_free(&status);
+    return result;
+}
+
+bool targets_has(const struct loader *loader, uint32_t pid)
+{
+    uint8_t value;
+    return bpf_map_lookup_elem(loader->targets, &pid, &value) == 0;
+}
+
+/* Gives whether it is a target now. */
+static bool add(const struct loader *loader, uint32_t pid, uint64_t *refused)
+{
+    const uint8_t yes = 1;
+    struct task_stat stat;
+    if (bpf_map_update_elem(loader->targets, &pid, &yes, BPF_ANY)) {
+        ++*refused;
+        return false;
+    }
+    /* If it exited before it was added, the probes will never drop it. */
+    if (procfs_lives(pid, &stat))
+        return true;
+    bpf_map_delete_elem(loader->targets, &pid);
+    return false;
+}
+
+uint64_t targets_add(const struct loader *loader, const struct request *request)
+{
+    uint64_t refused = 0;
+    for (size_t i = 0; i < request->pid_count; i++)
+        add(loader, request->pids[i], &refused);
+    /* The probes add what a target forks from now on. A pass that adds nothing has found all the rest. */
+    for (bool again = request->follow; again && !refused;) {
+        again = false;
+        const struct id_list all = procfs_list("", "/proc");
+        for (size_t i = 0; i < all.count; i++) {
+            struct task_stat stat;
+            if (procfs_lives(all.ids[i], &stat) && targets_has(loader, stat.parent_pid) &&
+                !targets_has(loader, all.ids[i]))
+                again |= add(loader, all.ids[i], &refused);
+        }
+        free(all.ids);
+    }
+    return refused;
+}
+
+bool targets_remain(const struct loader *loader)
+{
+    uint32_t pid;
+    return bpf_map_get_next_key(loader->targets, NULL, &pid) != -ENOENT;
+}

@@ -1,0 +1,13 @@
+/* A GPU exception, and the allocation that its address belongs to or lies nearest. */
+#ifndef KFDPROF_OUTPUT_FAULTS_H
+#define KFDPROF_OUTPUT_FAULTS_H
+
+#include "analysis/subjects.h"
+#include "base/buf.h"
+
+/* Sentences, with no newline. */
+void faults_text(struct buf *out, const struct fault *fault);
+/* Its members in the JSON object that is open. */
+void faults_json(struct buf *out, const struct fault *fault);
+
+#endif
