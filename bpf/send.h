@@ -46,7 +46,8 @@ VERIFIED_ONCE int send_stack(__u32 slot)
     if (!thread ||
         bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3)
         return false;
-    const __u64 sp = BPF_CORE_READ((const struct pt_regs___call *)thread->registers, sp);
+    const struct pt_regs___call *registers = (const void *)thread->registers;
+    const __u64 sp = BPF_CORE_READ(registers, sp);
     __u64 size = WIRE_STACK_PAGE - sp % WIRE_STACK_PAGE;
     __u8 byte;
     for (__u32 page = 1; page < WIRE_STACK_PAGES && !bpf_probe_read_user(&byte, 1, (void *)sp + size); page++)
@@ -112,7 +113,8 @@ VERIFIED_ONCE int send_call(__u32 slot, __s32 ret, __u64 duration_ns)
         call->displaced = state.displaced;
         call->cmd = thread->cmd;
         call->ret = ret;
-        call->context = disguise((__u64)BPF_CORE_READ((const struct file *)thread->file, private_data));
+        const struct file *file = (const void *)thread->file;
+        call->context = disguise((__u64)BPF_CORE_READ(file, private_data));
         add_snapshots(scratch, thread);
         if (plan_of(thread->cmd)->array_count)
             add_arrays(slot);
