@@ -15,6 +15,10 @@
 
 #define HANDLE(id) (UINT64_C(1) << 32 | (id))
 
+enum {
+    MAX_ENDED = 64,
+};
+
 struct scene {
     struct gpu gpu;
     struct origin origin;
@@ -44,7 +48,7 @@ static int set_up(void **state)
         stack_push(scene->stacks[i], NULL, "/lib/libhsakmt.so.1", 0x10 + i);
         stack_push(scene->stacks[i], "main", "/bin/train", 0x20);
     }
-    scene->resources = resources_new(0, 2);
+    scene->resources = resources_new(0, 2, MAX_ENDED);
     return 0;
 }
 
@@ -151,17 +155,17 @@ static void an_ended_process_is_in_one_report(void **state)
 static void keeps_the_highest_peaks_of_many_that_ended(void **state)
 {
     struct scene *scene = *state;
-    const uint32_t count = 5 * RESOURCES_MAX_ENDED;
+    const uint32_t count = 5 * MAX_ENDED;
     for (uint32_t i = 0; i < count; i++) {
         process_release(scene->process);
         scene->process = process_of(&scene->origin, i + 1);
         issue(scene, 2, call_alloc(HANDLE(0), GIB, (1 + i * 7 % count) * MIB, 1), scene->stacks[0]);
         tell(scene, (struct record){.type = RECORD_FORGET});
-        assert_in_range(scene->stacks[0]->references, 1, 1 + 3 * 2 * RESOURCES_MAX_ENDED);
+        assert_in_range(scene->stacks[0]->references, 1, 1 + 3 * 2 * MAX_ENDED);
     }
     struct resources_report report = resources_report(scene->resources, 0);
-    assert_int_equal(report.count, RESOURCES_MAX_ENDED);
-    assert_int_equal(report.left_out, count - RESOURCES_MAX_ENDED);
+    assert_int_equal(report.count, MAX_ENDED);
+    assert_int_equal(report.left_out, count - MAX_ENDED);
     for (size_t i = 0; i < report.count; i++)
         assert_int_equal(report.statements[i]->totals.held.total_bytes.peak, (count - i) * MIB);
     resources_report_free(&report);

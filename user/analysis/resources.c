@@ -10,16 +10,17 @@ struct stream_clock {
 
 struct resources {
     size_t listed;
+    size_t max_ended;
     struct subjects subjects;
     struct stream_clock *clocks;
     size_t clock_count;
     struct resources_report next;
 };
 
-struct resources *resources_new(uint32_t gaps, size_t listed)
+struct resources *resources_new(uint32_t gaps, size_t listed, size_t max_ended)
 {
     struct resources *resources = mem_alloc(1, sizeof(*resources));
-    *resources = (struct resources){.listed = listed, .subjects.gaps = gaps};
+    *resources = (struct resources){.listed = listed, .max_ended = max_ended, .subjects.gaps = gaps};
     return resources;
 }
 
@@ -66,10 +67,10 @@ static int by_size(const void *left, const void *right)
     return order ? order : by_peak(left, right);
 }
 
-static void trim(struct resources_report *report)
+static void trim(struct resources_report *report, size_t kept)
 {
     mem_sort(report->statements, report->count, sizeof(*report->statements), by_peak);
-    for (; report->count > RESOURCES_MAX_ENDED; report->left_out++)
+    for (; report->count > kept; report->left_out++)
         statement_free(report->statements[--report->count]);
 }
 
@@ -90,8 +91,8 @@ static void forget(struct resources *resources, struct subject *subject)
     if (!subject->forgotten)
         add_statement(resources, subject);
     subjects_remove(&resources->subjects, subject);
-    if (resources->next.count == 2 * (size_t)RESOURCES_MAX_ENDED)
-        trim(&resources->next);
+    if (resources->next.count > resources->max_ended + resources->max_ended / 8)
+        trim(&resources->next, resources->max_ended);
 }
 
 static void on_process_record(struct resources *resources, const struct record *record)
@@ -131,7 +132,7 @@ struct resources_report resources_report(struct resources *resources, uint64_t e
         report->end_unix_ns = MAX(report->end_unix_ns, origin_unix_ns(clock->origin, clock->now_ns));
     }
     report->origin_count = resources->clock_count;
-    trim(report);
+    trim(report, resources->max_ended);
     for (struct subject *subject = resources->subjects.all; subject; subject = subject->hh.next) {
         if (!subject->forgotten)
             add_statement(resources, subject);

@@ -5,18 +5,13 @@
 
 #include "analysis/statement.h"
 
-enum {
-    /* Of the processes that end between two reports, so many are kept: those with the highest peaks. */
-    RESOURCES_MAX_ENDED = 1024,
-};
-
 struct resources_report {
     uint64_t end_unix_ns;
     size_t origin_count;
     /* The most memory first. */
     struct statement **statements;
     size_t count;
-    /* Processes without a statement: those known to have held nothing, and those past RESOURCES_MAX_ENDED. */
+    /* Processes without a statement: those known to have held nothing, and those past `max_ended`. */
     uint64_t empty;
     uint64_t left_out;
     uint64_t lost[LOSS_KINDS];
@@ -25,8 +20,8 @@ struct resources_report {
 struct resources;
 
 /* `gaps` is what ledgers lack through filters that the origins do not tell; `listed` is as for a statement.
- */
-struct resources *resources_new(uint32_t gaps, size_t listed);
+ * Of the processes that end between two reports, the `max_ended` with the highest peaks are kept. */
+struct resources *resources_new(uint32_t gaps, size_t listed, size_t max_ended);
 void resources_free(struct resources *resources);
 void resources_consume(struct resources *resources, const struct record *record);
 /* As things stand at a wall-clock time, or for 0 at each stream's last TICK or END. A process that has ended

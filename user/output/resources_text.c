@@ -111,6 +111,11 @@ static void table_text(struct buf *out, const struct statement *statement, const
     for (size_t i = 0; i < totals->gpu_count; i++)
         gpu_text(out, statement, &totals->gpus[i]);
     kind_row(out, 2, &totals->held, MEMORY_SVM);
+    if (totals->forgotten_ranges) {
+        buf_str(out, "    The addresses of the oldest ");
+        units_counted(out, totals->forgotten_ranges, "range");
+        buf_str(out, " are forgotten: one that is registered again counts twice.\n");
+    }
     count_row(out, 2, "signal events", totals->signal_events);
     buf_str(out, "   of ");
     units_count(out, totals->signal_limit);
@@ -243,6 +248,6 @@ void resources_text(struct buf *out, const struct resources_report *report, cons
         buf_str(out, "No process was seen to use /dev/kfd.\n");
     note(out, report->count - full, "with less memory got a line or none; --all shows them in full.");
     note(out, report->empty, "held no memory, queues or events.");
-    note(out, report->left_out, "with low peaks ended and did not fit in the report; -i reports more often.");
+    note(out, report->left_out, "with low peaks ended and did not fit in the report. Raise --max-processes.");
     losses_text(out, report->lost);
 }
