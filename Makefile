@@ -16,6 +16,9 @@ DEFINES := -D_GNU_SOURCE -DKFDPROF_VERSION='"$(VERSION)"'
 COMPILE = -std=c11 $(DEFINES) $(INCLUDES) $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LDLIBS) -lm -pthread
 
+# V=1 shows the commands themselves.
+SAY = $(if $(V),,@echo '  $1 $@';)
+
 SOURCES := $(sort $(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/probes.skel.h
@@ -25,11 +28,11 @@ SKELETON := $(BUILD)/bpf/probes.skel.h
 all: $(BUILD)/kfdprof ## build build/kfdprof
 
 $(BUILD)/kfdprof: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(call SAY,link)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/user/%.o: user/%.c
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call SAY,compile)$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
 
@@ -42,7 +45,7 @@ BPF_COMPILE = -target bpf -mcpu=v2 -std=gnu11 -D__TARGET_ARCH_$(BPF_ARCH) -Iincl
 
 $(BUILD)/bpf/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h include/*.h)
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_COMPILE) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full $<
+	$(call SAY,compile)$(CLANG) $(BPF_COMPILE) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETON): $(BUILD)/bpf/probes.bpf.o

@@ -9,15 +9,15 @@ UNIT_INCLUDES := -Itests/unit
 
 $(BUILD)/unit/objects/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) $(UNIT_INCLUDES) $(SANITIZE) -MMD -MP -c -o $@ $<
+	$(call SAY,compile)$(CC) $(COMPILE) $(UNIT_INCLUDES) $(SANITIZE) -MMD -MP -c -o $@ $<
 
 $(filter $(BUILD)/unit/objects/user/capture/%,$(UNIT_OBJECTS)): $(SKELETON)
 
 $(BUILD)/unit/all.a: $(UNIT_OBJECTS)
-	rm -f $@
-	$(AR) qcs $@ $^
+	@rm -f $@
+	$(call SAY,archive)$(AR) qcs $@ $^
 
 $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/objects/tests/unit/%.o $(BUILD)/unit/all.a
-	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(LDLIBS_UNIT) -lcmocka
+	$(call SAY,link)$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(LDLIBS_UNIT) -lcmocka
 
 -include $(UNIT_OBJECTS:.o=.d) $(UNIT_MAINS:%.c=$(BUILD)/unit/objects/%.d)

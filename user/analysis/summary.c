@@ -1,7 +1,6 @@
 #include "analysis/summary.h"
 
 #include "outcome.h"
-#include "tables.h"
 
 #include "abi/abi.h"
 #include "base/mem.h"
@@ -177,11 +176,6 @@ void summary_sort(struct summary *summary)
     failures_sort(&summary->failures);
     kept_list_sort(&summary->at_start);
     kept_list_sort(&summary->at_end);
-    /* A quick call is not among the slowest merely because slower ones were tallied. */
-    struct kept_list *slowest = &summary->slowest;
-    while (slowest->count && slowest->items[slowest->count - 1]->duration_ns <
-                                 MIN(summary->slowest_unseen_ns, SEND_SLOWER_THAN_NS))
-        kept_free(slowest->items[--slowest->count]);
 }
 
 struct summary_totals summary_totals(const struct summary *summary)

@@ -107,6 +107,7 @@ static void add_group(struct buf *out, const struct report *report, const struct
         add_failure(out, &group->failures.items[i]);
     json_array_end(out);
     add_calls(out, "slowest", &group->slowest);
+    json_uint(out, "slowest_tallied_ns", group->slowest_unseen_ns);
     add_calls(out, "in_progress_at_start", &group->at_start);
     add_calls(out, "in_progress", &group->at_end);
     add_evictions(out, group);

@@ -157,6 +157,11 @@ static void slowest(const struct page *page)
         calls_brief(page->out, calls->items[i]);
         end_call(page, calls->items[i]);
     }
+    if (calls->count && page->summary->slowest_unseen_ns > calls->items[calls->count - 1]->duration_ns) {
+        buf_str(page->out, "    Calls that were only tallied took up to ");
+        units_time(page->out, page->summary->slowest_unseen_ns, 3);
+        buf_str(page->out, "; --no-tally decodes those too.\n");
+    }
 }
 
 static void failure(const struct page *page, const struct failure *group)
