@@ -114,7 +114,7 @@ static int read_fd(struct log *log, int fd, struct consumer consumer)
 {
     struct reader *reader = NULL;
     const int status =
-        reader_open(&reader, fd, "a.kfdprof", (struct reader_listener){log_warning, log}, &log->error);
+        reader_open(&reader, fd, "a.kfd", (struct reader_listener){log_warning, log}, &log->error);
     for (const struct record *record; !status && (record = reader_next(reader));)
         consumer.consume(consumer.self, record);
     reader_free(reader);
@@ -307,7 +307,7 @@ static void a_cut_file_gives_every_whole_block(void **state)
         assert_int_equal(read_back(&read, file.data, size), whole ? 0 : -EINVAL);
         if (whole) {
             struct buf where = {0};
-            buf_printf(&where, "a.kfdprof is cut short at byte %zu,", (size_t)written.block_ends[whole - 1]);
+            buf_printf(&where, "a.kfd is cut short at byte %zu,", (size_t)written.block_ends[whole - 1]);
             assert_says(buf_text(&read.warnings), buf_text(&where));
             assert_has_blocks(&read, &written, 0, whole - 1, UINT64_MAX);
             assert_int_equal(read.lost_blocks, 1);
@@ -418,7 +418,7 @@ static void assert_refused(const struct buf *file, size_t size, int code, const 
 {
     struct log read = {0};
     assert_int_equal(read_back(&read, file->data, size), -code);
-    assert_says(read.error.text, "a.kfdprof");
+    assert_says(read.error.text, "a.kfd");
     assert_says(read.error.text, words);
     log_free(&read);
 }

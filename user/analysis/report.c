@@ -83,6 +83,8 @@ void report_add(struct report *report, struct summary *summary)
 {
     if (summary_is_empty(summary))
         return;
+    if (report->origin_count > 1)
+        peers_add(&report->peers, summary);
     struct buf key = key_of(report->by, summary);
     struct group_index *entry;
     HASH_FIND(hh, report->index, key.data, (unsigned)key.size, entry);
@@ -126,5 +128,6 @@ void report_close(struct report *report)
         report->in_progress += group->at_end.count;
     }
     mem_sort(report->groups, report->group_count, sizeof(*report->groups), compare_groups);
+    peers_examine(&report->peers, &report->findings);
     findings_sort(&report->findings);
 }

@@ -4,6 +4,7 @@
 #define KFDPROF_ANALYSIS_REPORT_H
 
 #include "analysis/findings.h"
+#include "analysis/peers.h"
 #include "analysis/summary.h"
 
 /* Processes are in one group if they agree in all that is chosen. */
@@ -34,7 +35,9 @@ struct report {
     uint64_t folded_calls;
     size_t max_processes;
     struct findings findings;
-    struct group_index *index; /* until it is closed */
+    /* Until it is closed. */
+    struct group_index *index;
+    struct peers peers;
 };
 
 struct report *report_new(uint32_t by);

@@ -91,7 +91,7 @@ const struct option_info option_table[OPTION_COUNT] = {
     [OPTION_RECORD] = {"record", 0, "FILE", REPLAYS, TRAIT_WRITER | TRAIT_LIVE,
                        "a recording, beside the view", NULL},
     [OPTION_CLOCK] = {"clock", 0, "NAME", SUMMARY | TRACE, 0,
-                      "the timeline's clock: relative, rocprofv3 or pytorch", NULL},
+                      "the timeline's clock: relative, rocprofv3, pytorch or unix", NULL},
     [OPTION_MAX_SIZE] = {"max-size", 0, "SIZE", REPLAYS | RECORD, TRAIT_LIVE,
                          "bound the recording, keeping the newest: 64K, 16M, 1G", NULL},
     [OPTION_LISTEN] = {"listen", 0, "[ADDRESS:]PORT", SERVE, 0,

@@ -8,6 +8,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/moment.h"
 #include "cli/values.h"
 
 enum {
@@ -202,6 +203,7 @@ static int check_together(const struct options *options, struct error *error)
         {given[OPTION_FOLLOW] && !given[OPTION_PID] && !options->command, "--follow needs -p."},
         {(given[OPTION_FROM] || given[OPTION_TO]) && !given[OPTION_READ] && options->view != VIEW_DIFF,
          "--from and --to are for a recording (-r). -d bounds a live run."},
+        {moment_is_reversed(given[OPTION_FROM], given[OPTION_TO]), "--from must be earlier than --to."},
         {given[OPTION_CLOCK] && !given[OPTION_PERFETTO], "--clock needs --perfetto."},
         {given[OPTION_MAX_SIZE] && !given[OPTION_RECORD] && options->view != VIEW_RECORD,
          "--max-size is for `kfdprof record` and --record."},
@@ -230,7 +232,8 @@ static void complete_request(struct options *options)
     const bool records = options->view == VIEW_RECORD || given[OPTION_RECORD];
     request->census = records || options->view == VIEW_THREADS;
     request->send_all = records || options->view == VIEW_TRACE || given[OPTION_NO_TALLY] ||
-                        given[OPTION_PERFETTO] || given[OPTION_SLOWER_THAN] || request->stacks;
+                        given[OPTION_PERFETTO] || given[OPTION_HTML] || given[OPTION_SLOWER_THAN] ||
+                        request->stacks;
     if (!request->ring_bytes)
         request->ring_bytes = request->stacks ? STACK_RING_BYTES : DEFAULT_RING_BYTES;
 }

@@ -10,6 +10,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 #include "capture/choice.h"
+#include "cli/moment.h"
 
 enum {
     MAX_PID = 1 << 22,
@@ -144,6 +145,9 @@ static const char *take(struct options *options, enum option_id id, const char *
     case OPTION_SLOWER_THAN:
         return units_parse_time(value, &request->calls.slower_than_ns) ? NULL
                                                                        : "a time such as 20us, 10ms or 1.5s";
+    case OPTION_FROM:
+    case OPTION_TO:
+        return moment_is_valid(value) ? NULL : MOMENT_FORMS;
     case OPTION_MAX_THREADS:
         request->max_threads = take_count(value, MAX_SLOTS, &count) ? (uint32_t)count : 0;
         return request->max_threads ? NULL : "a number from 1 to 65520";

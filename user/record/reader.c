@@ -146,7 +146,7 @@ static void finish_early(struct reader *reader, uint64_t lost, const struct bloc
 
 /* A tick that ends a block waits for the next one. If there is none, the END takes its place, and so has its
  * set of calls in progress. */
-static void leave_block(struct reader *reader, bool at_tick)
+static void leave_block(struct reader *reader, const struct record *tick)
 {
     const uint64_t lost = note_malformed(reader);
     struct block passed;
@@ -154,8 +154,8 @@ static void leave_block(struct reader *reader, bool at_tick)
         finish_early(reader, lost, &passed);
         return;
     }
-    if (at_tick)
-        enqueue(reader, RECORD_TICK, reader->mark_ns);
+    if (tick)
+        enqueue(reader, RECORD_TICK, reader->mark_ns)->duration_ns = tick->duration_ns;
     enqueue_loss(reader, lost + note_gap(reader, &passed));
 }
 
@@ -195,7 +195,7 @@ void reader_free(struct reader *reader)
     free(reader);
 }
 
-const struct origin *reader_origin(const struct reader *reader)
+struct origin *reader_origin(const struct reader *reader)
 {
     return decoder_status(reader->decoder).origin;
 }
@@ -213,10 +213,10 @@ static void take_over(struct reader *reader, const struct record *mark)
         reader->mark_ns = MAX(reader->mark_ns, mark->time_ns);
     if (mark && mark->type == RECORD_END)
         finish_whole(reader, reader->mark_ns);
-    else if (decoder_status(reader->decoder).drained)
-        leave_block(reader, mark != NULL);
+    else if (!mark || decoder_status(reader->decoder).drained)
+        leave_block(reader, mark);
     else
-        enqueue(reader, RECORD_TICK, reader->mark_ns);
+        enqueue(reader, RECORD_TICK, reader->mark_ns)->duration_ns = mark->duration_ns;
 }
 
 static __attribute__((noinline)) const struct record *dequeue(struct reader *reader)

@@ -1,0 +1,38 @@
+# Fuzzes the reader of recordings, and through it the analyses and writers, with libFuzzer under ASan and UBSan.
+FUZZ := $(BUILD)/fuzz
+FUZZ_SECONDS ?= 600
+FUZZ_SOURCES := $(filter-out user/capture/% user/cli/%,$(SOURCES))
+FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(FUZZ)/objects/%.o)
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_RUN = $(FUZZ)/recording -max_len=16384 -timeout=60 -malloc_limit_mb=64 -artifact_prefix=$(FUZZ)/
+
+.PHONY: fuzz fuzz-short
+fuzz: $(FUZZ)/recording $(FUZZ)/seeds ## fuzz the reader of recordings for FUZZ_SECONDS
+	mkdir -p $(FUZZ)/corpus
+	$(FUZZ_RUN) -max_total_time=$(FUZZ_SECONDS) $(FUZZ)/corpus $(FUZZ)/seeds
+
+fuzz-short: $(FUZZ)/recording $(FUZZ)/seeds ## a short, seeded pass of the same
+	rm -rf $(FUZZ)/short && mkdir $(FUZZ)/short
+	$(FUZZ_RUN) -seed=1 -runs=2000 -verbosity=0 -print_final_stats=1 $(FUZZ)/short $(FUZZ)/seeds
+
+$(FUZZ)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) $(COMPILE) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(FUZZ)/all.a: $(FUZZ_OBJECTS)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(FUZZ)/recording: $(FUZZ)/objects/tests/fuzz/recording.o $(FUZZ)/all.a
+	$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ -lzstd -lm
+
+$(FUZZ)/unpack: tests/fuzz/unpack.c tests/unit/random_stream.c $(filter $(BUILD)/user/base/% $(BUILD)/user/record/%,$(OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) -Itests/unit $(CFLAGS) -o $@ $^ -lzstd
+
+$(FUZZ)/seeds: $(FUZZ)/unpack $(wildcard tests/replay/*.kfd)
+	rm -rf $@ && mkdir $@
+	for seed in 1 2 3 4; do $< $$seed >$@/random-$$seed || exit; done
+	for file in $(filter %.kfd,$^); do cp $$file $@ && $< <$$file >$@/$${file##*/}.blocks || exit; done
+
+-include $(FUZZ_OBJECTS:.o=.d) $(FUZZ)/objects/tests/fuzz/recording.d

@@ -1,0 +1,133 @@
+/*
+ * A libFuzzer target: reads a recording, and shows it through the analyses and their writers.
+ * An input that starts as a recording does is the file. Any other is unpacked blocks, parted by the blocks'
+ * magic number, which are packed here: a fuzzer would never get past their checksums.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "analysis/profile.h"
+#include "analysis/story.h"
+#include "output/diff.h"
+#include "output/page.h"
+#include "output/report.h"
+#include "output/timeline.h"
+#include "output/trace.h"
+#include "record/block_writer.h"
+#include "record/format.h"
+#include "record/reader.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+static int file_of(const uint8_t *data, size_t size)
+{
+    const int fd = memfd_create("recording", 0);
+    if (size >= sizeof(FORMAT_MAGIC) && memcmp(data, FORMAT_MAGIC, strlen(FORMAT_MAGIC)) == 0) {
+        require(write(fd, data, size) == (ssize_t)size);
+    } else {
+        const size_t magic_size = strlen(FORMAT_BLOCK_MAGIC);
+        struct block_writer *writer = block_writer_new(fd, 0);
+        for (const uint8_t *end; (end = memmem(data, size, FORMAT_BLOCK_MAGIC, magic_size));
+             data = end + magic_size) {
+            require(!block_writer_put(writer, 1, data, (size_t)(end - data)));
+            size -= (size_t)(end - data) + magic_size;
+        }
+        block_writer_free(writer);
+    }
+    require(lseek(fd, 0, SEEK_SET) == 0);
+    return fd;
+}
+
+static void ignore(void *self, const char *text)
+{
+    (void)self;
+    (void)text;
+}
+
+/* No file's bytes may reach a terminal as a control character. */
+static void check_and_empty(struct buf *out)
+{
+    for (size_t i = 0; i < out->size; i++)
+        require((uint8_t)out->data[i] >= ' ' || out->data[i] == '\n');
+    out->size = 0;
+}
+
+static void trace(void *self, const struct line *line)
+{
+    const struct trace_format format = {.with_host = true};
+    struct buf scratch = {0};
+    trace_text(self, line, &format);
+    trace_json(self, line, &format);
+    trace_csv(self, line, &format, &scratch);
+    buf_free(&scratch);
+}
+
+static void write_reports(struct buf *out, struct profile *profile, const struct heatmap *heatmap)
+{
+    const struct style style = {.all = true};
+    const char *const names[] = {"a", "b"};
+    struct report *report = profile_report(profile, 0);
+    struct report *empty = report_new(BY_COMM);
+    report_text(out, report, &style, false);
+    report_json(out, report);
+    report_csv(out, report);
+    report_stats_csv(out, report);
+    page_html(out, report, heatmap);
+    for (int same = 0; same < 2; same++) {
+        struct diff *diff = diff_new(same ? report : empty, report);
+        diff_judge(diff, 10);
+        diff_text(out, diff, names, &style);
+        diff_csv(out, diff);
+        diff_json(out, diff, names);
+        diff_free(diff);
+    }
+    report_free(empty);
+    report_free(report);
+}
+
+static void show(struct reader *reader, uint32_t by)
+{
+    struct buf out = {0};
+    struct profile *profile = profile_new(by, 4, 0);
+    struct timeline *timeline = timeline_new(TIMELINE_BOOTTIME, 0);
+    struct story story = {.tell = trace, .self = &out};
+    struct heatmap heatmap = {0};
+    enum record_type last = 0;
+    for (const struct record *record; (record = reader_next(reader)); last = record->type) {
+        require((record->type == RECORD_START) == !last && last != RECORD_END);
+        profile_consume(profile, record);
+        heatmap_consume(&heatmap, record);
+        story_consume(&story, record);
+        timeline_consume(timeline, &out, record);
+        check_and_empty(&out);
+    }
+    require(last == RECORD_END);
+    timeline_finish(timeline, &out);
+    write_reports(&out, profile, &heatmap);
+    check_and_empty(&out);
+    heatmap_clear(&heatmap);
+    story_clear(&story);
+    timeline_free(timeline);
+    profile_free(profile);
+    buf_free(&out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const uint32_t groupings[] = {BY_PROCESS, BY_GPU, BY_COMM, BY_LABEL(LABEL_JOB)};
+    const int fd = file_of(data, size);
+    struct reader *reader = NULL;
+    struct error error;
+    if (!reader_open(&reader, fd, "input", (struct reader_listener){ignore, NULL}, &error))
+        show(reader, groupings[size % 4]);
+    reader_free(reader);
+    close(fd);
+    return 0;
+}

@@ -1,0 +1,147 @@
+/*
+ * Makes a new recording out of a real one, for tests and benchmarks that need other hosts, slower calls or
+ * many more. Usage: forge [-H HOST] [-c COMM] [-p PID-OFFSET] [-l LATER-NS] [-n CALLS] [-e NR -s FACTOR -f
+ * ERRNO] <IN >OUT With -n the calls are repeated until there are that many; -s slows the calls of ioctl NR,
+ * and -f fails them.
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/mem.h"
+#include "record/reader.h"
+#include "record/writer.h"
+
+struct forge {
+    const char *host;
+    const char *comm;
+    uint32_t pid_offset;
+    uint64_t later_ns;
+    uint64_t wanted_calls;
+    uint32_t nr;
+    uint64_t factor;
+    int32_t error;
+
+    struct writer *writer;
+    struct origin origin;
+    struct process **processes;
+    size_t process_count;
+    uint64_t delay_ns;
+    uint64_t calls;
+};
+
+static void complain(void *self, const char *text)
+{
+    (void)self;
+    errx(1, "%s", text);
+}
+
+static struct process *copy_of(struct forge *forge, const struct process *original)
+{
+    struct process *copy = NULL;
+    for (size_t i = 0; i < forge->process_count; i++) {
+        if (forge->processes[i]->host_pid == original->host_pid)
+            copy = forge->processes[i];
+    }
+    if (copy && copy->revision == original->revision)
+        return copy;
+    if (!copy)
+        copy = *MEM_PUSH(forge->processes, forge->process_count) = process_new(&forge->origin);
+    copy->start_ns = original->start_ns;
+    copy->pid = copy->ns_pid = original->pid + forge->pid_offset;
+    copy->host_pid = original->host_pid;
+    copy->parent_pid = original->parent_pid + forge->pid_offset;
+    copy->revision = original->revision;
+    snprintf(copy->comm, sizeof(copy->comm), "%s", forge->comm ? forge->comm : original->comm);
+    for (enum process_label label = 0; label < LABEL_COUNT; label++)
+        process_set_label(copy, label, original->labels[label]);
+    return copy;
+}
+
+static void send(struct forge *forge, struct record record)
+{
+    record.origin = &forge->origin;
+    record.time_ns += forge->delay_ns;
+    if (record.process) {
+        record.process = copy_of(forge, record.process);
+        record.tid += forge->pid_offset;
+    }
+    if (record.type == RECORD_CALL && CMD_NR(record.call.snapshot.cmd) == forge->nr) {
+        forge->delay_ns += record.duration_ns * (forge->factor - 1);
+        record.duration_ns *= forge->factor;
+        if (forge->error)
+            record.call.snapshot.ret = -forge->error;
+    }
+    forge->calls += record.type == RECORD_CALL;
+    writer_consume(forge->writer, &record);
+}
+
+static void copy_origin(struct forge *forge, const struct origin *original)
+{
+    forge->origin = *original;
+    forge->origin.gpus = mem_copy(original->gpus, original->gpu_count * sizeof(*original->gpus));
+    forge->origin.start_unix_ns += forge->later_ns;
+    if (forge->host)
+        snprintf(forge->origin.host, sizeof(forge->origin.host), "%s", forge->host);
+}
+
+/* Gives whether the new recording is complete. */
+static bool copy_once(struct forge *forge)
+{
+    struct reader *reader = NULL;
+    struct error error = {"the input is not a file"};
+    if (lseek(STDIN_FILENO, 0, SEEK_SET) ||
+        reader_open(&reader, STDIN_FILENO, "the input", (struct reader_listener){complain, NULL}, &error))
+        errx(1, "%s", error.text);
+    const uint64_t calls_before = forge->calls;
+    const struct record *record = reader_next(reader);
+    const uint64_t start_ns = record->time_ns;
+    if (!calls_before) {
+        copy_origin(forge, record->origin);
+        send(forge, *record);
+    }
+    bool complete = !forge->wanted_calls;
+    while ((record = reader_next(reader))->type != RECORD_END) {
+        complete |= forge->calls == forge->wanted_calls;
+        const bool ends_process = record->type == RECORD_EXIT || record->type == RECORD_FORGET;
+        if (!forge->wanted_calls || (!complete && !ends_process))
+            send(forge, *record);
+    }
+    complete |= forge->calls == calls_before;
+    if (complete)
+        send(forge, *record);
+    forge->delay_ns += record->time_ns - start_ns;
+    reader_free(reader);
+    return complete;
+}
+
+int main(int argc, char **argv)
+{
+    struct forge forge = {.factor = 1};
+    for (int option; (option = getopt(argc, argv, "H:c:p:l:n:e:s:f:")) != -1;) {
+        if (option == '?')
+            return 2;
+        const uint64_t number = strtoull(optarg, NULL, 0);
+        forge.host = option == 'H' ? optarg : forge.host;
+        forge.comm = option == 'c' ? optarg : forge.comm;
+        forge.pid_offset = option == 'p' ? (uint32_t)number : forge.pid_offset;
+        forge.later_ns = option == 'l' ? number : forge.later_ns;
+        forge.wanted_calls = option == 'n' ? number : forge.wanted_calls;
+        forge.nr = option == 'e' ? (uint32_t)number : forge.nr;
+        forge.factor = option == 's' ? number : forge.factor;
+        forge.error = option == 'f' ? (int32_t)number : forge.error;
+    }
+    forge.writer = writer_new(STDOUT_FILENO, 0);
+    while (!copy_once(&forge))
+        continue;
+    if (writer_error(forge.writer))
+        errx(1, "cannot write: %s", strerror(writer_error(forge.writer)));
+    writer_free(forge.writer);
+    for (size_t i = 0; i < forge.process_count; i++)
+        process_release(forge.processes[i]);
+    free(forge.processes);
+    free(forge.origin.gpus);
+    return 0;
+}

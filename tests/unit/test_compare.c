@@ -1,0 +1,241 @@
+/* The analyses that compare: two recordings in a diff, peers in a merged report, and times in a heat map. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+#include "abi/layout.gen.h"
+#include "analysis/diff.h"
+#include "analysis/heatmap.h"
+#include "analysis/peers.h"
+#include "analysis/profile.h"
+#include "base/mem.h"
+#include "base/units.h"
+#include "random_stream.h"
+
+enum {
+    MAP = ABI_NR_MAP_MEMORY_TO_GPU,
+    SET = ABI_NR_SET_EVENT,
+    RESET = ABI_NR_RESET_EVENT,
+};
+
+static const struct origin hosts[] = {{.host = "node0"}, {.host = "node1"}, {.host = "node2"}};
+
+/* So many equal calls by a process of their own. A list of them ends with none. */
+struct calls {
+    uint32_t count;
+    uint32_t nr;
+    uint64_t ns;
+    const char *comm;
+    size_t host;
+    int32_t ret;
+};
+
+static struct report *report_of(uint32_t by, const struct calls *list)
+{
+    struct profile *profile = profile_new(by, DEFAULT_MAX_PROCESSES, 0);
+    for (const struct calls *calls = list; calls->count; calls++) {
+        struct record record = {.type = RECORD_START, .origin = &hosts[calls->host]};
+        profile_consume(profile, &record);
+        record.type = RECORD_CALL;
+        record.process = process_new(record.origin);
+        record.process->pid = 100 + (uint32_t)(calls - list);
+        snprintf(record.process->comm, sizeof(record.process->comm), "%s",
+                 calls->comm ? calls->comm : "train");
+        record.duration_ns = calls->ns;
+        record.call.snapshot = (struct snapshot){.cmd = calls->nr, .ret = calls->ret};
+        for (uint32_t i = 0; i < calls->count; i++)
+            profile_consume(profile, &record);
+        process_release(record.process);
+    }
+    struct report *report = profile_report(profile, 0);
+    profile_free(profile);
+    return report;
+}
+
+#define CALLS(count, ioctl, ...)                                                                             \
+    {                                                                                                        \
+        count, .nr = (ioctl), .ns = __VA_ARGS__                                                              \
+    }
+#define LIST(...) ((const struct calls[]){__VA_ARGS__, {0}})
+
+static struct diff *diff_of(const struct calls *a, const struct calls *b)
+{
+    return diff_new(report_of(BY_COMM, a), report_of(BY_COMM, b));
+}
+
+static void drop(struct diff *diff)
+{
+    report_free((struct report *)diff->reports[DIFF_A]);
+    report_free((struct report *)diff->reports[DIFF_B]);
+    diff_free(diff);
+}
+
+static void a_diff_adds_up_by_name_and_puts_the_largest_effect_first(void **state)
+{
+    (void)state;
+    struct diff *diff =
+        diff_of(LIST(CALLS(10, MAP, MILLISECOND), CALLS(10, MAP, MILLISECOND), CALLS(1, SET, MICROSECOND),
+                     CALLS(9, RESET, 9 * MILLISECOND, "old")),
+                LIST(CALLS(5, MAP, 10 * MILLISECOND), CALLS(1, SET, 50 * MICROSECOND, .ret = -22),
+                     CALLS(1, SET, MICROSECOND, "new")));
+    assert_int_equal(diff->row_count, 4);
+    assert_string_equal(diff->rows[0].comm, "old");
+    assert_int_equal(diff->rows[0].values[DIFF_B][DIFF_CALLS], 0);
+    assert_int_equal(diff->rows[1].nr, MAP);
+    assert_int_equal(diff->rows[1].values[DIFF_A][DIFF_CALLS], 20);
+    assert_int_equal(diff->rows[1].values[DIFF_B][DIFF_TOTAL], 50 * MILLISECOND);
+    assert_int_equal(diff->rows[2].values[DIFF_B][DIFF_FAILED], 1);
+    assert_string_equal(diff->unmatched[DIFF_A][0], "old");
+    assert_string_equal(diff->unmatched[DIFF_B][0], "new");
+    assert_false(diff->renamed);
+    drop(diff);
+}
+
+static void a_failure_is_new_by_its_errno(void **state)
+{
+    (void)state;
+    struct diff *diff =
+        diff_of(LIST(CALLS(1, MAP, MICROSECOND, .ret = -22), CALLS(1, SET, MICROSECOND, .ret = -12)),
+                LIST(CALLS(9, MAP, MICROSECOND, .ret = -22), CALLS(3, MAP, MICROSECOND, .ret = -12)));
+    assert_int_equal(diff->new_failure_count, 1);
+    assert_int_equal(diff->new_failures[0].failure->error, 12);
+    assert_int_equal(diff->new_failures[0].failure->count, 3);
+    drop(diff);
+}
+
+static void two_lone_names_are_compared(void **state)
+{
+    (void)state;
+    struct diff *diff =
+        diff_of(LIST(CALLS(1, MAP, MICROSECOND, "v1")), LIST(CALLS(2, MAP, MICROSECOND, "v2")));
+    assert_true(diff->renamed);
+    assert_int_equal(diff->row_count, 1);
+    drop(diff);
+}
+
+static size_t above(const struct calls *a, const struct calls *b, double percent)
+{
+    struct diff *diff = diff_of(a, b);
+    diff_judge(diff, percent);
+    const size_t count = diff->above_count;
+    drop(diff);
+    return count;
+}
+
+static void the_gate_takes_growth_above_the_threshold_and_the_noise(void **state)
+{
+    (void)state;
+    assert_int_equal(above(LIST(CALLS(100, MAP, MILLISECOND)), LIST(CALLS(111, MAP, MILLISECOND)), 10), 1);
+    assert_int_equal(above(LIST(CALLS(100, MAP, MILLISECOND)), LIST(CALLS(110, MAP, MILLISECOND)), 10), 0);
+    assert_int_equal(above(LIST(CALLS(100, MAP, MILLISECOND)), LIST(CALLS(1, MAP, MILLISECOND)), 10), 0);
+    assert_int_equal(above(LIST(CALLS(1, MAP, MICROSECOND)), LIST(CALLS(1, MAP, MILLISECOND)), 10), 0);
+    assert_int_equal(above(LIST(CALLS(100, MAP, MILLISECOND)),
+                           LIST(CALLS(100, MAP, MILLISECOND), CALLS(11, SET, MILLISECOND)), 10),
+                     1);
+    assert_int_equal(above(LIST(CALLS(100, MAP, MILLISECOND)),
+                           LIST(CALLS(100, MAP, MILLISECOND), CALLS(9, SET, MILLISECOND)), 10),
+                     0);
+}
+
+static void assert_outliers(uint32_t by, const struct calls *list, const char *expected)
+{
+    struct report *report = report_of(by, list);
+    struct buf found = {0};
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct finding *finding = &report->findings.items[i];
+        if (strncmp(finding->rule, "slow_", 5) == 0)
+            buf_printf(&found, "%s %u %.8s;", finding->rule, finding->process ? finding->process->pid : 0,
+                       finding->evidence);
+    }
+    assert_string_equal(buf_text(&found), expected);
+    buf_free(&found);
+    report_free(report);
+}
+
+static void a_slow_host_is_told_once_however_the_report_is_grouped(void **state)
+{
+    (void)state;
+    const struct calls *list =
+        LIST(CALLS(10, MAP, MILLISECOND), CALLS(10, MAP, MILLISECOND),
+             CALLS(10, MAP, 3 * MILLISECOND, .host = 1), CALLS(10, MAP, 4 * MILLISECOND, .host = 1),
+             CALLS(10, SET, MILLISECOND), CALLS(10, SET, 3 * MILLISECOND, .host = 1));
+    assert_outliers(BY_PROCESS, list, "slow_host 0 On node1;");
+    assert_outliers(BY_COMM, list, "slow_host 0 On node1;");
+}
+
+static void a_slow_process_on_a_sound_host_is_told(void **state)
+{
+    (void)state;
+    assert_outliers(BY_PROCESS,
+                    LIST(CALLS(10, MAP, MILLISECOND), CALLS(10, MAP, MILLISECOND, .host = 2),
+                         CALLS(10, MAP, 9 * MILLISECOND, .host = 2)),
+                    "slow_process 102 On node2;");
+}
+
+static void near_misses_are_no_outliers(void **state)
+{
+    (void)state;
+    assert_outliers(BY_PROCESS,
+                    LIST(CALLS(10, MAP, MILLISECOND), CALLS(10, MAP, 3 * MILLISECOND - 1, .host = 1)), "");
+    assert_outliers(BY_PROCESS, LIST(CALLS(10, MAP, MILLISECOND), CALLS(9, MAP, 90 * MILLISECOND, .host = 1)),
+                    "");
+    assert_outliers(BY_PROCESS, LIST(CALLS(10, MAP, MICROSECOND), CALLS(10, MAP, MILLISECOND, .host = 1)),
+                    "");
+    assert_outliers(BY_PROCESS,
+                    LIST(CALLS(10, MAP, MILLISECOND), CALLS(10, MAP, 9 * MILLISECOND, "other job", 1)), "");
+    assert_outliers(BY_PROCESS,
+                    LIST(CALLS(10, MAP, MILLISECOND), CALLS(10, MAP, 9 * MILLISECOND, .host = 1),
+                         CALLS(10, MAP, 9 * MILLISECOND, .host = 2)),
+                    "");
+}
+
+static void a_heat_map_keeps_every_call_in_its_cell_as_it_widens(void **state)
+{
+    (void)state;
+    enum {
+        CALL_COUNT = 3000
+    };
+    static uint64_t ends[CALL_COUNT];
+    static uint64_t durations[CALL_COUNT];
+    struct heatmap heatmap = {0};
+    struct record call = {.type = RECORD_CALL, .origin = hosts, .process = process_new(hosts)};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < CALL_COUNT; i++) {
+        call.time_ns += random_stream_next(&seed) % (i * i + 1);
+        durations[i] = call.duration_ns = random_stream_next(&seed) % 100000;
+        ends[i] = call.time_ns + call.duration_ns;
+        heatmap_consume(&heatmap, &call);
+    }
+    assert_in_range(heatmap.columns, HEATMAP_COLUMNS / 2, HEATMAP_COLUMNS);
+    for (size_t i = 0; i < CALL_COUNT; i++)
+        heatmap.layers->rows[bucket_of(durations[i]) / BUCKET_STEPS][ends[i] >> heatmap.column_shift]--;
+    for (size_t octave = 0; octave < BUCKET_OCTAVES; octave++) {
+        for (size_t column = 0; heatmap.layers->rows[octave] && column < HEATMAP_COLUMNS; column++)
+            assert_int_equal(heatmap.layers->rows[octave][column], 0);
+    }
+    process_release(call.process);
+    for (size_t i = 0; i < 2 * (size_t)HEATMAP_MOST_LAYERS; i++) {
+        call.process = process_new(hosts);
+        heatmap_consume(&heatmap, &call);
+        process_release(call.process);
+    }
+    assert_int_equal(HASH_COUNT(heatmap.layers), HEATMAP_MOST_LAYERS + 1);
+    heatmap_clear(&heatmap);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_diff_adds_up_by_name_and_puts_the_largest_effect_first),
+        cmocka_unit_test(a_failure_is_new_by_its_errno),
+        cmocka_unit_test(two_lone_names_are_compared),
+        cmocka_unit_test(the_gate_takes_growth_above_the_threshold_and_the_noise),
+        cmocka_unit_test(a_slow_host_is_told_once_however_the_report_is_grouped),
+        cmocka_unit_test(a_slow_process_on_a_sound_host_is_told),
+        cmocka_unit_test(near_misses_are_no_outliers),
+        cmocka_unit_test(a_heat_map_keeps_every_call_in_its_cell_as_it_widens),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
