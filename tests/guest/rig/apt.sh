@@ -3,6 +3,7 @@
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/kfdprof
 PATH=$PATH:/usr/sbin:/sbin
+APT_ARCH=amd64
 
 # Sets SUITES and META, the meta-package that names the current build of a kernel series.
 # shellcheck disable=SC2034 # the caller reads META
@@ -29,6 +30,7 @@ mirror() {
 private_apt() {
     "$1" -q -o Dir::Etc::sourcelist="$APT_STATE/sources.list" -o Dir::Etc::sourceparts=/dev/null \
         -o Dir::State::lists="$APT_STATE/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$APT_STATE/cache" \
+        -o APT::Architecture="$APT_ARCH" -o APT::Architectures="$APT_ARCH" \
         -o Acquire::Languages=none -o Acquire::Retries=2 -o APT::Sandbox::User="$(id -un)" "${@:2}"
 }
 
@@ -38,7 +40,7 @@ update_lists() {
     for suite in "${SUITES[@]}"; do
         if [[ $suite == *-security ]]; then uri=$(mirror -security); else uri=$(mirror ""); fi
         [[ -z $uri ]] ||
-            echo "deb [arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $suite main"
+            echo "deb [arch=$APT_ARCH signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $suite main"
     done >"$APT_STATE/sources.list"
     private_apt apt-get update >&2
 }
