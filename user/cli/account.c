@@ -2,29 +2,22 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <sys/fsuid.h>
 #include <unistd.h>
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "cli/directory.h"
 
-static struct account *describe(uid_t uid, gid_t gid, const struct passwd *entry)
+/* /dev/kfd belongs to the group render or video, so the supplementary groups matter. */
+static struct account *with_groups(struct account account)
 {
-    struct account *account = mem_alloc(1, sizeof(*account));
-    *account =
-        (struct account){.uid = uid, .gid = gid, .groups = mem_copy(&gid, sizeof(gid)), .group_count = 1};
-    if (!entry)
-        return account;
-    account->name = mem_string(entry->pw_name);
-    account->home = mem_string(entry->pw_dir);
-    /* /dev/kfd belongs to the group render or video, so the supplementary groups matter. */
-    int count = 1;
-    while (getgrouplist(account->name, gid, account->groups, &count) < 0)
-        account->groups = mem_resize(account->groups, (size_t)count, sizeof(gid));
-    account->group_count = (size_t)count;
-    return account;
+    account.groups = mem_copy(&account.gid, sizeof(account.gid));
+    account.group_count = 1;
+    if (account.name)
+        directory_add_groups(&account);
+    return mem_copy(&account, sizeof(account));
 }
 
 static bool id_of(const char *text, uint64_t *id)
@@ -34,21 +27,28 @@ static bool id_of(const char *text, uint64_t *id)
 
 struct account *account_of_sudo(void)
 {
+    const char *key = getenv("SUDO_UID");
     uint64_t uid;
     uint64_t gid;
-    if (getuid() != 0 || !id_of(getenv("SUDO_UID"), &uid) || !id_of(getenv("SUDO_GID"), &gid) || !uid)
+    if (getuid() != 0 || !id_of(key, &uid) || !id_of(getenv("SUDO_GID"), &gid) || !uid)
         return NULL;
-    return describe((uid_t)uid, (gid_t)gid, getpwuid((uid_t)uid));
+    struct account found = {0};
+    directory_find_user(&found, key);
+    found.uid = (uid_t)uid;
+    found.gid = (gid_t)gid;
+    return with_groups(found);
 }
 
 int account_find(struct account **account, const char *name, struct error *error)
 {
-    uint64_t uid = 0;
-    const struct passwd *entry = getpwnam(name);
-    if (!entry && !id_of(name, &uid))
-        return error_set(error, ENOENT, "there is no user '%s'. --user takes a name or a number.", name);
-    entry = entry ? entry : getpwuid((uid_t)uid);
-    *account = entry ? describe(entry->pw_uid, entry->pw_gid, entry) : describe((uid_t)uid, (gid_t)uid, NULL);
+    struct account found = {0};
+    if (!directory_find_user(&found, name)) {
+        uint64_t uid;
+        if (!id_of(name, &uid))
+            return error_set(error, ENOENT, "there is no user '%s'. --user takes a name or a number.", name);
+        found = (struct account){.uid = (uid_t)uid, .gid = (gid_t)uid};
+    }
+    *account = with_groups(found);
     return 0;
 }
 
