@@ -7,6 +7,7 @@
 #include "abi/abi.h"
 #include "base/mem.h"
 #include "base/units.h"
+#include "cli/complete.h"
 #include "cli/help.h"
 #include "cli/live.h"
 #include "cli/say.h"
@@ -41,6 +42,14 @@ static const struct {
     {OPTION_FOLDED, writer_folded},
 };
 
+/* Frees the text. */
+static int print(struct buf *text)
+{
+    const bool written = fwrite(text->data, 1, text->size, stdout) == text->size && fflush(stdout) == 0;
+    buf_free(text);
+    return written ? STATUS_OK : STATUS_FAILED;
+}
+
 static int inform(const struct options *options)
 {
     struct buf text = {0};
@@ -48,9 +57,7 @@ static int inform(const struct options *options)
         help_text(&text, options->view);
     else
         buf_printf(&text, "kfdprof %s (KFD ABI %s)\n", KFDPROF_VERSION, abi_version());
-    const bool written = fwrite(text.data, 1, text.size, stdout) == text.size && fflush(stdout) == 0;
-    buf_free(&text);
-    return written ? STATUS_OK : STATUS_FAILED;
+    return print(&text);
 }
 
 static int run_view(const struct options *options, const struct account *sudoer, struct launch *launch)
@@ -116,6 +123,11 @@ static void fill_standard_streams(void)
 int main(int argc, char **argv)
 {
     fill_standard_streams();
+    if (argc > 1 && strcmp(argv[1], "--complete") == 0) {
+        struct buf answer = {0};
+        complete_line(&answer, argv + 2, (size_t)argc - 2);
+        return print(&answer);
+    }
     struct options options;
     struct error error;
     int status = STATUS_USAGE;
