@@ -4,12 +4,14 @@
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "capture/labels.h"
 #include "capture/procfs.h"
 #include "capture/unwind.h"
 
 void roster_init(struct roster *roster, const struct origin *origin, const struct consumer *consumer)
 {
     *roster = (struct roster){.origin = origin, .consumer = consumer, .other.process = process_new(origin)};
+    roster->labeller = labeller_new();
 }
 
 static void dismiss(struct roster *roster, struct member *member)
@@ -29,6 +31,7 @@ void roster_destroy(struct roster *roster)
         dismiss(roster, member);
     }
     process_release(roster->other.process);
+    labeller_free(roster->labeller);
 }
 
 static struct member *find(const struct roster *roster, const struct member_key *key)
@@ -63,6 +66,7 @@ static void describe(struct roster *roster, struct member *member, const char co
 {
     struct process *process = member->process;
     memcpy(process->comm, comm, sizeof(process->comm) - 1);
+    labeller_describe(roster->labeller, process, member->cgroup_id, member_is_reachable(member));
     process->revision++;
     if (roster->unwinder && member_is_reachable(member))
         unwinder_meet(roster->unwinder, process);

@@ -38,6 +38,7 @@ struct roster {
     struct member *members; /* in the order in which they were met */
     struct member *latest;
     struct member other;
+    struct labeller *labeller;
     struct unwinder *unwinder; /* or null */
 };
 
