@@ -355,3 +355,8 @@ struct report *profile_report(struct profile *profile, uint64_t end_unix_ns)
     report_close(report);
     return report;
 }
+
+const struct subjects *profile_subjects(const struct profile *profile)
+{
+    return &profile->subjects;
+}

@@ -18,5 +18,7 @@ void profile_consume(struct profile *profile, const struct record *record);
 /* The report of all since the last one, up to a wall-clock time, or for 0 to each stream's last TICK or END.
  * It takes the figures with it; the caller frees it. */
 struct report *profile_report(struct profile *profile, uint64_t end_unix_ns);
+/* The processes that it remembers, with their ledgers. */
+const struct subjects *profile_subjects(const struct profile *profile);
 
 #endif

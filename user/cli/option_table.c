@@ -98,11 +98,12 @@ const struct option_info option_table[OPTION_COUNT] = {
                        "where to serve; loopback unless it says otherwise", NULL},
     [OPTION_TEXTFILE] = {"textfile", 0, "FILE", SERVE, 0, "write the metrics here for node_exporter instead",
                          NULL},
+    [OPTION_EXPIRE] = {"expire", 0, "TIME", SERVE, 0, "how long a job's series outlast it (5m)", NULL},
 
     [OPTION_ATTACH] = {"attach", 0, "WAY", LIVE, TRAIT_LIVE, "auto, fentry, kprobe or kprobe-sysexit",
                        "For experts"},
     [OPTION_BUFFER_SIZE] = {"buffer-size", 0, "SIZE", LIVE, TRAIT_LIVE,
-                            "the ring buffer: 4K to 1G (4M; 64M with --stack)", NULL},
+                            "the ring: 4K to 1G (4M; 16M for every call; 64M with --stack)", NULL},
     [OPTION_NO_TALLY] = {"no-tally", 0, NULL, LIVE, TRAIT_LIVE, "send every call through the ring buffer",
                          NULL},
     [OPTION_MAX_THREADS] = {"max-threads", 0, "N", LIVE, TRAIT_LIVE,
