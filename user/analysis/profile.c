@@ -347,6 +347,9 @@ struct report *profile_report(struct profile *profile, uint64_t end_unix_ns)
     }
     for (size_t i = 0; i < profile->stream_count; i++)
         profile->streams[i].start_ns = profile->streams[i].end_ns;
+    /* A recording that begins later does not lengthen this interval. */
+    if (end_unix_ns)
+        report->end_unix_ns = end_unix_ns;
     memcpy(report->lost, profile->lost, sizeof(report->lost));
     memset(profile->lost, 0, sizeof(profile->lost));
     report->folded_calls = profile->folded_calls;
