@@ -36,7 +36,7 @@ $(BUILD)/user/%.o: user/%.c
 
 $(filter $(BUILD)/user/capture/%,$(OBJECTS)): $(SKELETON)
 
-MACHINE := $(shell $(CC) -dumpmachine)
+MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
 BPF_ARCH := $(if $(filter aarch64%,$(MACHINE)),arm64,x86)
 # With the BPF target, clang does not look where the target's own compiler finds asm/types.h.
 BPF_HEADERS = $(shell $(CC) -v -E - </dev/null 2>&1 | sed -n '/<\.\.\.>/,/^End/s|^ \(/.*\)|-idirafter \1|p')

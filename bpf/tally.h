@@ -7,7 +7,7 @@
 
 static __always_inline struct cell *new_cell(void *map, const struct cell_key *key)
 {
-    state.has_cells[key->epoch & 1] = 1;
+    state.has_cells[key->result >> CELL_EPOCH_SHIFT & 1] = 1;
     bpf_map_update_elem(map, key, &empty_cell, BPF_NOEXIST);
     return bpf_map_lookup_elem(map, key);
 }
@@ -25,15 +25,14 @@ static __always_inline bool tally(const struct thread *thread, const struct plan
                                   __u32 error, __u64 duration_ns, bool displaced)
 {
     const __u32 bucket = bucket_of(duration_ns);
+    const __u32 gpu_id = in32(thread, plan->gpu_offset);
     const struct cell_key key = {
         .use = thread->use,
-        .gpu_id = in32(thread, plan->gpu_offset),
+        .gpu_id = gpu_id > 0xffff ? 0 : gpu_id,
         .slot = slot,
-        .error = error,
+        .result = error | state.epoch << CELL_EPOCH_SHIFT | (displaced ? CELL_DISPLACED : 0),
         .nr = CMD_NR(thread->cmd),
         .octave = bucket / BUCKET_STEPS,
-        .epoch = state.epoch,
-        .displaced = displaced,
     };
     struct cell *cell = bpf_map_lookup_elem(&cells, &key);
     if (UNLIKELY(!cell)) {
@@ -57,10 +56,9 @@ VERIFIED_ONCE int tally_other(__u32 cmd, __u32 error, __u64 duration_ns)
     const struct cell_key key = {
         .use = bpf_get_smp_processor_id(),
         .slot = SLOT_CROWDED,
-        .error = error,
+        .result = error | state.epoch << CELL_EPOCH_SHIFT,
         .nr = CMD_NR(cmd),
         .octave = bucket / BUCKET_STEPS,
-        .epoch = state.epoch,
     };
     struct cell *cell = bpf_map_lookup_elem(&other_cells, &key);
     if (!cell)

@@ -19,11 +19,13 @@ static inline __attribute__((always_inline)) __u32 bucket_of(__u64 ns)
     if (ns < BUCKET_STEPS)
         return (__u32)ns;
 #ifdef __bpf__
-    /* BPF cannot count leading zeros. */
+    /* BPF cannot count leading zeros. Nor can it move conditionally, so the empty asm keeps clang from
+     * turning each test into arithmetic that is three times as long. */
     __u32 shift = 0;
 #pragma unroll
     for (__u32 step = 32; step; step /= 2) {
         if (ns >= (__u64)BUCKET_STEPS << step) {
+            asm volatile("");
             ns >>= step;
             shift += step;
         }

@@ -86,17 +86,22 @@ struct seat {
     __u32 slot;
 };
 
+/* These share a field with the errno, as a key of 12 bytes is hashed in one round. */
+enum cell_flag {
+    CELL_ERRNO_MASK = 0xfff,
+    CELL_EPOCH_SHIFT = 12,
+    CELL_DISPLACED = 1 << 13,
+};
+
 /* A cell has one writer, a thread, so its count, total, least and greatest need no atomic operation. Under
  * "other", `slot` is SLOT_CROWDED and `use` is the CPU. */
 struct cell_key {
     __u32 use;
-    __u32 gpu_id;
     __u16 slot;
-    __u16 error;
+    __u16 gpu_id; /* the driver's are of 16 bits */
+    __u16 result; /* an errno, and enum cell_flag */
     __u8 nr;
     __u8 octave;
-    __u8 epoch;
-    __u8 displaced;
 };
 
 struct cell {

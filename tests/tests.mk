@@ -21,3 +21,39 @@ $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/objects/tests/unit/%.o $(BUILD)
 	$(call SAY,link)$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(LDLIBS_UNIT) -lcmocka
 
 -include $(UNIT_OBJECTS:.o=.d) $(UNIT_MAINS:%.c=$(BUILD)/unit/objects/%.d)
+
+# These install what is missing first, and so build in a make of their own, which finds the new tools.
+JOBS := $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+AGAIN = $(MAKE) --no-print-directory $(JOBS)
+BUILD_PACKAGES := user/packages.txt $(filter-out user/abi/%,$(wildcard user/*/packages.txt))
+TEST_PACKAGES := $(wildcard user/packages.txt user/*/packages.txt tests/packages.txt tests/*/packages.txt)
+
+.PHONY: set-up demo test soak lint test-programs lint-c
+set-up: ## install the Debian packages that the build needs
+	@tests/set-up $(BUILD_PACKAGES)
+
+demo: ## run the main job, in a guest if there is no /dev/kfd
+	@tests/set-up $(BUILD_PACKAGES) tests/guest/packages.txt
+	@$(AGAIN) all guest-programs
+	@BUILD=$(BUILD) tests/demo
+
+test-programs: all guest-programs $(UNIT_PROGRAMS)
+
+test: ## run every test, or those of SUITES
+	@tests/set-up $(filter-out tests/bench/%,$(TEST_PACKAGES))
+	@$(AGAIN) WERROR=-Werror test-programs
+	@BUILD=$(BUILD) tests/run $(SUITES)
+
+soak: ## the same, with the load tests at full size
+	@SOAK=1 $(MAKE) --no-print-directory test
+
+lint: ## check formatting, static analysis and warnings
+	@tests/set-up .ci/packages.txt $(filter-out tests/bench/%,$(TEST_PACKAGES))
+	@$(AGAIN) WERROR=-Werror lint-abi lint-c
+
+# clang-tidy also compiles with clang, so its warnings are errors here as gcc's are in the tests' build.
+lint-c: export USER_FLAGS = $(subst ',,$(COMPILE)) $(UNIT_INCLUDES) -idirafter tests/guest/workloads/compat
+lint-c: export GUEST_FLAGS = -std=gnu11 $(WARNINGS) $(GUEST_CPPFLAGS)
+lint-c: export BPF_FLAGS = $(BPF_COMPILE) -O2
+lint-c: $(SKELETON)
+	@BUILD=$(BUILD) .ci/lint

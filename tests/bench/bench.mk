@@ -7,8 +7,10 @@ BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,meter floor floor.bpf.o)
 .PHONY: bench bench-programs
 bench-programs: $(BENCH_PROGRAMS) guest-programs
 
-bench: all bench-programs ## measure what kfdprof and its peers add to a call
-	set -f; BUILD=$(BUILD) tests/bench/bench.py $(ROWS)
+bench: ## measure what kfdprof and its peers add to a call
+	@tests/set-up $(BUILD_PACKAGES) tests/guest/packages.txt tests/bench/packages.txt
+	@$(AGAIN) all bench-programs
+	@set -f; BUILD=$(BUILD) tests/bench/bench.py $(ROWS)
 
 $(BUILD)/bench/meter: tests/bench/meter.c tests/bench/tool.c tests/bench/tool.h $(GUEST_LIBRARY)
 	@mkdir -p $(@D)

@@ -20,13 +20,21 @@ void buf_expand(struct buf *buf, size_t more)
 
 void buf_digits(struct buf *buf, uint64_t value, unsigned digits)
 {
-    char text[20];
-    size_t at = sizeof(text);
-    do {
-        text[--at] = (char)('0' + value % 10);
-        value /= 10;
-    } while (at && (value || sizeof(text) - at < digits));
-    buf_add(buf, text + at, sizeof(text) - at);
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233"
+                                "343536373839404142434445464748495051525354555657585960616263646566"
+                                "676869707172737475767778798081828384858687888990919293949596979899";
+    /* Twenty digits end halfway, so that a copy of constant size can start at any of them. */
+    char text[40] = "00000000000000000000";
+    size_t at = 20;
+    for (; value >= 10; value /= 100) {
+        at -= 2;
+        memcpy(text + at, pairs + value % 100 * 2, 2);
+    }
+    if (value)
+        text[--at] = (char)('0' + value);
+    at = MIN(at, 20 - MIN(digits, 20));
+    memcpy(buf_room(buf, 20), text + at, 20);
+    buf->size += 20 - at;
 }
 
 void buf_uint(struct buf *buf, uint64_t value)

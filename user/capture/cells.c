@@ -37,9 +37,9 @@ static void send(const struct cell_key *key, const struct cell *cell, struct ros
                   .max_ns = cell->max_ns,
                   .octave = key->octave,
                   .nr = key->nr,
-                  .error = key->error,
+                  .error = key->result & CELL_ERRNO_MASK,
                   .gpu_id = key->gpu_id,
-                  .displaced = key->displaced},
+                  .displaced = key->result & CELL_DISPLACED},
     };
     memcpy(record.tally.counts, cell->counts, sizeof(cell->counts));
     member->called = true;
@@ -57,7 +57,7 @@ static int collect(int map, uint32_t epoch, struct batch *batch, struct roster *
         if (status && status != -ENOENT)
             return status;
         for (uint32_t i = 0; i < count; i++) {
-            if (batch->keys[i].epoch != epoch)
+            if ((batch->keys[i].result >> CELL_EPOCH_SHIFT & 1U) != epoch)
                 continue;
             if (bpf_map_delete_elem(map, &batch->keys[i]))
                 return -errno;

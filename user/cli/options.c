@@ -18,6 +18,7 @@ enum {
 };
 
 #define DEFAULT_RING_BYTES (4 * MIB)
+#define SEND_ALL_RING_BYTES (16 * MIB)
 #define STACK_RING_BYTES (64 * MIB)
 
 struct parser {
@@ -234,8 +235,10 @@ static void complete_request(struct options *options)
     request->send_all = records || options->view == VIEW_TRACE || given[OPTION_NO_TALLY] ||
                         given[OPTION_PERFETTO] || given[OPTION_HTML] || given[OPTION_SLOWER_THAN] ||
                         request->stacks;
+    if (!request->ring_bytes && request->stacks)
+        request->ring_bytes = STACK_RING_BYTES;
     if (!request->ring_bytes)
-        request->ring_bytes = request->stacks ? STACK_RING_BYTES : DEFAULT_RING_BYTES;
+        request->ring_bytes = request->send_all ? SEND_ALL_RING_BYTES : DEFAULT_RING_BYTES;
 }
 
 int options_parse(struct options *options, int argc, char *const *argv, struct error *error)

@@ -1,0 +1,62 @@
+#!/usr/bin/env bats
+# What each kernel allows, and that every program passes its verifier.
+
+bats_require_minimum_version 1.5.0
+load scene
+load json
+
+setup() {
+    new_folder
+    ways=(fentry kprobe kprobe-sysexit)
+    [[ $GUEST_KERNEL != 5.10 && $GUEST_KERNEL != *-nobtf ]] || ways=(kprobe kprobe-sysexit)
+}
+
+@test "check names the ways that work, and why the rest does not" {
+    guest 'kfdprof check' >check.txt 2>check.err
+    [ ! -s check.err ]
+    for way in "${ways[@]}"; do says check.txt "^  yes  $way$"; done
+    says check.txt "^This machine can be traced, with ${ways[0]}\\.$" '^  yes  opens and mappings'
+    [ "${ways[0]}" = fentry ] || says check.txt '^  no   fentry +the amdgpu module has no BTF'
+    if [ "$GUEST_KERNEL" = 5.10 ]; then says check.txt '^  no   evictions +.*Linux'; else says check.txt '^  yes  evictions'; fi
+}
+
+@test "it falls back by itself, and refuses a way that cannot work" {
+    run -0 guest 'kfdprof -d 10ms'
+    [[ ${lines[0]} == "Tracing KFD ioctls of every process with ${ways[0]}, for 10.0 ms." ]]
+    [[ $output == *'No KFD calls in '*'kfdprof threads'* ]]
+    [ "${ways[0]}" = kprobe ] || return 0
+    run -1 guest 'kfdprof --attach fentry'
+    [[ $output == 'kfdprof: cannot attach with fentry: the amdgpu module has no BTF'* ]]
+}
+
+@test "every way works with every option that adds code to the probes" {
+    [[ $GUEST_KERNEL != *-nobtf ]] || ways=(kprobe)
+    scene <<END
+for way in ${ways[*]}; do
+    start \$way trace --attach \$way --stack --all-ioctls --comm kfdload,x --cgroup / --slower-than 1ns --json \$way.json \
+        -- sh -c 'kfdload other; kfdload version=1 poll=1'
+done
+ended ${ways[*]}
+END
+    for way in "${ways[@]}"; do
+        says "$way.txt" ' : ENOTTY = ioctl fd=[0-9]+ dir=R size=8 type=.K. nr=0x01 path=/dev/null$'
+        if [ "$GUEST_KERNEL" = 7.x ]; then
+            # Without a GPU, this driver refuses to be opened.
+            says "$way.txt" ' : EINVAL = open path=/dev/kfd access=O_RDWR refused_by=driver$'
+            same 1 "$(grep -c ' = open ' "$way.txt")"
+        else
+            holds "$way.json" 'select(.ioctl == "AMDKFD_IOC_WAIT_EVENTS") | any(.stack[]; .function == "main")'
+        fi
+    done
+}
+
+@test "a low limit on locked memory is raised, or else explained" {
+    run -0 guest 'ulimit -S -l 64; kfdprof -- bash -c "ulimit -l"'
+    [[ $output == *$'\n64\n'* ]]
+    run guest 'ulimit -l 64; setpriv --bounding-set -sys_resource kfdprof -d 10ms'
+    if [ "$GUEST_KERNEL" = 5.10 ]; then
+        [[ $status == 1 && $output == *'locked memory'*'ulimit -l unlimited'* ]]
+    else
+        [[ $status == 0 ]]
+    fi
+}

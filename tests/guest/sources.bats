@@ -1,0 +1,220 @@
+#!/usr/bin/env bats
+# Which processes are traced, and how a command is launched.
+
+bats_require_minimum_version 1.5.0
+load scene
+load json
+
+setup_file() {
+    guest <<'END'
+groupadd -f gpu-users
+id alice >/dev/null 2>&1 || useradd -m -G gpu-users alice
+id bob >/dev/null 2>&1 || useradd -m bob
+echo 'alice ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/alice
+END
+}
+
+setup() {
+    new_folder
+}
+
+teardown() {
+    guest 'chown 0:0 /dev/kfd; chmod 666 /dev/kfd'
+}
+
+@test "under sudo, the command has its user, groups and environment, and the files are theirs" {
+    scene <<'END'
+chgrp gpu-users /dev/kfd
+chmod 660 /dev/kfd
+venv=/home/alice/venv
+mkdir -p $venv/bin /tmp/roots
+printf '#!/bin/sh\nid -un; id -Gn; env; exec %s version=4 exit=7\n' "$BUILD/guest/kfdload" >$venv/bin/python
+chmod +x $venv/bin/python
+here=$PWD
+cd /home/alice
+status=0
+env -i HOME=/home/alice PATH=$venv/bin:/usr/bin LD_LIBRARY_PATH=/opt/rocm/lib HIP_VISIBLE_DEVICES=1 A=caller B=caller \
+    setpriv --reuid alice --regid alice --init-groups \
+    sudo A=sudo "$BUILD/kfdprof" --env B=option --json mine.json --csv /tmp/roots/also.csv -- python train.py >"$here/out" 2>&1 || status=$?
+cd "$here"
+echo $status >status
+stat -c %U:%G /home/alice/mine.json /tmp/roots/also.csv | uniq >owners
+cp /home/alice/mine.json .
+END
+    same 7 "$(<status)"
+    same alice:alice "$(<owners)"
+    tr -d '\r' <out >seen
+    says seen '^alice$' '^alice gpu-users$' '^PATH=/home/alice/venv/bin:/usr/bin$' '^LD_LIBRARY_PATH=/opt/rocm/lib$' \
+        '^HIP_VISIBLE_DEVICES=1$' '^HOME=/home/alice$' '^USER=alice$' '^A=sudo$' '^B=option$'
+    lacks seen '^SUDO_'
+    holds mine.json '.calls == 4'
+}
+
+@test "--user changes the user, and an open that permissions refuse is explained" {
+    scene <<'END'
+chmod 600 /dev/kfd
+for way in fentry kprobe kprobe-sysexit; do
+    start $way --attach $way --user bob --json $way.json -- sh -c 'id -un; cat /etc/shadow; kfdload open'
+done
+ended fentry kprobe kprobe-sysexit
+END
+    for way in fentry kprobe kprobe-sysexit; do
+        says $way.txt '^bob$' '^    1 x open  EACCES  path=/dev/kfd access=O_RDWR refused_by=file_system$' 'group'
+        holds $way.json '[.processes[].failures[]] | length == 1'
+    done
+}
+
+@test "a command's descendants are followed, its status is passed on, and - takes its standard output" {
+    scene <<'END'
+workload other open ready storm=version
+start run --json - -- sh -c 'kfdload name=child version=2; (kfdload name=grandchild version=3 &) | cat; kill -USR2 $$'
+ended run
+finish other
+END
+    same 140 "$(<run.status)"
+    holds run.txt '[.processes[] | [.comm, .calls]] | sort == [["child", 2], ["grandchild", 3]]'
+    says run.err '^total 3$'
+}
+
+@test "-p takes several PIDs; --follow takes descendants, present and future; --comm and --cgroup choose too" {
+    scene <<'END'
+mkdir -p /sys/fs/cgroup/chosen/inner
+workload a name=first ready await version=1
+workload b name=second ready await version=2 ebadf=100
+workload c name=moved version=1 ready await version=4
+bash -c 'kfdload name=present ready=present.pid await version=8; kfdload name=future version=16' >/dev/null &
+shell=$!
+until_true test -e present.pid
+start pids -p "$(<a.pid),$(<b.pid)" --json pids.json
+start follow -p $shell --follow --json follow.json
+start comm --comm wanted --comm a-name-longer-than-15 --json comm.json
+start cgroup --cgroup /chosen --json cgroup.json
+ready pids follow comm cgroup
+kfdload version=100 name=wanted version=32 name=unwanted version=100 >/dev/null
+kfdload name=a-name-longer-than-15 version=64 >/dev/null
+workload d name=moving version=100 ready await version=128
+for name in c d; do cat $name.pid >/sys/fs/cgroup/chosen/inner/cgroup.procs; done
+finish a b c d
+kill -USR1 "$(<present.pid)"
+ended pids follow
+stop comm cgroup
+END
+    holds pids.json '.calls == 1 + 2'
+    holds follow.json '.calls == 8 + 16'
+    holds comm.json '.calls == 32 + 64'
+    holds cgroup.json '.calls == 4 + 128'
+}
+
+@test "-e chooses ioctls, and --failed and --slower-than choose calls" {
+    scene <<'END'
+start some -e 'get_*,!get_version' -e destroy_event --json some.json
+start failed --failed --json failed.json
+start slow trace --slower-than 150ms --json slow.json
+ready some failed slow
+kfdload version=5 clock=6 einval=2 wait=200 restart >/dev/null
+stop some failed slow
+END
+    same $'AMDKFD_IOC_DESTROY_EVENT 4\nAMDKFD_IOC_GET_CLOCK_COUNTERS 6' "$(seen_by_ioctl some.json)"
+    same 'AMDKFD_IOC_DESTROY_EVENT 2' "$(seen_by_ioctl failed.json)"
+    jq -es 'map(select(.type == "call")) | all(.duration_ns > 150e6) and any(.in.timeout == 200)' slow.json
+}
+
+@test "a reused PID is a new process, and -p does not take it for the old one" {
+    scene <<'END'
+workload old name=twin ready await version=1
+workload keeper ready await
+start all --json all.json
+start old -p "$(<old.pid),$(<keeper.pid)" --json old.json
+ready all old
+finish old
+pid=$(<old.pid)
+until [[ ${new:-} == "$pid" ]]; do
+    echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid
+    kfdload name=twin await version=2 >/dev/null &
+    new=$!
+    until_true grep -q twin /proc/$new/comm
+    if [[ $new == "$pid" ]]; then kill -USR1 $new; else kill -KILL $new; fi
+    wait $new || true
+done
+finish keeper
+ended old
+stop all
+END
+    holds all.json "[.processes[] | [.pid, .calls]] | sort == [[$(<old.pid), 1], [$(<old.pid), 2]]" \
+        '[.processes[].process_start] | unique | length == 2'
+    holds old.json '.calls == 1'
+}
+
+@test "-p works inside a PID namespace and from outside, and both PIDs are shown" {
+    scene <<'END'
+unshare --pid --fork --mount-proc bash -c 'kfdload name=inner sleepers=1 ready=inner.pid await=go version=3 release >/dev/null &
+    until [ -e inner.pid ]; do sleep 0.1; done
+    kfdprof -p $! --json inside.json >inside.txt 2>inside.err' &
+namespace=$!
+until_true test -e inner.pid
+pgrep -x inner >outer.pid
+start outside -p "$(<outer.pid)" --json outside.json
+ready outside
+until_true grep -qs ^Tracing inside.err
+kfdload version=100 >/dev/null
+touch go
+ended outside
+wait $namespace
+unshare --pid --fork kfdprof -p 1 2>foreign.err || true
+END
+    holds inside.json ".processes[] | [.pid, .host_pid, .calls] == [$(<inner.pid), $(<outer.pid), 5]" \
+        '.processes[].in_progress_at_start | length == 1'
+    holds outside.json ".processes[] | [.pid, .ns_pid, .calls] == [$(<outer.pid), $(<inner.pid), 5]"
+    says inside.txt "^inner \\($(<inner.pid), $(<outer.pid) on the host\\)"
+    says outside.txt "^inner \\($(<outer.pid), $(<inner.pid) in its namespace\\)"
+    says foreign.err 'another PID namespace.*--mount-proc'
+}
+
+@test "CAP_BPF and CAP_PERFMON do in place of root, as far as the kernel allows" {
+    scene <<'END'
+capable() {
+    setpriv --reuid bob --regid bob --init-groups --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon "$@"
+}
+paranoia=$(</proc/sys/kernel/perf_event_paranoid)
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+capable kfdprof -d 10ms >/dev/null 2>strict.err || true
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+capable kfdprof --json - -- kfdload version=5 >capable.json 2>capable.err || true
+echo "$paranoia" >/proc/sys/kernel/perf_event_paranoid
+END
+    says strict.err '^Tracing|perf_event_paranoid'
+    says capable.err '^Tracing .* with kprobe'
+    holds capable.json '.calls == 5'
+}
+
+@test "threads finds a hang that began earlier and a spin, and takes no other ioctl for KFD's" {
+    scene <<'END'
+workload hung name=hung sleepers=2,600000 ready burn
+workload caller name=caller open ready storm=version
+# This one sleeps in an ioctl on a terminal, with /dev/kfd open.
+python3 -c '
+import fcntl, os
+os.open("/dev/kfd", os.O_RDWR)
+console = os.open("/dev/tty0", os.O_RDWR | os.O_NOCTTY)
+fcntl.ioctl(console, 0x5607, 60)' &
+other=$!
+until_true grep -qs '^16 .* 0x5607 ' /proc/$other/syscall
+echo $other >other.pid
+cat /proc/"$(<hung.pid)"/task/*/status | grep ^voluntary >before
+sleep 1
+kfdprof threads -d 1 --json threads.json >threads.txt
+cat /proc/"$(<hung.pid)"/task/*/status | grep ^voluntary >after
+start trace trace -p "$(<hung.pid)" -d 10ms
+ended trace
+END
+    jq ".processes[] | select(.comm == \"hung\")" threads.json >hung.json
+    holds hung.json '[.threads[] | select(.activity == "spinning")] | length == 1' \
+        '[.threads[] | select(.activity == "in_call") | .call | select(.began_before_tracing and .duration_ns > 1.9e9
+            and .in.timeout == 600000 and (.in.events | length) == 1)] | length == 2'
+    holds threads.json '.processes[] | select(.comm == "caller") | any(.threads[]; .activity == "calling")' \
+        ".processes[] | select(.pid == $(<other.pid)) | all(.threads[]; .call == null)"
+    says threads.txt 'has been in this call for at least [0-9.]+ s:$' 'AMDKFD_IOC_WAIT_EVENTS .*events=\[\{event_id=1' 'makes no KFD calls'
+    # No thread was woken.
+    cmp before after
+    same 4 "$(grep -c ' : ? = AMDKFD_IOC_WAIT_EVENTS .*(in progress since before tracing)$' trace.txt)"
+}

@@ -1,0 +1,99 @@
+#include "stream.h"
+
+#include <stdlib.h>
+
+struct stream *stream_new(uint32_t by, size_t max_processes)
+{
+    struct stream *stream = mem_alloc(1, sizeof(*stream));
+    *stream = (struct stream){
+        .gpus = {{1, "gfx942", "0000:c2:00.0"}, {2, "gfx90a", "0000:85:00.0"}},
+        .origin = {.host = "node",
+                   .start_ns = 100 * SECOND,
+                   .start_unix_ns = 1767225600 * SECOND,
+                   .gpu_count = 2},
+        .profile = profile_new(by, max_processes, 0),
+        .now_ns = 100 * SECOND,
+        .tid = 7,
+    };
+    stream->origin.gpus = stream->gpus;
+    for (uint32_t i = 0; i < STREAM_PROCESSES; i++) {
+        struct process *process = stream->processes[i] = process_new(&stream->origin);
+        process->pid = process->ns_pid = process->host_pid = 100 + i;
+        process->start_ns = stream->now_ns + 1;
+        memcpy(process->comm, "app", 4);
+    }
+    stream->process = stream->processes[0];
+    stream_send(stream, (struct record){.type = RECORD_START});
+    stream_send(stream, (struct record){.type = RECORD_TICK});
+    return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+    report_free(stream->report);
+    profile_free(stream->profile);
+    for (size_t i = 0; i < STREAM_PROCESSES; i++) {
+        assert_int_equal(stream->processes[i]->references, 1);
+        process_release(stream->processes[i]);
+    }
+    buf_free(&stream->out);
+    free(stream);
+}
+
+void stream_send(struct stream *stream, struct record record)
+{
+    const bool is_general = record.type <= RECORD_TICK || record.type == RECORD_LOSS;
+    record.origin = &stream->origin;
+    record.process = is_general ? NULL : stream->process;
+    record.tid = stream->tid;
+    record.time_ns = stream->now_ns;
+    profile_consume(stream->profile, &record);
+    stream->now_ns += record.duration_ns;
+}
+
+void stream_call(struct stream *stream, struct made_call call, uint64_t duration_ns)
+{
+    struct record record = call_record(&call, stream->process);
+    record.duration_ns = duration_ns;
+    stream_send(stream, record);
+}
+
+void stream_result(struct stream *stream, uint32_t nr, int32_t ret, uint64_t duration_ns)
+{
+    stream_call(stream, (struct made_call){.nr = nr, .ret = ret}, duration_ns);
+}
+
+void stream_tally(struct stream *stream, uint32_t nr, uint32_t error, uint64_t calls, uint64_t each_ns)
+{
+    struct tally tally = {.total_ns = calls * each_ns,
+                          .min_ns = each_ns,
+                          .max_ns = each_ns,
+                          .octave = bucket_of(each_ns) / BUCKET_STEPS,
+                          .nr = nr,
+                          .error = error};
+    tally.counts[bucket_of(each_ns) % BUCKET_STEPS] = calls;
+    stream_send(stream, (struct record){.type = RECORD_TALLY, .tally = tally});
+}
+
+void stream_evict(struct stream *stream, bool restore, uint32_t trigger)
+{
+    for (uint32_t device = 1; device <= 2; device++)
+        stream_send(stream, (struct record){.type = RECORD_EVICTION, .eviction = {restore, trigger, device}});
+}
+
+const struct report *stream_report(struct stream *stream, uint64_t after_ns)
+{
+    stream->now_ns = stream->origin.start_ns + after_ns;
+    stream_send(stream, (struct record){.type = RECORD_TICK});
+    report_free(stream->report);
+    stream->out.size = 0;
+    return stream->report = profile_report(stream->profile, 0);
+}
+
+bool stream_says(const char *text, const char *part, bool expected)
+{
+    const bool says = strstr(text, part) != NULL;
+    if (says != expected)
+        print_error("%s \"%s\":\n%.900s\n", expected ? "lacks" : "has", part, text);
+    return says == expected;
+}

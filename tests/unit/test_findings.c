@@ -1,0 +1,187 @@
+/* Each finding: what triggers it, and the near misses that do not. */
+#include <errno.h>
+
+#include "stream.h"
+
+/* Ends the stream, and expects that one finding, or for null none. */
+static void expect(struct stream *stream, uint64_t after_ns, const char *rule)
+{
+    const struct findings *findings = &stream_report(stream, after_ns)->findings;
+    assert_int_equal(findings->count, rule != NULL);
+    if (rule) {
+        assert_string_equal(findings->items[0].rule, rule);
+        assert_true(strpbrk(findings->items[0].evidence, "0123456789_") && findings->items[0].next_step[0]);
+    }
+    stream_free(stream);
+}
+
+static struct stream *fresh(void)
+{
+    return stream_new(BY_PROCESS, 10);
+}
+
+static struct stream *waits(uint64_t count, uint64_t each_ns, uint64_t age_step)
+{
+    struct stream *stream = fresh();
+    for (uint64_t i = 0; i < 20; i++) {
+        uint8_t args[24] = {0};
+        struct {
+            struct part part;
+            uint8_t event[48];
+        } array = {{ABI_WAIT_EVENTS_events_ptr, PART_IN, 48, 0, 1, 48, 0}, {0}};
+        put32(args, ABI_WAIT_EVENTS_num_events, 1);
+        put64(array.event, 0, 1 + i * age_step);
+        put32(array.event, 40, 5);
+        const struct snapshot snapshot = {.cmd = ABI_NR_WAIT_EVENTS,
+                                          .in = args,
+                                          .in_size = 24,
+                                          .out = args,
+                                          .out_size = 24,
+                                          .parts = (const uint8_t *)&array,
+                                          .parts_size = sizeof(array)};
+        stream_send(stream,
+                    (struct record){.type = RECORD_CALL, .duration_ns = each_ns, .call.snapshot = snapshot});
+        stream->now_ns += 2 * MILLISECOND;
+    }
+    stream_tally(stream, ABI_NR_WAIT_EVENTS, 0, count - 20, each_ns);
+    return stream;
+}
+
+static void wait_spin(void **state)
+{
+    (void)state;
+    expect(waits(10000, 2000, 0), SECOND, "wait_spin");
+    expect(waits(9999, 2000, 0), SECOND, NULL);
+    expect(waits(10000, 2000, 0), 11 * SECOND, NULL);
+    expect(waits(10000, 120000, 0), 2 * SECOND, NULL);
+    /* Very short kernels: the waits are as quick, but the event's age moves on. */
+    expect(waits(1000000, 2000, 1), 3 * SECOND, NULL);
+}
+
+static struct stream *retries(unsigned runs, unsigned tries)
+{
+    struct stream *stream = fresh();
+    for (unsigned run = 0; run < runs; run++) {
+        for (unsigned i = 0; i < tries; i++)
+            stream_result(stream, ABI_NR_SVM, -EAGAIN, 5000);
+        stream_result(stream, ABI_NR_SVM, 0, 5000);
+    }
+    return stream;
+}
+
+static void retry_storm(void **state)
+{
+    (void)state;
+    expect(retries(1, 100), SECOND, "retry_storm");
+    expect(retries(50, 99), SECOND, NULL);
+}
+
+static struct stream *events(uint32_t count, int32_t last_result)
+{
+    struct stream *stream = fresh();
+    for (uint32_t id = 1; id <= count; id++)
+        stream_call(stream, call_event(id, 0), 1000);
+    if (last_result)
+        stream_result(stream, ABI_NR_CREATE_EVENT, last_result, 1000);
+    return stream;
+}
+
+static void event_slots(void **state)
+{
+    (void)state;
+    expect(events(230, 0), SECOND, "event_slots");
+    expect(events(3, -ENOSPC), SECOND, "event_slots");
+    expect(events(229, -EINVAL), SECOND, NULL);
+}
+
+/* An allocation every 100 ms for ten seconds, but only the first `made`, and freed in rounds of `round`. */
+static struct stream *allocations(uint64_t size, uint64_t made, uint64_t round)
+{
+    struct stream *stream = fresh();
+    for (uint64_t i = 0; i < made; i++) {
+        stream_call(stream,
+                    call_alloc(UINT64_C(1) << 32 | i, (i + 1) * GIB, size, ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM),
+                    100 * MILLISECOND);
+        for (uint64_t back = 0; back < round && i % round == round - 1; back++)
+            stream_call(stream, call_end(ABI_NR_FREE_MEMORY_OF_GPU, UINT64_C(1) << 32 | (i - back)), 1);
+    }
+    return stream;
+}
+
+static void memory_growth(void **state)
+{
+    (void)state;
+    expect(allocations(4 * MIB, 100, 0), 10 * SECOND, "memory_growth");
+    expect(allocations(64 * KIB, 100, 0), 10 * SECOND, NULL);
+    expect(allocations(400 * MIB, 30, 0), 10 * SECOND, NULL);
+    expect(allocations(400 * MIB, 99, 10), 10 * SECOND, NULL);
+    struct stream *stream = allocations(4 * MIB, 100, 0);
+    stream_send(stream, (struct record){.type = RECORD_LOSS, .loss = {LOSS_CALLS, 100}});
+    expect(stream, 10 * SECOND, NULL);
+}
+
+static struct stream *evictions(unsigned count, uint64_t each_ns)
+{
+    struct stream *stream = fresh();
+    for (unsigned i = 0; i < count; i++) {
+        stream_evict(stream, false, 1);
+        stream->now_ns += each_ns;
+        stream_evict(stream, true, 0);
+    }
+    return stream;
+}
+
+static void eviction_storm(void **state)
+{
+    (void)state;
+    expect(evictions(20, MILLISECOND), 2 * SECOND, "eviction_storm");
+    expect(evictions(20, 200 * MILLISECOND), 60 * SECOND, "eviction_storm");
+    expect(evictions(19, 10 * MILLISECOND), SECOND, NULL);
+    expect(evictions(20, 100 * MILLISECOND), 60 * SECOND, NULL);
+}
+
+static struct stream *refusal(uint32_t nr, int code)
+{
+    struct stream *stream = fresh();
+    stream_result(stream, nr, -code, 1000);
+    return stream;
+}
+
+static void runtime_ahead(void **state)
+{
+    (void)state;
+    expect(refusal(0x85, ENOTTY), SECOND, "runtime_ahead");
+    expect(refusal(0x9f, EINVAL), SECOND, "runtime_ahead");
+    expect(refusal(0x85, EINVAL), SECOND, NULL);
+    expect(refusal(ABI_NR_SVM, EPERM), SECOND, NULL);
+}
+
+static struct stream *busy(uint64_t percent, bool filtered)
+{
+    struct stream *stream = fresh();
+    stream->origin.filter.failed = filtered;
+    for (int i = 0; i < 2; i++)
+        stream_send(stream, (struct record){
+                                .type = RECORD_CPU, .duration_ns = SECOND, .cpu_ns = SECOND / 100 * percent});
+    return stream;
+}
+
+static void busy_without_calls(void **state)
+{
+    (void)state;
+    expect(busy(99, false), 3 * SECOND, "busy_without_calls");
+    expect(busy(49, false), 3 * SECOND, NULL);
+    expect(busy(99, false), 7 * SECOND, NULL);
+    expect(busy(99, true), 3 * SECOND, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(wait_spin),          cmocka_unit_test(retry_storm),
+        cmocka_unit_test(event_slots),        cmocka_unit_test(memory_growth),
+        cmocka_unit_test(eviction_storm),     cmocka_unit_test(runtime_ahead),
+        cmocka_unit_test(busy_without_calls),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
