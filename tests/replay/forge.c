@@ -1,8 +1,10 @@
 /*
- * Makes a new recording out of a real one, for tests and benchmarks that need other hosts, slower calls or
- * many more. Usage: forge [-H HOST] [-c COMM] [-p PID-OFFSET] [-l LATER-NS] [-n CALLS] [-e NR -s FACTOR -f
- * ERRNO] <IN >OUT With -n the calls are repeated until there are that many; -s slows the calls of ioctl NR,
- * and -f fails them.
+ * Makes a new recording out of a real one, for tests and benchmarks that need other hosts, or slower or more
+ * calls. Usage: forge [OPTION...] <IN >OUT
+ *   -H HOST, -c COMM, -g CGROUP   replace these
+ *   -p NUMBER, -l NS              add to every PID; to the wall clock
+ *   -n CALLS                      repeat the calls until there are that many
+ *   -e NR, -s FACTOR, -f ERRNO    slow the calls of this ioctl, or fail them
  */
 #include <err.h>
 #include <stdio.h>
@@ -17,6 +19,7 @@
 struct forge {
     const char *host;
     const char *comm;
+    const char *cgroup;
     uint32_t pid_offset;
     uint64_t later_ns;
     uint64_t wanted_calls;
@@ -57,6 +60,8 @@ static struct process *copy_of(struct forge *forge, const struct process *origin
     snprintf(copy->comm, sizeof(copy->comm), "%s", forge->comm ? forge->comm : original->comm);
     for (enum process_label label = 0; label < LABEL_COUNT; label++)
         process_set_label(copy, label, original->labels[label]);
+    if (forge->cgroup)
+        process_set_label(copy, LABEL_CGROUP, forge->cgroup);
     return copy;
 }
 
@@ -120,12 +125,13 @@ static bool copy_once(struct forge *forge)
 int main(int argc, char **argv)
 {
     struct forge forge = {.factor = 1};
-    for (int option; (option = getopt(argc, argv, "H:c:p:l:n:e:s:f:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "H:c:g:p:l:n:e:s:f:")) != -1;) {
         if (option == '?')
             return 2;
         const uint64_t number = strtoull(optarg, NULL, 0);
         forge.host = option == 'H' ? optarg : forge.host;
         forge.comm = option == 'c' ? optarg : forge.comm;
+        forge.cgroup = option == 'g' ? optarg : forge.cgroup;
         forge.pid_offset = option == 'p' ? (uint32_t)number : forge.pid_offset;
         forge.later_ns = option == 'l' ? number : forge.later_ns;
         forge.wanted_calls = option == 'n' ? number : forge.wanted_calls;

@@ -3,9 +3,9 @@
 import { pathToFileURL } from "node:url";
 
 const [folder, timeline] = process.argv.slice(2);
-const { analyzeEvents, loadTraceEventsFromFile } =
+const { analyzeTrace } =
   await import(pathToFileURL(`${folder}/node_modules/@paulirish/trace_engine/analyze-trace.mjs`));
-const { data } = (await analyzeEvents(loadTraceEventsFromFile(timeline))).parsedTrace;
+const { data } = (await analyzeTrace(timeline)).parsedTrace;
 
 for (const [pid, { threads }] of data.Renderer.processes) {
   for (const [tid, { name: thread, entries }] of threads) {

@@ -128,7 +128,7 @@ static void tell(struct findings *findings, const struct outlier *outlier, bool 
     units_count(&evidence, (peer->mean_ns + outlier->usual_ns / 2) / outlier->usual_ns);
     buf_str(&evidence, " times the ");
     units_time(&evidence, outlier->usual_ns, 3);
-    buf_printf(&evidence, " of the median of the %zu processes named ", outlier->peer_count);
+    buf_printf(&evidence, " that is usual among the %zu processes named ", outlier->peer_count);
     text_safe(&evidence, peer->process->comm);
     buf_str(&evidence, ". That cost ");
     units_time(&evidence, outlier->excess_ns, 3);

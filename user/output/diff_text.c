@@ -151,14 +151,17 @@ static void add_table(struct buf *out, const struct diff *diff, const struct sty
     size_t left_out = 0;
     for (size_t i = 0; i < diff->row_count; i++) {
         const struct diff_row *row = &diff->rows[i];
-        if (i < MOST_ROWS || style->all || row->above ||
+        const bool same = memcmp(row->values[DIFF_A], row->values[DIFF_B], sizeof(row->values[DIFF_A])) == 0;
+        if ((i < MOST_ROWS && !same) || style->all || row->above ||
             row->values[DIFF_A][DIFF_FAILED] != row->values[DIFF_B][DIFF_FAILED])
             add_row(out, row, style);
         else
             left_out++;
     }
-    if (left_out)
-        buf_printf(out, "  and %zu more of less effect; --all shows them\n", left_out);
+    if (left_out == diff->row_count)
+        buf_str(out, "  Nothing differs; --all shows the figures.\n");
+    else if (left_out)
+        buf_printf(out, "  and %zu more, of less effect or none; --all shows them\n", left_out);
 }
 
 static void add_new_failures(struct buf *out, const struct diff *diff, const struct style *style)

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
 #include "base/buf.h"
@@ -11,9 +10,9 @@
 #include "record/format.h"
 
 enum {
-    /* A large block means that calls come fast. It is mostly the noise of their timing, where a search for
-     * matches costs twice as much as all the rest and saves a fifth. */
-    LARGE_BLOCK = 128 << 10,
+    /* A large block is mostly the noise of calls' timing. Level 1 would save a third of it, and double the
+     * cost of both writing and reading. */
+    LARGE_BLOCK = 2 << 10,
     LARGE_BLOCK_LEVEL = -30,
     SMALL_BLOCK_LEVEL = 1,
 };
@@ -33,8 +32,6 @@ struct block_writer *block_writer_new(int fd, uint64_t max_size)
     *writer = (struct block_writer){.fd = fd, .max_size = max_size, .packer = ZSTD_createCCtx()};
     if (!writer->packer)
         abort();
-    /* Negative levels leave Huffman coding out unless it is asked for. */
-    ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_literalCompressionMode, 1);
     ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_checksumFlag, 1);
     return writer;
 }

@@ -1,0 +1,168 @@
+#!/usr/bin/env bats
+# Reading recordings: filters, windows, intervals, merging, damage and diff.
+# shellcheck disable=SC2154,SC2016 # bats sets $stderr; jq has variables of its own
+
+bats_require_minimum_version 1.5.0
+load ../replay/common
+
+@test "the recording of version 1 still gives its output" {
+    kfdprof -r v1.kfd --stats-csv - | cut -d, -f1-16 | diff - "$REPLAY/v1.stats.csv"
+    kfdprof trace -r v1.kfd | diff - "$REPLAY/v1.trace.txt"
+}
+
+@test "every view of the past reads a file or a pipe" {
+    for view in "" trace threads resources; do
+        kfdprof $view -r v1.kfd >file.txt
+        grep -q loader file.txt
+        kfdprof $view -r - < <(cat v1.kfd) | cmp - file.txt
+    done
+}
+
+@test "each filter picks its calls" {
+    holds '.[0].calls == 283' -r v1.kfd
+    holds '.[0].calls == 11 and .[0].in_progress == 1' -r v1.kfd -p 189
+    holds '.[0].calls == 283' -r v1.kfd -p 187 --follow
+    holds '.[0].calls == 272 and .[0].in_progress == 0' -r v1.kfd --comm hip-life
+    forge -g /slurm/job_4711/step_0 <v1.kfd >job.kfd
+    holds '.[0].calls == 283' -r job.kfd --cgroup /sys/fs/cgroup/slurm/job_4711/
+    holds '.[0].calls == 0' -r job.kfd --cgroup /slurm/job_47
+    holds '.[0].calls == 50 and .[0].sources[0].filters == "-e map*"' -r v1.kfd -e 'map*'
+    holds '.[0].calls == 3 and .[0].failed == 3' -r v1.kfd --failed
+    holds '.[0].calls == 1' -r v1.kfd --slower-than 1s
+    holds '[.[].pid | numbers] | unique == [189]' trace -r v1.kfd --comm loader
+    holds '[.[0].processes[].pid] == [188]' resources -r v1.kfd -p 188
+    run -0 kfdprof -r v1.kfd -p 7
+    [[ $output == *"No process in v1.kfd passes"* ]]
+}
+
+@test "--from and --to part the calls, by time or by date" {
+    for moment in 300ms 0.5 1s; do
+        before=$(kfdprof -r v1.kfd --to $moment --json - | jq .calls)
+        holds ".[0].calls > 0 and .[0].calls == 283 - $before" -r v1.kfd --from $moment
+    done
+    kfdprof -r v1.kfd --from 400ms --to 600ms --json by-time.json >/dev/null
+    [ "$(jq -r '.start_time, .end_time' by-time.json | xargs)" = \
+        "2026-12-25T06:29:37.183385047Z 2026-12-25T06:29:37.383385047Z" ]
+    kfdprof -r v1.kfd --from 2026-12-25T07:29:37.183385047+01:00 --to '2026-12-25 06:29:37.383385047' --json - |
+        cmp - by-time.json
+}
+
+@test "a call that spans --to is in progress there, whether or not a tick saw it" {
+    for moment in 500ms 1.5s; do
+        holds '[.[0].processes[].in_progress[] | select(.pid == 189) | .in.timeout] == [1200]' -r v1.kfd --to $moment
+    done
+    run -0 kfdprof threads -r v1.kfd --to 1.5s
+    [[ $output == *loader*WAIT_EVENTS* ]]
+}
+
+@test "a window that is empty or misspelt is refused, and an earlier output stays" {
+    echo earlier >out.csv
+    run -1 kfdprof -r v1.kfd --from 1h --csv out.csv
+    [[ $output == *"nothing was recorded in the time"* ]]
+    run -1 kfdprof -r v1.kfd --to 2001-01-01 --csv out.csv
+    [ "$(cat out.csv)" = earlier ]
+    run -2 kfdprof -r v1.kfd --from 2s --to 1s
+    for moment in yesterday 2026-02-30 2026-12-25T25:00 2026-12-25T06:00X; do
+        run -2 kfdprof -r v1.kfd --from $moment
+        [[ $output == *"--from takes a time"* ]]
+    done
+}
+
+@test "intervals of any length adjoin and add up, and show no call as in progress once it has returned" {
+    holds 'length == 18 and (map(.calls) | add == 283) and .[1:][0].start_time == .[0].end_time' -r v1.kfd -i 100ms
+    holds 'length == 1' -r v1.kfd -i 1h
+    holds 'length == 4' -r v1.kfd -i 100ms --from 0.3 --to 0.7
+    holds '.[150].in_progress == 1 and .[168].in_progress == 0' -r v1.kfd -i 10ms
+}
+
+@test "recordings of several hosts merge in time, and the slow host is pointed out" {
+    forge -H node2 -l 200000000 <v1.kfd >2.kfd
+    forge -H node3 -e 0x18 -s 100 <v1.kfd >3.kfd
+    holds '.[0] | .calls == 849 and .in_progress == 3 and (.processes | length == 6) and
+        [.findings[] | .rule, .evidence[:8]] == ["slow_host", "On node3"]' -r v1.kfd -r 2.kfd -r 3.kfd
+    holds '.[0].findings == []' -r v1.kfd -r 2.kfd
+    holds 'map(.calls) | add == 849' -r v1.kfd -r 2.kfd -r 3.kfd -i 70ms
+    holds '(map(select(.type == "start") | {(.host): (.start_time[17:-1] | tonumber * 1e9)}) | add) as $start |
+        map(select(.type == "call" and .pid == 188) | $start[.host] + .time_ns + .duration_ns) | length == 544 and . == sort' \
+        trace -r 2.kfd -r v1.kfd
+    run -0 kfdprof -r v1.kfd -r ./v1.kfd
+    [[ $output == *"are the same recording"* ]]
+}
+
+@test "the time between recordings that are days apart is not reported interval by interval" {
+    forge -H node2 -l $((3 * 86400 * 10 ** 9)) <v1.kfd >2.kfd
+    holds 'map(.calls) == [278, 5, 0, 0, 278, 5] and map(.end_time)[:-1] == map(.start_time)[1:]' -r v1.kfd -r 2.kfd -i 1
+}
+
+@test "a cut or damaged recording gives what is whole, and says where it broke in every format" {
+    head -c 40000 hip.kfd >cut.kfd
+    cp hip.kfd damaged.kfd
+    printf XXXX | dd of=damaged.kfd bs=1 seek=40000 conv=notrunc status=none
+    run -0 --separate-stderr kfdprof -r cut.kfd --html cut.html --perfetto cut.json
+    [[ $stderr == *"cut.kfd is cut short at byte 3"* && $output == *"lacks 1 block"* ]]
+    grep -q "lacks 1 block" cut.html
+    jq -e '.otherData.lost.blocks == 1 and any(.traceEvents[]; .name == "lost")' cut.json
+    run -0 --separate-stderr kfdprof -r damaged.kfd --csv -
+    [[ $stderr == *"damaged.kfd is damaged from byte 3"*" to byte 4"* ]]
+    holds '.[0] | .calls > 5500 and .calls < 6092 and .lost.blocks == 1' -r damaged.kfd
+    holds '.[0].b.lost.blocks == 1' diff hip.kfd cut.kfd
+}
+
+@test "what is no recording is refused by name, at once" {
+    : >empty
+    mkdir folder
+    printf '\x89KFDPROF\x02\0\0\0\0\0\0\0' >newer
+    for file in empty folder missing newer /dev/zero "$ROOT/LICENSE"; do
+        run -1 --separate-stderr kfdprof -r v1.kfd -r "$file"
+        [[ $stderr == *"$file"* && -z $output ]]
+        run -1 kfdprof diff v1.kfd "$file"
+    done
+}
+
+@test "a closed pipe ends a replay quietly" {
+    run -0 --separate-stderr bash -c '"$BUILD/kfdprof" trace -r hip.kfd | head -1; exit ${PIPESTATUS[0]}'
+    [ -z "$stderr" ]
+}
+
+@test "record refuses a size that it cannot keep to, before it traces" {
+    run -2 kfdprof record -o a.kfd --max-size 1K
+    run -2 kfdprof record -o - --max-size 1M
+    [ ! -e a.kfd ]
+}
+
+@test "diff matches processes by name, puts the largest effect first and shows new failures" {
+    forge -p 1000 -e 0x18 -s 100 <v1.kfd >slow.kfd
+    forge -e 0x19 -f 12 <slow.kfd >b.kfd
+    holds '.[0] | (.ioctls[0] | .comm == "hip-life" and .ioctl == "AMDKFD_IOC_MAP_MEMORY_TO_GPU" and
+        .change.calls == 0 and .b.total_ns == 100 * .a.total_ns and .change.total_ns == 99 * .a.total_ns) and
+        [.new_failures[] | .errno, .count] == ["ENOMEM", 49]' diff v1.kfd b.kfd
+    run -0 kfdprof diff v1.kfd b.kfd --csv diff.csv
+    [[ $output == *"MAP_MEMORY_TO_GPU"*"x100"*"new in B"*"49 x UNMAP_MEMORY_FROM_GPU  ENOMEM"* ]]
+    python3 - <<'END'
+import csv
+rows = list(csv.DictReader(open("diff.csv")))
+assert int(rows[0]["b_total_ns"]) == 100 * int(rows[0]["a_total_ns"])
+assert [(r["change_failed"], r["b_bytes"]) for r in rows if r["new_errnos"] == "ENOMEM"] == [("49", "0")]
+assert all(None not in row and None not in row.values() for row in rows)
+END
+    run -0 kfdprof diff v1.kfd v1.kfd
+    [[ $output == *"Nothing differs"* ]]
+}
+
+@test "--fail-above gives status 3 only above its threshold" {
+    forge -e 0x18 -s 3 <v1.kfd >b.kfd
+    run -3 kfdprof diff v1.kfd b.kfd --fail-above 199.9
+    run -3 kfdprof diff v1.kfd b.kfd --fail-above 10% --json -
+    run -0 kfdprof diff v1.kfd b.kfd --fail-above 200
+    run -0 kfdprof diff v1.kfd b.kfd --fail-above 10 -e '!MAP*'
+    run -0 kfdprof diff b.kfd v1.kfd --fail-above 0
+    for percent in -1 ten 1e3 nan; do
+        run -2 kfdprof diff v1.kfd b.kfd --fail-above $percent
+    done
+}
+
+@test "replay's memory does not grow with the calls" {
+    forge -n 1000000 <hip.kfd >long.kfd
+    run -0 bash -c 'ulimit -d 16384 && "$BUILD/kfdprof" -r long.kfd --html long.html --json - | jq .calls'
+    [ "$output" = 1000000 ]
+}

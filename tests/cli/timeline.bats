@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# --perfetto, from recordings. Its clocks are held against a program's own in tests/guest/recording.bats.
+# shellcheck disable=SC2016 # jq has variables of its own
+
+bats_require_minimum_version 1.5.0
+load ../replay/common
+
+@test "Chrome's trace engine finds every call on its thread's track, with its time and fields" {
+    command -v npm >/dev/null || skip "npm is not installed"
+    make -s -C "$ROOT" BUILD="$BUILD" "$BUILD/replay/node_modules/.package-lock.json" || skip "the trace engine cannot be downloaded"
+    kfdprof trace -r v1.kfd --json trace.json --perfetto timeline.json --clock rocprofv3 >/dev/null
+    node "$REPLAY/slices.mjs" "$BUILD/replay" timeline.json >slices.json
+    jq -c 'select(.ioctl) | [.pid, .comm, .tid, .ioctl, .time_ns, .duration_ns, .in, .out]' trace.json | sort >expected
+    jq -c 'select(.name | startswith("AMDKFD")) |
+        [.pid, .process, .tid, .name, (.ts * 1000 | round), (.dur * 1000 | round), .args.in, .args.out]' slices.json | sort >found
+    [ "$(wc -l <found)" = 284 ]
+    diff expected found
+}
+
+@test "the timeline has opens, evictions, faults and the call in progress" {
+    kfdprof -r v1.kfd --perfetto - | jq -e '.traceEvents | def named($name): map(select(.name == $name));
+        (named("open") | length == 2) and (named("eviction") | map(.args.trigger) == ["USERPTR", "USERPTR"]) and
+        (named("queues stopped") | map(.ph) == ["b", "e", "b", "e"] and .[1].ts - .[0].ts >= 8000) and
+        (named("GPU fault")[0].args.message | contains("64 bytes past the end")) and
+        (map(select(.args.in_progress) | .ph) == ["X"])'
+}
+
+@test "two hosts' equal PIDs get tracks of their own, on one clock" {
+    forge -H node2 -l 5000000000 <v1.kfd >2.kfd
+    for clock in relative rocprofv3 pytorch; do
+        kfdprof -r 2.kfd -r v1.kfd --perfetto - --clock $clock | jq -e '.traceEvents |
+            (map(select(.name == "process_name") | [.pid, .args.name]) | sort ==
+                [[188, "hip-life on node1"], [189, "loader on node1"], [10000188, "hip-life on node2"], [10000189, "loader on node2"]]) and
+            (map(select(.name == "AMDKFD_IOC_SVM") | .ts) | .[1] - .[0] | round == 5000000)'
+    done
+    run -2 kfdprof -r v1.kfd --perfetto - --clock sundial
+}

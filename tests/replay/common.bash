@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# What the tests that work from recordings share. v1.kfd has two processes on host node1:
+#   hip-life (188)  272 calls, all within the first 0.8 s
+#   loader (189)    11 calls, 3 of them failed; two evictions, a wait of 1.2 s, a GPU fault, and a wait in progress
+
+ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
+REPLAY=$ROOT/tests/replay
+export LC_ALL=C
+
+setup_file() {
+    make -s -C "$ROOT" BUILD="$BUILD" "$BUILD/replay/forge" >&2
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" && cp "$REPLAY"/*.kfd . || return
+}
+
+kfdprof() {
+    "$BUILD/kfdprof" "$@"
+}
+
+forge() {
+    "$BUILD/replay/forge" "$@"
+}
+
+# holds 'JQ CONDITION' ARGUMENT...: of the lines of kfdprof's JSON, as an array.
+holds() {
+    kfdprof "${@:2}" --json - >out.json || return
+    jq -se "$1" out.json >/dev/null || {
+        echo "untrue of ${*:2}: $1"
+        return 1
+    }
+}
