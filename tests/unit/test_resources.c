@@ -111,7 +111,7 @@ static void shows_totals_growth_allocations_and_callers(void **state)
         "  signal events               0          0   of 255\n"
         "\n"
         "  Growth\n"
-        "    memory  ...----#########################  over 8.00 s\n"
+        "    memory  ___::::#########################  1.00 MiB to 7.00 MiB over 8.00 s\n"
         "\n"
         "  Largest\n"
         "      4.00 MiB  VRAM            6.00 s old  va_addr=0xc0000000 handle=0x100000002\n"

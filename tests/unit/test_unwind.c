@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -111,7 +112,10 @@ static size_t position(const struct stack *stack, const char *function)
 static void assert_whole(const struct stack *stack)
 {
     assert_false(stack->truncated);
-    assert_int_equal(stack->count, taken.depth);
+    size_t stubs = 0;
+    for (size_t i = 0; i < stack->count; i++)
+        stubs += stack->frames[i].function && strstr(stack->frames[i].function, "@plt");
+    assert_int_equal(stack->count - stubs, taken.depth);
     assert_int_equal(position(stack, "take_copy"), 0);
     assert_int_equal(position(stack, "realigned"), 1);
     assert_int_equal(position(stack, "rocr::Runtime::Load()"), 2);
@@ -145,6 +149,26 @@ static void names_every_frame_and_shares_equal_stacks(void **state)
     stack_release(first);
     stack_release(again);
     stack_release(other);
+}
+
+/* The innermost frame of a copy has just returned from getcontext. */
+static void reads_the_name_of_an_import_off_its_call(void **state)
+{
+    (void)state;
+    struct unwinder *unwinder = unwinder_with_watch(NULL);
+    method();
+    struct stack *stack = unwind_as(unwinder, getpid());
+    const int fd = open(stack->frames[0].module, O_RDONLY);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    const struct import import = import_called(elf, fd, stack->frames[0].offset);
+    assert_non_null(import.function);
+    assert_string_equal(import.function, "getcontext@plt");
+    assert_null(import_called(elf, fd, stack->frames[1].offset + 1).function);
+    free(import.function);
+    elf_end(elf);
+    close(fd);
+    stack_release(stack);
+    unwinder_free(unwinder);
 }
 
 static void on_signal(int number)
@@ -329,6 +353,45 @@ static void does_not_open_a_fifo(void **state)
     assert_nameless(scene, pid);
 }
 
+static void survives_damaged_files(void **state)
+{
+    (void)state;
+    static uint8_t image[1 << 22];
+    FILE *program = fopen("/proc/self/exe", "r");
+    assert_non_null(program);
+    const size_t size = fread(image, 1, sizeof(image), program);
+    assert_true(size && feof(program));
+    fclose(program);
+    unsigned short seed[3] = {4, 5, 6};
+    size_t named = 0;
+    for (int round = 0; round < 100; round++) {
+        const int fd = memfd_create("damaged", 0);
+        assert_int_equal(write(fd, image, size), size);
+        /* The headers at both ends get a share of their own. */
+        for (size_t i = 0; i < 1000; i++) {
+            const uint8_t byte = (uint8_t)nrand48(seed);
+            const size_t at = (size_t)nrand48(seed);
+            assert_int_equal(pwrite(fd, &byte, 1,
+                                    (off_t)(i < 4    ? at % 1024
+                                            : i < 12 ? size - 1 - at % 2560
+                                                     : at % size)),
+                             1);
+        }
+        struct modules modules = {0};
+        struct module *module = modules_get(&modules, &(struct mapping){.path = (char[]){"damaged"}}, fd);
+        for (uint64_t offset = 0; offset < size; offset += 997) {
+            struct site *site = modules_site(&modules, module, offset);
+            struct cursor cursor;
+            cursor_start(&cursor, &taken.copy);
+            cursor_step(&cursor, site->rules);
+            site_import(site);
+            named += site->function && site->rules;
+        }
+        modules_free(&modules);
+    }
+    assert_true(named > 0);
+}
+
 static void add(struct history *history, enum change_kind kind, uint32_t pid, uint64_t time_ns,
                 uint64_t inode)
 {
@@ -407,6 +470,7 @@ int main(int argc, char **argv)
         _exit(send_copy());
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_every_frame_and_shares_equal_stacks),
+        cmocka_unit_test(reads_the_name_of_an_import_off_its_call),
         cmocka_unit_test(passes_through_a_signal_handler),
         cmocka_unit_test(says_when_a_stack_is_cut_short),
         cmocka_unit_test(makes_no_frame_of_a_word_that_is_no_code),
@@ -415,6 +479,7 @@ int main(int argc, char **argv)
                                         clear_scene),
         cmocka_unit_test_setup_teardown(takes_no_names_from_a_rewritten_file, set_scene, clear_scene),
         cmocka_unit_test_setup_teardown(does_not_open_a_fifo, set_scene, clear_scene),
+        cmocka_unit_test(survives_damaged_files),
         cmocka_unit_test(history_follows_forks_execs_and_reused_pids),
         cmocka_unit_test(history_lets_go_of_the_dead_unless_they_are_held),
         cmocka_unit_test(demangles_within_bounds),

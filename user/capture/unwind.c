@@ -16,6 +16,7 @@ enum {
 
 struct known_stack {
     struct stack *stack;
+    size_t key_size;
     UT_hash_handle hh;
     uint64_t key[]; /* whether it is truncated, and then its sites' serials */
 };
@@ -30,7 +31,7 @@ struct unwinder {
 
 struct walk {
     uint64_t key[1 + STACK_MAX_FRAMES];
-    const struct site *sites[STACK_MAX_FRAMES];
+    struct site *sites[STACK_MAX_FRAMES];
     size_t count;
 };
 
@@ -58,8 +59,7 @@ static void drop_stacks(struct unwinder *unwinder, bool all)
             stack_release(known->stack);
             free(known);
         } else {
-            HASH_ADD_KEYPTR(hh, unwinder->stacks, known->key, (1 + known->stack->count) * sizeof(uint64_t),
-                            known);
+            HASH_ADD_KEYPTR(hh, unwinder->stacks, known->key, known->key_size, known);
         }
     }
     unwinder->stack_limit = KEPT_STACKS + 2 * (size_t)HASH_COUNT(unwinder->stacks);
@@ -94,6 +94,28 @@ void unwinder_forget(struct unwinder *unwinder, const struct process *process)
     spaces_forget(&unwinder->spaces, process);
 }
 
+static void push(struct stack *stack, const char *function, const char *path, uint64_t address)
+{
+    if (stack->count < STACK_MAX_FRAMES)
+        stack_push(stack, function, path, address);
+    else
+        stack->truncated = true;
+}
+
+static struct stack *name_frames(const struct walk *walk)
+{
+    struct stack *stack = stack_new();
+    stack->truncated = walk->key[0];
+    for (size_t i = 0; i < walk->count; i++) {
+        struct site *site = walk->sites[i];
+        const struct import *import = i && !walk->sites[i - 1]->function ? site_import(site) : NULL;
+        if (import && import->function)
+            push(stack, import->function, site->path, import->address);
+        push(stack, site->function, site->path, site->address);
+    }
+    return stack;
+}
+
 static struct stack *stack_of(struct unwinder *unwinder, const struct walk *walk)
 {
     const size_t key_size = (1 + walk->count) * sizeof(uint64_t);
@@ -105,10 +127,8 @@ static struct stack *stack_of(struct unwinder *unwinder, const struct walk *walk
         drop_stacks(unwinder, false);
     known = mem_alloc(1, sizeof(*known) + key_size);
     memcpy(known->key, walk->key, key_size);
-    known->stack = stack_new();
-    known->stack->truncated = walk->key[0];
-    for (size_t i = 0; i < walk->count; i++)
-        stack_push(known->stack, walk->sites[i]->function, walk->sites[i]->path, walk->sites[i]->address);
+    known->key_size = key_size;
+    known->stack = name_frames(walk);
     HASH_ADD_KEYPTR(hh, unwinder->stacks, known->key, key_size, known);
     return stack_hold(known->stack);
 }
@@ -126,7 +146,7 @@ struct stack *unwinder_unwind(struct unwinder *unwinder, const struct process *p
     while (step == STEP_TAKEN && walk.count < STACK_MAX_FRAMES) {
         /* A word that is no address of code could be anything on the stack, a secret too: it makes no frame.
          */
-        const struct site *site =
+        struct site *site =
             spaces_site(&unwinder->spaces, space, cursor.pc - !cursor.interrupted, copy->header.time_ns);
         if (!site)
             break;

@@ -13,6 +13,8 @@ enum {
     /* So many that no process uses are kept for the next one. */
     MAX_IDLE = 32,
     MAX_TABLE_BYTES = 256 << 20,
+    /* libelf leaks a table that claims an absurd one. */
+    MAX_ALIGNMENT = 4096,
     MAX_BUILD_ID = 64,
 };
 
@@ -29,6 +31,7 @@ struct module {
     char *path;
     struct version version;
     uint32_t references;
+    int fd; /* -1 while no process uses it, so that it keeps no file system busy */
     Elf *elf;
     Elf *debug_elf;
     Dwarf_CFI *cfi;
@@ -54,7 +57,8 @@ static bool has_modest_tables(Elf *elf)
             /* The sections' names are a table too, so they are read only once that has passed. */
             const char *name = pass ? elf_strptr(elf, names, header.sh_name) : NULL;
             if ((symbols || (name && !strncmp(name, ".eh_frame", strlen(".eh_frame")))) &&
-                (header.sh_size > MAX_TABLE_BYTES || header.sh_flags & SHF_COMPRESSED))
+                (header.sh_size > MAX_TABLE_BYTES || header.sh_addralign > MAX_ALIGNMENT ||
+                 header.sh_flags & SHF_COMPRESSED))
                 return false;
         }
     }
@@ -125,6 +129,7 @@ static void free_module(struct module *module)
     for (struct site *next; site; site = next) {
         next = site->hh.next;
         free(site->function);
+        free(site->import.function);
         rules_free(site->rules);
         free(site);
     }
@@ -133,6 +138,8 @@ static void free_module(struct module *module)
         dwarf_cfi_end(module->cfi);
     elf_end(module->elf);
     elf_end(module->debug_elf);
+    if (module->fd >= 0)
+        close(module->fd);
     free(module->segments);
     free(module->path);
     free(module);
@@ -179,10 +186,13 @@ struct module *modules_get(struct modules *modules, const struct mapping *mappin
         module = mem_alloc(1, sizeof(*module));
         module->path = mem_string(mapping->path);
         module->version = version;
+        module->fd = -1;
         if (version.inode)
             load(module, fd);
     }
-    if (fd >= 0)
+    if (module->fd < 0)
+        module->fd = fd;
+    else if (fd >= 0)
         close(fd);
     module->references++;
     *MEM_PUSH(modules->items, modules->count) = module;
@@ -191,10 +201,13 @@ struct module *modules_get(struct modules *modules, const struct mapping *mappin
 
 void module_release(struct module *module)
 {
-    module->references--;
+    if (!--module->references && module->fd >= 0) {
+        close(module->fd);
+        module->fd = -1;
+    }
 }
 
-const struct site *modules_site(struct modules *modules, struct module *module, uint64_t file_offset)
+struct site *modules_site(struct modules *modules, struct module *module, uint64_t file_offset)
 {
     struct site *site;
     HASH_FIND(hh, module->sites, &file_offset, sizeof(file_offset), site);
@@ -204,6 +217,7 @@ const struct site *modules_site(struct modules *modules, struct module *module, 
     *site = (struct site){.file_offset = file_offset,
                           .serial = ++modules->serial,
                           .address = file_offset,
+                          .module = module,
                           .path = *module->path ? module->path : NULL};
     for (size_t i = 0; i < module->segment_count; i++) {
         const GElf_Phdr *segment = &module->segments[i];
@@ -216,4 +230,12 @@ const struct site *modules_site(struct modules *modules, struct module *module, 
     }
     HASH_ADD(hh, module->sites, file_offset, sizeof(file_offset), site);
     return site;
+}
+
+const struct import *site_import(struct site *site)
+{
+    if (!site->sought_import && site->module->elf)
+        site->import = import_called(site->module->elf, site->module->fd, site->address + 1);
+    site->sought_import = true;
+    return &site->import;
 }

@@ -5,8 +5,11 @@
 
 #include <uthash.h>
 
+#include "capture/unwind_import.h"
 #include "capture/unwind_mapping.h"
 #include "capture/unwind_step.h"
+
+struct module;
 
 struct site {
     uint64_t file_offset;
@@ -15,10 +18,11 @@ struct site {
     const char *path;    /* null for code that is in no file */
     char *function;      /* or null */
     struct rules *rules; /* or null */
+    struct module *module;
+    bool sought_import;
+    struct import import;
     UT_hash_handle hh;
 };
-
-struct module;
 
 /* A zeroed one is empty. */
 struct modules {
@@ -32,6 +36,8 @@ void modules_free(struct modules *modules);
 struct module *modules_get(struct modules *modules, const struct mapping *mapping, int fd);
 void module_release(struct module *module);
 /* It lasts as long as the module is held. */
-const struct site *modules_site(struct modules *modules, struct module *module, uint64_t file_offset);
+struct site *modules_site(struct modules *modules, struct module *module, uint64_t file_offset);
+/* For a site that is the last byte of a call. */
+const struct import *site_import(struct site *site);
 
 #endif

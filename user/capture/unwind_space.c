@@ -24,7 +24,7 @@ struct used_file {
 
 struct known_address {
     uint64_t address;
-    const struct site *site;
+    struct site *site;
     UT_hash_handle hh;
 };
 
@@ -164,8 +164,7 @@ static struct module *module_of(struct spaces *spaces, struct space *space, cons
     return module;
 }
 
-static const struct site *look_up(struct spaces *spaces, struct space *space, uint64_t address,
-                                  uint64_t time_ns)
+static struct site *look_up(struct spaces *spaces, struct space *space, uint64_t address, uint64_t time_ns)
 {
     const struct mapping *mapping = find_mapping(spaces, space, address, time_ns);
     if (!mapping && time_ns > space->listed_ns + (space->listed_in_vain ? REREAD_NS : 0)) {
@@ -179,7 +178,7 @@ static const struct site *look_up(struct spaces *spaces, struct space *space, ui
                         mapping->id.inode ? address - mapping->start + mapping->offset : address);
 }
 
-const struct site *spaces_site(struct spaces *spaces, struct space *space, uint64_t address, uint64_t time_ns)
+struct site *spaces_site(struct spaces *spaces, struct space *space, uint64_t address, uint64_t time_ns)
 {
     if (spaces->watch ? space->listed_ns < spaces->history.lost_ns : time_ns > space->listed_ns + TRUST_NS)
         list_mappings(spaces, space);
@@ -189,7 +188,7 @@ const struct site *spaces_site(struct spaces *spaces, struct space *space, uint6
     HASH_FIND(hh, space->known, &address, sizeof(address), known);
     if (known && time_ns >= space->log->latest_ns)
         return known->site;
-    const struct site *site = look_up(spaces, space, address, time_ns);
+    struct site *site = look_up(spaces, space, address, time_ns);
     if (site && time_ns >= space->log->latest_ns) {
         known = mem_alloc(1, sizeof(*known));
         *known = (struct known_address){.address = address, .site = site};

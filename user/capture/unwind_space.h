@@ -23,8 +23,7 @@ void spaces_free(struct spaces *spaces);
 struct space *spaces_get(struct spaces *spaces, const struct process *process);
 void spaces_forget(struct spaces *spaces, const struct process *process);
 /* Null if no code is known to have been there at that time. It lasts until the space is forgotten. */
-const struct site *spaces_site(struct spaces *spaces, struct space *space, uint64_t address,
-                               uint64_t time_ns);
+struct site *spaces_site(struct spaces *spaces, struct space *space, uint64_t address, uint64_t time_ns);
 uint64_t spaces_now_ns(void);
 
 #endif

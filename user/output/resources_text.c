@@ -127,16 +127,28 @@ static void table_text(struct buf *out, const struct statement *statement, const
     }
 }
 
-static void spark(struct buf *out, const struct series *series, const struct style *style)
+/* The scale starts at the lowest bar, so that a leak shows beside a large pool. */
+static void spark(struct buf *out, const struct series *series, void (*unit)(struct buf *, uint64_t),
+                  const struct style *style)
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const plain[] = {"_", ".", ":", "-", "=", "+", "*", "#"};
-    uint64_t top = 1;
-    for (uint32_t i = 0; i < series->count; i++)
+    uint64_t bottom = UINT64_MAX;
+    uint64_t top = 0;
+    for (uint32_t i = 0; i < series->count; i++) {
+        bottom = MIN(bottom, series->spans[i].high);
         top = MAX(top, series->spans[i].high);
-    for (uint32_t i = 0; i < series->count; i++)
-        buf_str(out,
-                (style->utf8 ? blocks : plain)[(size_t)((double)series->spans[i].high / (double)top * 7.5)]);
+    }
+    for (uint32_t i = 0; i < series->count; i++) {
+        const double height = (double)(series->spans[i].high - bottom) / (double)MAX(top - bottom, 1);
+        buf_str(out, (style->utf8 ? blocks : plain)[(size_t)(height * 7.5)]);
+    }
+    buf_str(out, "  ");
+    if (bottom < top) {
+        unit(out, bottom);
+        buf_str(out, " to ");
+    }
+    unit(out, top);
 }
 
 static void growth_text(struct buf *out, const char *name, const struct growth *growth,
@@ -145,16 +157,10 @@ static void growth_text(struct buf *out, const char *name, const struct growth *
     if (!growth->series.count)
         return;
     column_name(out, 4, name, 12);
-    spark(out, &growth->series, style);
-    buf_str(out, "  over ");
+    spark(out, &growth->series, unit, style);
+    buf_str(out, " over ");
     units_time(out, growth->trend.duration_ns, 3);
-    if (growth->trend.steady) {
-        const uint64_t *floors = growth->trend.floors;
-        buf_str(out, ", growing steadily: ");
-        unit(out, growth->series.level - floors[1]);
-        buf_str(out, " more in the last three quarters");
-    }
-    buf_char(out, '\n');
+    buf_str(out, growth->trend.steady ? ", growing steadily\n" : "\n");
 }
 
 static void allocations_text(struct buf *out, const char *title, const struct statement *statement,
