@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "abi/explain.h"
+
 const char *choice_name(enum way way)
 {
     static const char *const names[] = {"fentry", "kprobe", "kprobe-sysexit", "auto"};
@@ -108,6 +110,9 @@ const char *choice_refusal(const struct facts *facts, enum way way, int code)
     if (denied)
         return "A seccomp filter, a security module or kernel lockdown may forbid it: look in dmesg. In a "
                "container, run it privileged or on the host.";
+    if (code == ENOTSUPP && way != WAY_SYSEXIT)
+        return "It has no fentry or fexit for this processor, as is so for arm64 on Linux 6.1. "
+               "kprobe-sysexit needs neither.";
     if (code == ENOMEM || code == E2BIG)
         return "There is too little memory for the maps. Lower --buffer-size or --max-threads.";
     if (code == EMFILE)

@@ -14,6 +14,7 @@
 #include "probes.skel.h"
 
 #include "abi/abi.h"
+#include "abi/explain.h"
 #include "base/mem.h"
 #include "capture/choice.h"
 #include "capture/hooks.h"
@@ -185,7 +186,8 @@ int loader_open(struct loader **loader, const struct facts *facts, const struct 
             status = try_way(loader, facts, request, cgroup, ways[i], extras & ~(uint32_t)ORIGIN_OPENS);
         if (status)
             error_set(error, -status, "the kernel refused to attach with %s: %s. %s", choice_name(ways[i]),
-                      strerror(-status), choice_refusal(facts, ways[i], -status));
+                      status == -ENOTSUPP ? "Not supported" : strerror(-status),
+                      choice_refusal(facts, ways[i], -status));
     }
     /* Loading went through megabytes of BTF. */
     malloc_trim(0);
