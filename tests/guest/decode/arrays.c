@@ -43,11 +43,14 @@ static void long_wait(const char *label, uint32_t total, uint32_t faulted, bool 
     char *out = NULL;
     append(&patches, "20=00000000 *0=e903 *0+%zu=", faulted * sizeof(*many_events));
     append_bytes(&patches, &exception, sizeof(exception));
+    /* An element states its index only where its place in the list does not. */
+    append(&tail, ",{");
+    if (faulted != EVENTS_AT_EXIT)
+        append(&tail, "'index':%u,", faulted);
     append(&tail,
-           ",{'index':%u,'event_id':1073741824,'kfd_event_data_ext':'0x0','memory_exception_data':{'failure':"
+           "'event_id':1073741824,'kfd_event_data_ext':'0x0','memory_exception_data':{'failure':"
            "{'NotPresent':0,'ReadOnly':1,'NoExecute':0,'imprecise':0},'va':'0x7e0000000100','gpu_id':77,"
-           "'ErrorType':'NO_RAS'}}",
-           faulted);
+           "'ErrorType':'NO_RAS'}}");
     append_events(&in, many_events, total, EVENTS_AT_ENTRY, NULL);
     reply(NR_WAIT_EVENTS, 0, patches);
     const int ret = issue(command(IOC_WR, NR_WAIT_EVENTS, sizeof(args)), &args);
