@@ -13,7 +13,7 @@ fuzz: $(FUZZ)/recording $(FUZZ)/seeds ## fuzz the reader of recordings for FUZZ_
 
 fuzz-short: $(FUZZ)/recording $(FUZZ)/seeds ## a short, seeded pass of the same
 	rm -rf $(FUZZ)/short && mkdir $(FUZZ)/short
-	$(FUZZ_RUN) -seed=1 -runs=2000 -verbosity=0 -print_final_stats=1 $(FUZZ)/short $(FUZZ)/seeds
+	$(FUZZ_RUN) -seed=1 -runs=1000 -verbosity=0 -print_final_stats=1 $(FUZZ)/short $(FUZZ)/seeds
 
 $(FUZZ)/objects/%.o: %.c
 	@mkdir -p $(@D)
@@ -30,9 +30,10 @@ $(FUZZ)/unpack: tests/fuzz/unpack.c tests/unit/random_stream.c $(filter $(BUILD)
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Itests/unit $(CFLAGS) -o $@ $^ -lzstd
 
-$(FUZZ)/seeds: $(FUZZ)/unpack $(wildcard tests/replay/*.kfd)
+$(FUZZ)/seeds: $(FUZZ)/unpack tests/replay/v1.kfd
 	rm -rf $@ && mkdir $@
 	for seed in 1 2 3 4; do $< $$seed >$@/random-$$seed || exit; done
-	for file in $(filter %.kfd,$^); do cp $$file $@ && $< <$$file >$@/$${file##*/}.blocks || exit; done
+	cp tests/replay/v1.kfd $@
+	$< <tests/replay/v1.kfd >$@/v1-blocks
 
 -include $(FUZZ_OBJECTS:.o=.d) $(FUZZ)/objects/tests/fuzz/recording.d

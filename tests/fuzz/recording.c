@@ -8,7 +8,10 @@
 #include <unistd.h>
 
 #include "analysis/profile.h"
+#include "analysis/selection.h"
 #include "analysis/story.h"
+#include "analysis/window.h"
+#include "base/units.h"
 #include "output/diff.h"
 #include "output/page.h"
 #include "output/report.h"
@@ -92,41 +95,62 @@ static void write_reports(struct buf *out, struct profile *profile, const struct
     report_free(report);
 }
 
-static void show(struct reader *reader, uint32_t by)
+struct views {
+    struct buf out;
+    struct profile *profile;
+    struct timeline *timeline;
+    struct story story;
+    struct heatmap heatmap;
+    enum record_type last;
+};
+
+static void consume(void *self, const struct record *record)
 {
-    struct buf out = {0};
-    struct profile *profile = profile_new(by, 4, 0);
-    struct timeline *timeline = timeline_new(TIMELINE_BOOTTIME, 0);
-    struct story story = {.tell = trace, .self = &out};
-    struct heatmap heatmap = {0};
-    enum record_type last = 0;
-    for (const struct record *record; (record = reader_next(reader)); last = record->type) {
-        require((record->type == RECORD_START) == !last && last != RECORD_END);
-        profile_consume(profile, record);
-        heatmap_consume(&heatmap, record);
-        story_consume(&story, record);
-        timeline_consume(timeline, &out, record);
-        check_and_empty(&out);
-    }
-    require(last == RECORD_END);
-    timeline_finish(timeline, &out);
-    write_reports(&out, profile, &heatmap);
-    check_and_empty(&out);
-    heatmap_clear(&heatmap);
-    story_clear(&story);
-    timeline_free(timeline);
-    profile_free(profile);
-    buf_free(&out);
+    struct views *views = self;
+    require((record->type == RECORD_START) == !views->last && views->last != RECORD_END);
+    views->last = record->type;
+    profile_consume(views->profile, record);
+    heatmap_consume(&views->heatmap, record);
+    story_consume(&views->story, record);
+    timeline_consume(views->timeline, &views->out, record);
+    check_and_empty(&views->out);
+}
+
+static void show(struct reader *reader, size_t variant)
+{
+    static const uint32_t groupings[] = {BY_PROCESS, BY_GPU, BY_COMM, BY_LABEL(LABEL_JOB)};
+    struct views views = {
+        .profile = profile_new(groupings[variant % 4], 4, 0),
+        .timeline = timeline_new(TIMELINE_BOOTTIME, 0),
+        .story = {.tell = trace, .self = &views.out},
+    };
+    struct selection selection = {.calls.slower_than_ns = 20000, .next = {consume, &views}};
+    const uint64_t start_ns = reader_origin(reader)->start_unix_ns;
+    struct window window = {.from_unix_ns = start_ns + 5 * MILLISECOND,
+                            .to_unix_ns = start_ns + SECOND,
+                            .next = {selection_consume, &selection}};
+    const struct consumer entry = variant % 3 ? selection.next : (struct consumer){window_consume, &window};
+    for (const struct record *record; (record = reader_next(reader)); reader_send_calls(reader, entry))
+        entry.consume(entry.self, record);
+    require(views.last == RECORD_END);
+    timeline_finish(views.timeline, &views.out);
+    write_reports(&views.out, views.profile, &views.heatmap);
+    check_and_empty(&views.out);
+    window_clear(&window);
+    heatmap_clear(&views.heatmap);
+    story_clear(&views.story);
+    timeline_free(views.timeline);
+    profile_free(views.profile);
+    buf_free(&views.out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const uint32_t groupings[] = {BY_PROCESS, BY_GPU, BY_COMM, BY_LABEL(LABEL_JOB)};
     const int fd = file_of(data, size);
     struct reader *reader = NULL;
     struct error error;
     if (!reader_open(&reader, fd, "input", (struct reader_listener){ignore, NULL}, &error))
-        show(reader, groupings[size % 4]);
+        show(reader, size);
     reader_free(reader);
     close(fd);
     return 0;

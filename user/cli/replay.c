@@ -206,11 +206,11 @@ static void play_alone(struct replay *replay, struct recording *recording)
     struct reader *reader = recording->reader;
     for (const struct record *record = recording->head; record; record = reader_next(reader)) {
         entry.consume(entry.self, record);
-        if (record->type != RECORD_TICK)
-            continue;
-        after_tick(replay, record);
+        if (record->type == RECORD_TICK)
+            after_tick(replay, record);
         if (replay->stopped || recording->window.ended)
             return;
+        reader_send_calls(reader, entry);
     }
 }
 

@@ -8,6 +8,7 @@
 
 /* The paths are from the top of the source tree, where make runs. */
 __asm__(".pushsection .rodata\n"
+        ".globl kfdprof_page_css, kfdprof_page_js\n"
         "kfdprof_page_css: .incbin \"user/output/page.css\"\n.byte 0\n"
         "kfdprof_page_js: .incbin \"user/output/page.js\"\n.byte 0\n"
         ".popsection");

@@ -128,11 +128,19 @@ static bool is_timely(const struct record *record)
     return (record->time_ns | record->duration_ns) < FORMAT_MAX_TIME;
 }
 
-static __attribute__((noinline)) const struct record *with_stack(struct decoder *decoder,
-                                                                 struct record *record, uint32_t number)
+static __attribute__((noinline)) const struct record *read_head(struct decoder *decoder, struct shape *shape)
 {
-    record->stack = cast_stack(decoder->cast, number);
-    return record->stack ? record : abandon_block(decoder);
+    struct record *record = &shape->record;
+    const uint64_t *image = shape->image;
+    record->tid = (uint32_t)image[HEAD_TID_RET];
+    record->call.snapshot.ret = (int32_t)(image[HEAD_TID_RET] >> 32);
+    record->call.snapshot.arg = image[HEAD_ARG];
+    record->call.context = (uint32_t)image[HEAD_CONTEXT_FLAGS];
+    record->call.snapshot.flags = (uint32_t)(image[HEAD_CONTEXT_FLAGS] >> 32);
+    record->call.began_earlier = image[HEAD_STACK_EARLIER] >> 32 & 1;
+    const uint32_t stack = (uint32_t)image[HEAD_STACK_EARLIER];
+    record->stack = stack ? cast_stack(decoder->cast, stack) : NULL;
+    return stack && !record->stack ? abandon_block(decoder) : record;
 }
 
 static inline __attribute__((always_inline)) const struct record *read_call(struct decoder *decoder,
@@ -142,26 +150,21 @@ static inline __attribute__((always_inline)) const struct record *read_call(stru
         return abandon_block(decoder);
     struct shape *shape = &decoder->shapes[index];
     struct record *record = &shape->record;
-    const unsigned time_size = *at & 15;
-    const unsigned duration_size = *at >> 4;
+    const size_t time_size = *at & 15;
+    const size_t duration_size = *at >> 4;
     record->time_ns = decoder->clock_ns + unzigzag(short_read(at + 1, time_size));
     record->duration_ns = short_read(at + 1 + time_size, duration_size);
-    const uint64_t *image = shape->image;
-    at = image_patch(at + 1 + time_size + duration_size, shape->image, shape->words, shape->mirror);
-    if (!at || at > decoder->block.end || !is_timely(record) || !shape->role->process)
+    if (!is_timely(record) || !shape->role->process)
         return abandon_block(decoder);
-    decoder->block.at = at;
     decoder->clock_ns = record->time_ns + record->duration_ns;
 
-    record->tid = (uint32_t)image[HEAD_TID_RET];
-    record->call.snapshot.ret = (int32_t)(image[HEAD_TID_RET] >> 32);
-    record->call.snapshot.arg = image[HEAD_ARG];
-    record->call.context = (uint32_t)image[HEAD_CONTEXT_FLAGS];
-    record->call.snapshot.flags = (uint32_t)(image[HEAD_CONTEXT_FLAGS] >> 32);
-    record->call.began_earlier = image[HEAD_STACK_EARLIER] >> 32 & 1;
-    record->stack = NULL;
-    const uint32_t stack = (uint32_t)image[HEAD_STACK_EARLIER];
-    return stack ? with_stack(decoder, record, stack) : record;
+    at += 1 + time_size + duration_size;
+    const bool head_changes = *at && *at >> 4 < HEAD_WORDS;
+    at = image_patch(at, shape->image, shape->words, shape->mirror);
+    if (!at || at > decoder->block.end)
+        return abandon_block(decoder);
+    decoder->block.at = at;
+    return head_changes ? read_head(decoder, shape) : record;
 }
 
 static uint64_t count_in(const struct record *record)
@@ -217,7 +220,7 @@ static const struct record *read_item(struct decoder *decoder, uint64_t type)
     return item.bad ? abandon_block(decoder) : NULL;
 }
 
-static __attribute__((noinline)) const struct record *read_any(struct decoder *decoder)
+const struct record *decoder_next(struct decoder *decoder)
 {
     const struct record *record = NULL;
     while (!record && decoder->block.at < decoder->block.end) {
@@ -227,9 +230,17 @@ static __attribute__((noinline)) const struct record *read_any(struct decoder *d
     return record;
 }
 
-const struct record *decoder_next(struct decoder *decoder)
+void decoder_send_calls(struct decoder *decoder, struct consumer consumer)
 {
     /* At the block's end this reads the slack, and zero is no call's tag. */
-    const uint8_t *at = decoder->block.at;
-    return (*at & 0x81) == 1 ? read_call(decoder, *at >> 1, at + 1) : read_any(decoder);
+    for (const uint8_t *at; *(at = decoder->block.at) & 1;) {
+        size_t tag = *at++;
+        if (tag >= 0x80 && *at >= 0x80)
+            return;
+        if (tag >= 0x80)
+            tag += ((size_t)*at++ << 7) - 0x80;
+        const struct record *record = read_call(decoder, tag >> 1, at);
+        if (record)
+            consumer.consume(consumer.self, record);
+    }
 }

@@ -27,7 +27,7 @@ static inline unsigned short_write(uint8_t *at, uint64_t value)
     return (unsigned)(71 - __builtin_clzll(value | 1)) / 8;
 }
 
-static inline uint64_t short_read(const uint8_t *at, unsigned size)
+static inline uint64_t short_read(const uint8_t *at, size_t size)
 {
     static const uint64_t masks[16] = {
         0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX,
@@ -85,8 +85,8 @@ image_put_bytes(struct image_writer *writer, const uint8_t *bytes, size_t size, 
 static inline const uint8_t *image_patch(const uint8_t *at, uint64_t *image, size_t words, size_t mirror)
 {
     size_t index = 0;
-    for (unsigned change; (change = *at++);) {
-        const unsigned size = change & 15;
+    for (size_t change; (change = *at++);) {
+        const size_t size = change & 15;
         index += change >> 4;
         if (index >= words)
             return NULL;

@@ -18,8 +18,6 @@ enum {
 
 struct reader {
     struct decoder *decoder;
-    /* Records are coming straight from the decoder: there is nothing in the queue. */
-    bool flowing;
     bool ended;
     struct block_reader *blocks;
     struct block block;
@@ -200,11 +198,6 @@ struct origin *reader_origin(const struct reader *reader)
     return decoder_status(reader->decoder).origin;
 }
 
-static bool is_plain(const struct record *record)
-{
-    return record && record->type > RECORD_TICK;
-}
-
 /* Fills the queue, when the decoder gave a tick, the END or nothing. */
 static void take_over(struct reader *reader, const struct record *mark)
 {
@@ -219,26 +212,24 @@ static void take_over(struct reader *reader, const struct record *mark)
         enqueue(reader, RECORD_TICK, reader->mark_ns)->duration_ns = mark->duration_ns;
 }
 
-static __attribute__((noinline)) const struct record *dequeue(struct reader *reader)
+static bool is_flowing(const struct reader *reader)
 {
-    while (reader->delivered == reader->queued && !reader->ended) {
-        const struct record *record = decoder_next(reader->decoder);
-        reader->flowing = is_plain(record);
-        if (reader->flowing)
-            return record;
-        take_over(reader, record);
-    }
-    reader->flowing = false;
-    return reader->delivered < reader->queued ? &reader->queue[reader->delivered++] : NULL;
+    return reader->delivered == reader->queued && !reader->ended;
 }
 
 const struct record *reader_next(struct reader *reader)
 {
-    if (reader->flowing) {
+    while (is_flowing(reader)) {
         const struct record *record = decoder_next(reader->decoder);
-        if (is_plain(record))
+        if (record && record->type != RECORD_TICK && record->type != RECORD_END)
             return record;
         take_over(reader, record);
     }
-    return dequeue(reader);
+    return reader->delivered < reader->queued ? &reader->queue[reader->delivered++] : NULL;
+}
+
+void reader_send_calls(struct reader *reader, struct consumer consumer)
+{
+    if (is_flowing(reader))
+        decoder_send_calls(reader->decoder, consumer);
 }
