@@ -17,6 +17,6 @@ deb: $(BUILD)/kfdprof $(MANUAL) ## build build/kfdprof_VERSION_ARCH.deb
 	gzip -9n $(DEB_DOC)/changelog $(DEB_ROOT)/usr/share/man/man1/kfdprof.1
 	cp packaging/debian/changelog packaging/debian/control $(DEB_WORK)/debian
 	install -D -t $(DEB_ROOT)/DEBIAN packaging/debian/postinst packaging/debian/prerm packaging/debian/postrm
-	umask 022 && cd $(DEB_ROOT) && find lib usr -type f -print0 | LC_ALL=C sort -z | xargs -0 md5sum >DEBIAN/md5sums
+	umask 022 && cd $(DEB_ROOT) && find * -type f ! -path 'DEBIAN/*' -print0 | LC_ALL=C sort -z | xargs -0 md5sum >DEBIAN/md5sums
 	umask 022 && cd $(DEB_WORK) && dpkg-shlibdeps debian/kfdprof/usr/bin/kfdprof && dpkg-gencontrol -Pdebian/kfdprof
 	SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$(DEB_DATE)} dpkg-deb --root-owner-group --build $(DEB_ROOT) $(BUILD)
