@@ -1,0 +1,132 @@
+#!/usr/bin/env bats
+# --stack and --folded, on the stand-in driver.
+
+bats_require_minimum_version 1.5.0
+load json
+
+setup_file() {
+    [ "$GUEST_DRIVER" = standin ] || guest use-driver standin
+}
+
+teardown_file() {
+    [ "$GUEST_DRIVER" = standin ] || guest use-driver "$GUEST_DRIVER"
+}
+
+setup() {
+    cd "$(mktemp -d -p "$GUEST_SHARE")" || return
+}
+
+# calls_by COMM: the calls in out.json of the processes of that name, into calls.json.
+calls_by() {
+    jq -s --arg comm "$1" 'map(select(.type == "call" and .comm == $comm))' out.json >calls.json
+}
+
+WHOLE='all((.stack | map(.function) | .[0] == "ioctl" and index("main")) and (.stack_truncated | not))'
+
+@test "names survive an exit, a fork and an exec that all came before the first record was read" {
+    run -0 guest <<'END'
+kfdprof trace --stack --json out.json 2>log >/dev/null &
+until grep -qs ^Tracing log; do sleep 0.1; done
+kill -STOP $!
+kfdload version=1 spawn=1,1 exec version=1
+kill -CONT $!
+kill $!
+wait $!
+END
+    calls_by kfdload
+    holds calls.json 'length == 3' "$WHOLE"
+}
+
+# The same path is another program outside: its names would be wrong, and nothing would say so.
+@test "a container's frames are named from its own files, or not at all" {
+    run -0 guest <<'END'
+mkdir -p /tmp/stacks/{app,lower,upper,work}
+cp "$(command -v hip-life)" /tmp/stacks/app/overlaid
+cp "$(command -v hip-life)" /tmp/stacks/app/vanished
+cp "$(command -v kfdload)" /tmp/stacks/lower/overlaid
+kfdprof trace --stack --json out.json 2>log >/dev/null &
+tracer=$!
+until grep -qs ^Tracing log; do sleep 0.1; done
+kill -STOP "$tracer"
+unshare -m sh -ec 'cd /tmp/stacks; mount -t tmpfs none app; cp lower/overlaid app/vanished; app/vanished version=1'
+unshare -m sh -ec 'cd /tmp/stacks
+    mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none app
+    app/overlaid version=1
+    touch ended
+    until [ -e stop ]; do sleep 0.1; done' &
+until [ -e /tmp/stacks/ended ]; do sleep 0.1; done
+kill -CONT "$tracer"
+kill "$tracer"
+wait "$tracer"
+touch /tmp/stacks/stop
+wait
+rm -r /tmp/stacks
+END
+    calls_by overlaid
+    holds calls.json 'length == 1' "$WHOLE" '.[0].stack | map(.function) | index("kfd_call")'
+    calls_by vanished
+    holds calls.json 'length == 1 and .[0].stack_truncated' \
+        '.[0].stack | map([.function, .module])[1:] == [[null, "/tmp/stacks/app/vanished"]]'
+}
+
+@test "a container that has gone is still named, if its process was met while it lived" {
+    run -0 guest <<'END'
+kfdprof trace --stack --json out.json 2>log >/dev/null &
+tracer=$!
+until grep -qs ^Tracing log; do sleep 0.1; done
+unshare -m sh -ec 'mount -t tmpfs none /home; cp "$(command -v kfdload)" /home/met; exec /home/met open await version=1' &
+until grep -qs '"open"' out.json; do sleep 0.1; done
+kill -STOP "$tracer"
+kill -USR1 $!
+wait $!
+kill -CONT "$tracer"
+kill "$tracer"
+wait "$tracer"
+END
+    calls_by met
+    holds calls.json 'length == 1' "$WHOLE"
+}
+
+@test "a process that began earlier is named, on any thread, though its file has been deleted" {
+    run -0 guest <<'END'
+cp "$(command -v kfdload)" /tmp/deleted
+/tmp/deleted open ready=pid await clock=4,2 ready=called await >/dev/null &
+until [ -e pid ]; do sleep 0.1; done
+rm /tmp/deleted
+kfdprof trace --stack -p "$(<pid)" --json out.json 2>log >/dev/null &
+until grep -qs ^Tracing log; do sleep 0.1; done
+kill -USR1 "$(<pid)"
+until [ "$(grep -sc GET_CLOCK_COUNTERS out.json)" = 4 ]; do sleep 0.1; done
+kill -USR1 "$(<pid)"
+wait $!
+END
+    calls_by deleted
+    holds calls.json 'length == 4' 'any(.tid != .pid)' \
+        'all((.stack | map(.function) | index("kfd_call")) and (.stack_truncated | not))'
+}
+
+# unpack RECORDING: its blocks' contents. Each follows a header of 32 bytes, with its size in the second word.
+unpack() {
+    local at=16 size
+    while size=$(od -An -tu4 -j $((at + 4)) -N4 "$1" 2>/dev/null) && [ -n "$size" ]; do
+        tail -c +$((at + 33)) "$1" | head -c $((size)) | zstd -dc
+        at=$((at + 32 + size))
+    done
+}
+
+@test "a recording holds frames and no stack bytes, and gives callers, failures and folded stacks" {
+    # A program's environment lies at the top of its first thread's stack.
+    run -0 guest 'kfdprof record --stack -o run.kfd -- env SECRET=on-the-stack kfdload alloc=1M alloc=2M einval wait=20 &&
+        chmod a+r run.kfd'
+    unpack run.kfd >contents
+    grep -qa kfd_call contents
+    run -1 grep -a on-the-stack contents
+
+    "$BUILD/kfdprof" resources -r run.kfd --json - >out.json
+    holds out.json '.processes[0].callers | map([.bytes, .count]) == [[3145728, 2]]' \
+        '.processes[0].largest[0].stack | map(.function) | index("alloc")'
+    "$BUILD/kfdprof" -r run.kfd --folded out.folded --json out.json -o out.txt
+    grep -A3 'DESTROY_EVENT  *EINVAL' out.txt | grep -qF 'kfd_call (kfdload+0x'
+    grep -qE '^kfdload;_start;.*;main;.*;alloc;kfd_call;ioctl;AMDKFD_IOC_ALLOC_MEMORY_OF_GPU [0-9]+$' out.folded
+    holds out.json "[.processes[].ioctls[].total_ns] | add == $(awk '{ sum += $NF } END { printf "%.0f", sum }' out.folded)"
+}
