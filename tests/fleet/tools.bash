@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+
+PACKAGING=$(realpath "${BASH_SOURCE[0]%/*}/../../packaging")
+
+# Puts prometheus and promtool on the PATH, or skips the test.
+need_prometheus() {
+    local folder status=0
+    folder=$("$PACKAGING/../tests/fleet/fetch-prometheus") || status=$?
+    ((status != 77)) || skip "Debian's prometheus package cannot be downloaded"
+    ((status == 0)) && PATH=$folder:$PATH
+}
+
+# has FILE PATTERN...: each pattern must match a whole line.
+has() {
+    local pattern
+    for pattern in "${@:2}"; do
+        grep -qxE -- "$pattern" "$1" || {
+            echo "no line of $1 is: $pattern"
+            grep -v '_bucket\|^#' "$1" | head -n 60
+            return 1
+        }
+    done
+}
+
+# These run in the guest.
+
+# inside CGROUP COMMAND...
+inside() (
+    mkdir -p "/sys/fs/cgroup/$1"
+    echo $BASHPID >"/sys/fs/cgroup/$1/cgroup.procs"
+    exec "${@:2}"
+)
+
+# scrape_until FILE PATTERN
+scrape_until() {
+    until curl -sf -o "$1" http://127.0.0.1:9464/metrics && grep -qE -- "$2" "$1"; do sleep 0.3; done
+}
+
+GUEST_FUNCTIONS+=$'\n'$(declare -f inside scrape_until)
+export GUEST_TIMEOUT=${GUEST_TIMEOUT:-120}
