@@ -198,11 +198,12 @@ static void says_when_a_stack_is_cut_short(void **state)
     (void)state;
     struct unwinder *unwinder = unwinder_with_watch(NULL);
     recurse(STACK_MAX_FRAMES);
-    struct stack *deep = unwind_as(unwinder, getpid());
+    const struct process self = {.pid = (uint32_t)getpid()};
+    struct stack *deep = unwinder_unwind(unwinder, &self, &taken.copy);
     assert_true(deep->truncated);
     assert_int_equal(deep->count, STACK_MAX_FRAMES);
     for (taken.copy.size = 0; taken.copy.size < 8192; taken.copy.size += 7) {
-        struct stack *stack = unwind_as(unwinder, getpid());
+        struct stack *stack = unwinder_unwind(unwinder, &self, &taken.copy);
         assert_true(stack->truncated);
         assert_in_range(stack->count, 1, deep->count);
         for (size_t i = 0; i < stack->count; i++)
@@ -217,12 +218,13 @@ static void makes_no_frame_of_a_word_that_is_no_code(void **state)
 {
     (void)state;
     struct unwinder *unwinder = unwinder_with_watch(NULL);
+    const struct process self = {.pid = (uint32_t)getpid()};
     unsigned short seed[3] = {1, 2, 3};
     for (int round = 0; round < 200; round++) {
         method();
         for (int i = 0; i < 300; i++)
             taken.bytes[(size_t)nrand48(seed) % taken.copy.size] = (uint8_t)nrand48(seed);
-        struct stack *stack = unwind_as(unwinder, getpid());
+        struct stack *stack = unwinder_unwind(unwinder, &self, &taken.copy);
         assert_in_range(stack->count, 1, STACK_MAX_FRAMES);
         for (size_t i = 0; i < stack->count; i++)
             assert_true(stack->frames[i].module && stack->frames[i].offset < UINT32_MAX);

@@ -13,8 +13,6 @@ enum {
     /* So many that no process uses are kept for the next one. */
     MAX_IDLE = 32,
     MAX_TABLE_BYTES = 256 << 20,
-    /* libelf leaks a table that claims an absurd one. */
-    MAX_ALIGNMENT = 4096,
     MAX_BUILD_ID = 64,
 };
 
@@ -57,8 +55,7 @@ static bool has_modest_tables(Elf *elf)
             /* The sections' names are a table too, so they are read only once that has passed. */
             const char *name = pass ? elf_strptr(elf, names, header.sh_name) : NULL;
             if ((symbols || (name && !strncmp(name, ".eh_frame", strlen(".eh_frame")))) &&
-                (header.sh_size > MAX_TABLE_BYTES || header.sh_addralign > MAX_ALIGNMENT ||
-                 header.sh_flags & SHF_COMPRESSED))
+                (header.sh_size > MAX_TABLE_BYTES || header.sh_flags & SHF_COMPRESSED))
                 return false;
         }
     }
@@ -106,6 +103,23 @@ static void add_debug_symbols(struct module *module)
     close(fd);
 }
 
+/* With sections but not this one, libdw would read all the rest of the file in its place. */
+static bool has_frame_rules(Elf *elf)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (!elf_nextscn(elf, NULL))
+        return true;
+    if (elf_getshdrstrndx(elf, &names))
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (name && !strcmp(name, ".eh_frame"))
+            return true;
+    }
+    return false;
+}
+
 static void load(struct module *module, int fd)
 {
     module->elf = open_elf(fd);
@@ -116,7 +130,7 @@ static void load(struct module *module, int fd)
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
             *MEM_PUSH(module->segments, module->segment_count) = segment;
     }
-    module->cfi = dwarf_getcfi_elf(module->elf);
+    module->cfi = has_frame_rules(module->elf) ? dwarf_getcfi_elf(module->elf) : NULL;
     if (!symbols_add(&module->symbols, module->elf))
         add_debug_symbols(module);
     elf_cntl(module->elf, ELF_C_FDDONE);
