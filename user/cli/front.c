@@ -40,6 +40,7 @@ static _Noreturn void be_front(const struct front *front, int channel)
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
     close(front->channel);
     struct error error = {0};
     char byte;
