@@ -220,8 +220,10 @@ static void makes_no_frame_of_a_word_that_is_no_code(void **state)
     struct unwinder *unwinder = unwinder_with_watch(NULL);
     const struct process self = {.pid = (uint32_t)getpid()};
     unsigned short seed[3] = {1, 2, 3};
+    method();
+    uint8_t *intact = mem_copy(taken.bytes, sizeof(taken.bytes));
     for (int round = 0; round < 200; round++) {
-        method();
+        memcpy(taken.bytes, intact, sizeof(taken.bytes));
         for (int i = 0; i < 300; i++)
             taken.bytes[(size_t)nrand48(seed) % taken.copy.size] = (uint8_t)nrand48(seed);
         struct stack *stack = unwinder_unwind(unwinder, &self, &taken.copy);
@@ -230,6 +232,7 @@ static void makes_no_frame_of_a_word_that_is_no_code(void **state)
             assert_true(stack->frames[i].module && stack->frames[i].offset < UINT32_MAX);
         stack_release(stack);
     }
+    free(intact);
     unwinder_free(unwinder);
 }
 
