@@ -1,4 +1,4 @@
-/* The analyses that compare: two recordings in a diff, peers in a merged report, and times in a heat map. */
+/* The analyses of recordings: a diff, the peers of a merged report, the heat map and filters. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,6 +10,7 @@
 #include "analysis/heatmap.h"
 #include "analysis/peers.h"
 #include "analysis/profile.h"
+#include "analysis/selection.h"
 #include "base/mem.h"
 #include "base/units.h"
 #include "random_stream.h"
@@ -225,6 +226,32 @@ static void a_heat_map_keeps_every_call_in_its_cell_as_it_widens(void **state)
     heatmap_clear(&heatmap);
 }
 
+static void keep_tally(void *self, const struct record *record)
+{
+    *(struct tally *)self = record->tally;
+}
+
+static void slower_than_takes_a_tally_bucket_by_bucket(void **state)
+{
+    (void)state;
+    /* Octave 7 is from 1,024 ns, in buckets of 64. */
+    const struct record record = {
+        .type = RECORD_TALLY,
+        .origin = hosts,
+        .process = process_new(hosts),
+        .tally = {
+            .octave = 7, .counts = {[0] = 5, [8] = 3}, .min_ns = 1030, .max_ns = 1590, .total_ns = 9900}};
+    static const uint64_t cases[][3] = {{1029, 8, 9900}, {1500, 3, 4704}, {1590, 0, 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct tally kept = {0};
+        selection_consume(
+            &(struct selection){.calls.slower_than_ns = cases[i][0], .next = {keep_tally, &kept}}, &record);
+        assert_int_equal(tally_calls(&kept), cases[i][1]);
+        assert_int_equal(kept.total_ns, cases[i][2]);
+    }
+    process_release(record.process);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_slow_process_on_a_sound_host_is_told),
         cmocka_unit_test(near_misses_are_no_outliers),
         cmocka_unit_test(a_heat_map_keeps_every_call_in_its_cell_as_it_widens),
+        cmocka_unit_test(slower_than_takes_a_tally_bucket_by_bucket),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

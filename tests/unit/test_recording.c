@@ -558,6 +558,36 @@ static void impossible_values_reach_no_view(void **state)
     process_release(process);
 }
 
+static void count_pending(void *self, const struct record *record)
+{
+    *(size_t *)self += record->type == RECORD_PENDING;
+}
+
+static void a_small_file_cannot_claim_gigabytes_in_progress(void **state)
+{
+    (void)state;
+    static const uint8_t bytes[FORMAT_MAX_PARTS];
+    struct log log = {0};
+    const int fd = start_writing(&log, 0);
+    struct record call = {.type = RECORD_PENDING,
+                          .origin = &small_origin,
+                          .process = process_new(&small_origin),
+                          .call.snapshot = {.parts = bytes, .parts_size = sizeof(bytes)}};
+    send(&log, (struct record){.type = RECORD_START});
+    for (int i = 0; i < 1000; i++)
+        writer_consume(log.writer, &call);
+    send(&log, (struct record){.type = RECORD_END});
+    struct buf file = finish_writing(&log, fd);
+    size_t pending = 0;
+    assert_int_equal(
+        read_fd(&log, new_file(file.data, file.size), (struct consumer){count_pending, &pending}), 0);
+    assert_in_range(pending, 700, 768);
+    assert_says(buf_text(&log.warnings), "impossible values");
+    process_release(call.process);
+    buf_free(&file);
+    log_free(&log);
+}
+
 static void a_failed_write_is_kept(void **state)
 {
     (void)state;
@@ -582,6 +612,7 @@ int main(void)
         cmocka_unit_test(a_second_recording_in_one_file_is_not_mixed_in),
         cmocka_unit_test(a_later_minor_version_is_read),
         cmocka_unit_test(impossible_values_reach_no_view),
+        cmocka_unit_test(a_small_file_cannot_claim_gigabytes_in_progress),
         cmocka_unit_test(a_failed_write_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

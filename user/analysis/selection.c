@@ -114,10 +114,10 @@ static void send_slow_part(const struct selection *selection, struct record reco
     struct tally *part = &record.tally;
     part->total_ns = 0;
     part->min_ns = whole.max_ns;
+    const uint64_t low_ns = bucket_low(whole.octave * BUCKET_STEPS);
+    const uint64_t width_ns = MAX(low_ns / BUCKET_STEPS, 1);
     for (uint32_t i = 0; i < BUCKET_STEPS; i++) {
-        const uint32_t bucket = whole.octave * BUCKET_STEPS + i;
-        const uint64_t middle_ns =
-            MAX(MIN((bucket_low(bucket) + bucket_low(bucket + 1)) / 2, whole.max_ns), whole.min_ns);
+        const uint64_t middle_ns = MAX(MIN(low_ns + i * width_ns + width_ns / 2, whole.max_ns), whole.min_ns);
         if (!is_slow(&selection->calls, middle_ns))
             part->counts[i] = 0;
         if (part->counts[i])

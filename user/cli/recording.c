@@ -51,7 +51,7 @@ void recording_say_lacks(const struct recording *recording, const struct options
     if (origin->filters[0])
         say("%s was recorded with `%s`, so it lacks whatever that left out.", recording->name,
             origin->filters);
-    if (options->request.stacks && !(origin->features & ORIGIN_STACKS))
+    if (options->given[OPTION_STACK] && !(origin->features & ORIGIN_STACKS))
         say("%s has no stacks: it was recorded without --stack.", recording->name);
     if (options->request.foreign && !(origin->features & ORIGIN_FOREIGN))
         say("%s has no ioctls of other devices: it was recorded without --all-ioctls.", recording->name);

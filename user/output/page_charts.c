@@ -75,8 +75,9 @@ static void add_bars(struct buf *out, const struct histogram *latency)
         *count += latency->counts[i];
         most = MAX(most, *count);
     }
-    for (uint32_t octave = bucket_of(latency->min_ns) / BUCKET_STEPS;
-         octave <= bucket_of(latency->max_ns) / BUCKET_STEPS; octave++) {
+    const uint32_t first = bucket_of(latency->min_ns) / BUCKET_STEPS;
+    const uint32_t last = bucket_of(latency->max_ns) / BUCKET_STEPS;
+    for (uint32_t octave = first; octave <= last && octave < BUCKET_OCTAVES; octave++) {
         buf_str(out, "<tr><td>");
         units_time(out, bucket_low(octave * BUCKET_STEPS), 2);
         buf_str(out, " .. ");

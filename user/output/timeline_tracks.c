@@ -80,9 +80,8 @@ void track_name_thread(struct track *track, struct buf *out, uint32_t tid)
         add_name(out, track, "thread_name", tid, NULL);
 }
 
-static void remove_track(struct tracks *tracks, struct track *track)
+static void free_track(struct track *track)
 {
-    HASH_DEL(tracks->live, track);
     clear_numbers(&track->threads);
     process_release(track->process);
     free(track);
@@ -92,13 +91,19 @@ void tracks_forget(struct tracks *tracks, const struct process *process)
 {
     struct track *track;
     HASH_FIND_PTR(tracks->live, &process, track);
-    if (track)
-        remove_track(tracks, track);
+    if (!track)
+        return;
+    HASH_DEL(tracks->live, track);
+    free_track(track);
 }
 
 void tracks_clear(struct tracks *tracks)
 {
-    while (tracks->live)
-        remove_track(tracks, tracks->live);
+    struct track *track = tracks->live;
+    HASH_CLEAR(hh, tracks->live);
+    for (struct track *next; track; track = next) {
+        next = track->hh.next;
+        free_track(track);
+    }
     clear_numbers(&tracks->pids);
 }

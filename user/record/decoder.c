@@ -7,12 +7,19 @@
 #include "record/image.h"
 #include "record/schema.h"
 
+enum {
+    /* Views keep the calls in progress and the threads until the next tick, and four bytes can stand for 96
+     * KiB. */
+    SET_BUDGET = 48 << 20,
+};
+
 struct shape {
     struct record record; /* the last call; its snapshot points into the image */
     const struct role *role;
     uint64_t *image;
     size_t words;
     size_t mirror;
+    size_t set_bytes; /* what each counts against SET_BUDGET */
 };
 
 struct decoder {
@@ -20,6 +27,7 @@ struct decoder {
     uint64_t clock_ns;
     size_t shape_count;
     size_t image_words;
+    size_t set_bytes;
     struct origin *origin;
     struct cast *cast;
     uint64_t unknown;
@@ -120,7 +128,16 @@ static void add_shape(struct decoder *decoder, struct cursor *in)
         .image = image,
         .words = words,
         .mirror = out - head,
+        .set_bytes = type == RECORD_PENDING ? sizeof(struct record) + words * sizeof(uint64_t) : 0,
     };
+}
+
+static bool fits_in_set(struct decoder *decoder, size_t bytes)
+{
+    if (decoder->set_bytes + bytes > SET_BUDGET)
+        return false;
+    decoder->set_bytes += bytes;
+    return true;
 }
 
 static bool is_timely(const struct record *record)
@@ -154,7 +171,8 @@ static inline __attribute__((always_inline)) const struct record *read_call(stru
     const size_t duration_size = *at >> 4;
     record->time_ns = decoder->clock_ns + unzigzag(short_read(at + 1, time_size));
     record->duration_ns = short_read(at + 1 + time_size, duration_size);
-    if (!is_timely(record) || !shape->role->process)
+    if (!is_timely(record) || !shape->role->process ||
+        (shape->set_bytes && !fits_in_set(decoder, shape->set_bytes)))
         return abandon_block(decoder);
     decoder->clock_ns = record->time_ns + record->duration_ns;
 
@@ -189,13 +207,16 @@ static const struct record *read_record(struct decoder *decoder, enum record_typ
     schema_get_body(in, record);
     if (in->bad || !is_timely(record) || (stack && !record->stack) ||
         schema_has_process(type) != (record->process != NULL) ||
-        count_in(record) > FORMAT_MAX_COUNT - decoder->counted) {
+        count_in(record) > FORMAT_MAX_COUNT - decoder->counted ||
+        (type == RECORD_THREAD && !fits_in_set(decoder, sizeof(*record)))) {
         decoder->malformed = true;
         return NULL;
     }
     decoder->counted += count_in(record);
-    if (type == RECORD_TICK || type == RECORD_END)
+    if (type == RECORD_TICK || type == RECORD_END) {
         decoder->clock_ns = record->time_ns;
+        decoder->set_bytes = 0;
+    }
     if (type == RECORD_FORGET && role)
         cast_forget(decoder->cast, role);
     return record;
