@@ -13,7 +13,7 @@ SCDOC ?= scdoc
 MANUAL := $(BUILD)/kfdprof.1
 HAS_SCDOC = $(shell command -v $(SCDOC))
 UNITS := $(wildcard packaging/systemd/*.service)
-DOCUMENTS := $(wildcard README.md docs/*.md docs/*.png docs/*/*.png)
+DOCUMENTS := $(wildcard README.md docs/*.* docs/*/*.*)
 EXAMPLES := $(wildcard packaging/prometheus/* packaging/slurm/*)
 EXAMPLE_SCRIPTS = $(if $(EXAMPLES),$(shell find $(EXAMPLES) -perm -u+x))
 

@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# make install, uninstall, static, deb and dist. tests/guest/install.bats runs what they make.
+
+bats_require_minimum_version 1.5.0
+load ../install/install
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+@test "install keeps to DESTDIR and PREFIX, and uninstall takes away that and no more" {
+    places=(DESTDIR="$PWD/a stage" PREFIX=/opt/gpu)
+    (umask 077 && make_here install "${places[@]}")
+    [[ $(ls 'a stage') == opt && -z $(find 'a stage'/opt ! -perm -o+r) ]]
+    cd 'a stage/opt/gpu'
+    [[ $(bin/kfdprof --version) == "$("$BUILD/kfdprof" --version)" ]]
+    [[ $(man -M "$PWD/share/man" -w kfdprof) == "$PWD/share/man/man1/kfdprof.1" ]]
+    grep -q '^ExecStart=/opt/gpu/bin/kfdprof ' lib/systemd/system/kfdprof.service
+    [[ -x share/doc/kfdprof/examples/slurm/prolog && -s share/doc/kfdprof/examples/prometheus/alerts.yml ]]
+    diff -r "$ROOT/docs" share/doc/kfdprof/docs
+
+    touch bin/neighbour share/doc/kfdprof/notes
+    make_here uninstall "${places[@]}"
+    same left $'./bin/neighbour\n./share/doc/kfdprof/notes' "$(find . ! -type d)"
+    rm share/doc/kfdprof/notes
+    make_here uninstall "${places[@]}"
+    [[ ! -e share/doc/kfdprof ]]
+}
+
+@test "without scdoc, install says that the manual page is left out" {
+    run -0 make_here install DESTDIR="$PWD" SCDOC=no-such-scdoc
+    [[ $output == *'left out: install scdoc'* && -x usr/local/bin/kfdprof && ! -e usr/local/share/man ]]
+}
+
+@test "the static program names no library, and has no call that would load one" {
+    # glibc makes the linker warn of each function that needs NSS at run time.
+    run -0 make_here static -W "$BUILD/user/cli/main.o"
+    [[ $output == *link* && $output != *warning* ]]
+    run -0 readelf --program-headers --dynamic "$BUILD/kfdprof-static"
+    [[ $output == *LOAD* && $output != *INTERP* && $output != *NEEDED* ]]
+    [[ $("$BUILD/kfdprof-static" list) == "$("$BUILD/kfdprof" list)" ]]
+}
+
+@test "lintian passes the package, which depends on the libraries" {
+    (umask 077 && make_here deb)
+    deb=$BUILD/kfdprof_$(version)_$(dpkg --print-architecture).deb
+    lintian --fail-on error,warning "$deb"
+    [[ $(dpkg-deb --field "$deb" Depends) == *libbpf1* ]]
+}
+
+@test "dist packs the commit, and says so where there is none" {
+    clone_into "$PWD/clone"
+    plain_make -C clone dist
+    tar -xf "clone/build/kfdprof-$(version).tar.gz"
+    diff -r --exclude=.git --exclude=build clone "kfdprof-$(version)"
+    run -2 plain_make -C "kfdprof-$(version)" dist
+    [[ $output == *'no git checkout'* ]]
+}
