@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# kfdprof serve: privileges, bad requests, expiry, the text file and memory. Any kernel, either driver.
+
+bats_require_minimum_version 1.5.0
+load scene
+load ../fleet/tools
+
+setup() {
+    new_folder
+}
+
+@test "without privileges and among bad requests it counts exactly, reads job ids, and lets them expire" {
+    scene <<'END'
+echo 2 >/proc/sys/kernel/unprivileged_bpf_disabled || true
+start serve serve --expire 2
+ready serve
+pid=$(</tmp/serve.tracer)
+read -r front <"/proc/$pid/task/$pid/children" || true
+cat "/proc/$pid/status" >capture.status
+cat "/proc/$front/status" >front.status
+ls -l "/proc/$front/fd" >front.files
+ss -Hltn >sockets
+kfdprof serve 2>second.err || echo $? >second.status
+for _ in {1..100}; do exec {fd}<>/dev/tcp/127.0.0.1/9464; done
+printf 'GET /metrics HTTP/1.1\r\nHo' >&$fd
+code() { curl -s -o /dev/null -w '%{http_code}\n' "$@" || true; }
+code -H "X: $(printf %20000s x | tr ' ' x)" 127.0.0.1:9464/metrics -: -s -o /dev/null -w '%{http_code}\n' 127.0.0.1:9464/none >codes
+head -c 20M /dev/zero 2>/dev/null >/dev/tcp/127.0.0.1/9464 || true
+SLURM_JOB_ID=9 workload job version=1000 einval=3 sleepers=2 ready await
+scrape_until during 'kfdprof_ioctl_in_progress.*WAIT_EVENTS"} 2'
+finish job
+while scrape_until after kfdprof_build_info && grep -q job_id after; do sleep 0.5; done
+stop serve
+[ ! -e "/proc/$front" ]
+END
+    has serve.status 0
+    # CAP_DAC_READ_SEARCH and CAP_SYS_PTRACE, and CAP_BPF where the kernel wants it for open maps.
+    maps=00
+    [[ $GUEST_KERNEL != 5.10 ]] || maps=80
+    has capture.status 'Uid:(.65534){4}' "CapPrm:.000000${maps}00080004" 'CapBnd:.0+' 'NoNewPrivs:.1'
+    has front.status 'Uid:(.65534){4}' 'CapPrm:.0+' 'CapBnd:.0+' 'NoNewPrivs:.1'
+    run -1 grep bpf front.files
+    has sockets '.* 127.0.0.1:9464 .*'
+    has second.status 1
+    has second.err '.*cannot listen on 127.0.0.1:9464: Address already in use.*'
+    has codes '400|413' 404
+    has during 'kfdprof_ioctl_duration_seconds_count\{job_id="9",ioctl="AMDKFD_IOC_GET_VERSION"} 1000' \
+        'kfdprof_ioctl_failures_total\{job_id="9",ioctl="AMDKFD_IOC_DESTROY_EVENT",errno="EINVAL"} 3' \
+        'kfdprof_ioctl_oldest_in_progress_seconds.*WAIT_EVENTS"} [0-9.]*[1-9][0-9.]*' \
+        'kfdprof_processes\{job_id="9"} 1' 'kfdprof_lost_total\{kind="calls"} 0'
+    run -1 grep 'pid=' during
+}
+
+@test "the unit's capabilities suffice for an ordinary user, whose text file keeps any name as text" {
+    capabilities=$(sed -n 's/^AmbientCapabilities=//p' "$PACKAGING/systemd/kfdprof.service" | sed 's/CAP_/+/g; s/ /,/g')
+    echo "${capabilities,,}" >capabilities
+    scene <<'END'
+install -d -o 4000 /tmp/collector
+cp "$(command -v kfdprof)" /tmp/collector/
+ulimit -l unlimited
+umask 077
+setpriv --reuid 4000 --regid 4000 --clear-groups --inh-caps "$(<capabilities)" --ambient-caps "$(<capabilities)" \
+    /tmp/collector/kfdprof serve --by process --textfile /tmp/collector/kfd.prom >/dev/null 2>unit.err &
+echo $! >/tmp/unit.tracer
+umask 022
+ready unit
+grep CapPrm "/proc/$!/status" >rights
+SLURM_JOB_ID=5 workload odd $'name=a"\\\n\xff' version=8 ready await
+until_true grep -q 'job_id="5"' /tmp/collector/kfd.prom
+finish odd
+stop unit
+rm /tmp/collector/kfdprof
+cp /tmp/collector/kfd.prom .
+find /tmp/collector -type f -printf '%m %f\n' >files
+rm -r /tmp/collector
+END
+    has unit.status 0
+    has rights 'CapPrm:.000000[08]000080004'
+    [ "$(<files)" = '644 kfd.prom' ]
+    grep -F 'comm="a\"\\\\\\x0a\\xff",job_id="5",ioctl="AMDKFD_IOC_GET_VERSION"} 8' kfd.prom
+    need_prometheus
+    promtool check metrics <kfd.prom
+}
+
+@test "the text file follows no planted link, and a full disk leaves the earlier one" {
+    scene <<'END'
+mkdir /tmp/small
+mount -t tmpfs -o size=8K tmpfs /tmp/small
+echo precious >/tmp/small/victim
+ln -s victim /tmp/small/link.prom
+chown -h 4000 /tmp/small/link.prom
+kfdprof serve -d 1 --textfile /tmp/small/link.prom 2>link.err || echo $? >link.status
+echo earlier >/tmp/small/full.prom
+kfdprof serve -d 1 --textfile /tmp/small/full.prom 2>full.err || echo $? >full.status
+cat /tmp/small/{victim,full.prom} >contents
+ls -A /tmp/small >files
+umount /tmp/small
+rmdir /tmp/small
+END
+    has link.status 1
+    has link.err '.*link that belongs to another user.*'
+    has full.status 1
+    has full.err '.*No space left.*'
+    [ "$(xargs <contents)" = 'precious earlier' ]
+    [ "$(xargs <files)" = 'full.prom link.prom victim' ]
+}
+
+@test "memory and series stay flat over short-lived processes" {
+    size 500 25000 >quarter
+    GUEST_TIMEOUT=$(size 120 7200) scene <<'END'
+start serve serve
+ready serve
+for round in 1 2 3 4; do
+    kfdload "spawn=$(<quarter),1" >/dev/null
+    scrape_until metrics "_count.*GET_VERSION\"} $((round * $(<quarter)))$"
+    awk '/^RssAnon/ { print $2 }' "/proc/$(</tmp/serve.tracer)/status" >>kib
+    grep -c '^kfdprof' metrics >>series
+done
+stop serve
+END
+    mapfile -t kib <kib
+    echo "# after each $(<quarter) processes: ${kib[*]} KiB" >&3
+    [ "$(sort -u series | wc -l)" = 1 ]
+    ((kib[3] < kib[0] + 2048))
+}
