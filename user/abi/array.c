@@ -43,7 +43,7 @@ bool abi_array_next(struct abi_array *array, struct abi_element *element)
     *element = array->next;
     array->next.bytes += element->size;
     array->next.index++;
-    if (!--array->left)
+    if (!--array->left && array->position < array->snapshot->parts_size)
         advance(array);
     return true;
 }

@@ -69,13 +69,9 @@ void ledger_add_gaps(struct ledger *ledger, uint32_t gaps)
     ledger->totals.gaps |= gaps;
 }
 
-struct ledger_gpu *ledger_gpu(struct ledger *ledger, uint32_t gpu_id)
+struct ledger_gpu *ledger_add_gpu(struct ledger *ledger, uint32_t gpu_id)
 {
     struct ledger_totals *totals = &ledger->totals;
-    for (size_t i = 0; i < totals->gpu_count; i++) {
-        if (totals->gpus[i].id == gpu_id)
-            return &totals->gpus[i];
-    }
     if (totals->gpu_count == LEDGER_MAX_GPUS)
         return NULL;
     struct ledger_gpu *gpu = MEM_PUSH(totals->gpus, totals->gpu_count);
@@ -169,11 +165,9 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
 {
     if (record->type == RECORD_CALL) {
         ledger->has_called = true;
-        if (ledger_follows(CMD_NR(record->call.snapshot.cmd)))
-            return ledger_apply_call(ledger, record);
-    } else {
-        apply_other(ledger, record);
+        return ledger_apply_call(ledger, record);
     }
+    apply_other(ledger, record);
     return (struct ledger_bytes){0};
 }
 

@@ -3,6 +3,9 @@
 #include "analysis/ledger_state.h"
 #include "base/mem.h"
 
+/* Inlined, each would make every call pay for its stack frame. */
+#define APART __attribute__((noinline))
+
 enum {
     /* The driver's allowance until the process maps or supplies an event page. Slot 0 is never given out. */
     SLOTS_WITHOUT_PAGE = 256,
@@ -41,7 +44,7 @@ static enum memory_kind kind_of(uint32_t flags)
     return flags & ABI_KFD_IOC_ALLOC_MEM_FLAGS_USERPTR ? MEMORY_USERPTR : MEMORY_REGISTERS;
 }
 
-static struct ledger_bytes allocate(struct ledger *ledger, const struct record *record)
+static APART struct ledger_bytes allocate(struct ledger *ledger, const struct record *record)
 {
     const struct snapshot *call = &record->call.snapshot;
     struct allocation made = {0};
@@ -62,8 +65,8 @@ static struct ledger_bytes allocate(struct ledger *ledger, const struct record *
     return allocation_bytes(&made);
 }
 
-static struct ledger_bytes import(struct ledger *ledger, const struct record *record, uint32_t address_offset,
-                                  uint32_t gpu_offset, uint32_t handle_offset)
+static APART struct ledger_bytes import(struct ledger *ledger, const struct record *record,
+                                        uint32_t address_offset, uint32_t gpu_offset, uint32_t handle_offset)
 {
     const struct snapshot *call = &record->call.snapshot;
     struct allocation made = {.kind = MEMORY_IMPORTED};
@@ -82,8 +85,9 @@ static struct ledger_bytes release(struct ledger *ledger, const struct record *r
     return objects_destroy(ledger, record, OBJECT_MEMORY, handle);
 }
 
-/* The driver goes on from the device at n_success, and leaves there how far it got, even when it fails. */
-static struct ledger_bytes map(struct ledger *ledger, const struct record *record, bool mapped)
+/* The driver goes on from the device at n_success, and leaves there how far it
+ * got, even when it fails. */
+static APART struct ledger_bytes map(struct ledger *ledger, const struct record *record, bool mapped)
 {
     const struct snapshot *call = &record->call.snapshot;
     const bool failed = call->ret < 0;
@@ -114,7 +118,7 @@ static struct ledger_bytes map(struct ledger *ledger, const struct record *recor
     return failed ? no_bytes : allocation_bytes(&object->made);
 }
 
-static struct ledger_bytes register_range(struct ledger *ledger, const struct record *record)
+static APART struct ledger_bytes register_range(struct ledger *ledger, const struct record *record)
 {
     const struct snapshot *call = &record->call.snapshot;
     struct allocation made = {
@@ -129,7 +133,7 @@ static struct ledger_bytes register_range(struct ledger *ledger, const struct re
     return (struct ledger_bytes){.bytes = made.size};
 }
 
-static struct ledger_bytes create_queue(struct ledger *ledger, const struct record *record)
+static APART struct ledger_bytes create_queue(struct ledger *ledger, const struct record *record)
 {
     struct allocation made = {0};
     uint32_t id;
@@ -140,8 +144,8 @@ static struct ledger_bytes create_queue(struct ledger *ledger, const struct reco
     return no_bytes;
 }
 
-static struct ledger_bytes destroy(struct ledger *ledger, const struct record *record,
-                                   enum object_class class, uint32_t id_offset)
+static APART struct ledger_bytes destroy(struct ledger *ledger, const struct record *record,
+                                         enum object_class class, uint32_t id_offset)
 {
     uint32_t id;
     if (!abi_in32(&record->call.snapshot, id_offset, &id))
@@ -182,7 +186,7 @@ void ledger_apply_mmap(struct ledger *ledger, const struct mmap_call *mapping)
     ledger_count_signal_slots(ledger);
 }
 
-static struct ledger_bytes create_event(struct ledger *ledger, const struct record *record)
+static APART struct ledger_bytes create_event(struct ledger *ledger, const struct record *record)
 {
     uint64_t page_handle;
     uint32_t id;

@@ -30,7 +30,8 @@ void series_set(struct series *series, uint64_t time_ns, uint64_t level)
         return;
     if (!series->count)
         *series = (struct series){.start_ns = time_ns, .width_ns = MILLISECOND, .level = level};
-    extend(series, time_ns);
+    if (time_ns - series->start_ns >= series->count * series->width_ns)
+        extend(series, time_ns);
     struct span *span = &series->spans[series->count - 1];
     *span = (struct span){MIN(span->low, level), MAX(span->high, level)};
     series->level = level;

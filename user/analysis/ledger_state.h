@@ -53,6 +53,7 @@ struct ledger {
     struct ledger_totals totals;
     bool has_called;
     struct object *objects;
+    struct object *spare; /* the last one retired: programs free and allocate in turn */
     /* Objects whose id was reused before their destruction was seen. */
     uint64_t awaited;
     struct freed *freed; /* a ring */
@@ -91,8 +92,18 @@ static inline bool object_is_mapped(const struct object *object, size_t gpu_inde
     return object->mapped[gpu_index / 64] >> (gpu_index % 64) & 1;
 }
 
-/* Adds the GPU if it is new; null past LEDGER_MAX_GPUS. The pointer lasts until the next call. */
-struct ledger_gpu *ledger_gpu(struct ledger *ledger, uint32_t gpu_id);
+struct ledger_gpu *ledger_add_gpu(struct ledger *ledger, uint32_t gpu_id);
+
+/* Adds the GPU if it is new; null past LEDGER_MAX_GPUS. The pointer lasts until
+ * the next call. */
+static inline struct ledger_gpu *ledger_gpu(struct ledger *ledger, uint32_t gpu_id)
+{
+    for (size_t i = 0; i < ledger->totals.gpu_count; i++) {
+        if (ledger->totals.gpus[i].id == gpu_id)
+            return &ledger->totals.gpus[i];
+    }
+    return ledger_add_gpu(ledger, gpu_id);
+}
 
 void objects_create(struct ledger *ledger, const struct record *record, enum object_class class, uint64_t id,
                     struct allocation made);
@@ -110,7 +121,6 @@ void ranges_add(struct ledger *ledger, struct allocation made);
 /* Leaves the totals as they are. */
 void ranges_clear(struct ledger *ledger);
 
-/* For a call of a number that ledger_follows. */
 struct ledger_bytes ledger_apply_call(struct ledger *ledger, const struct record *record);
 void ledger_apply_mmap(struct ledger *ledger, const struct mmap_call *mapping);
 void ledger_count_signal_slots(struct ledger *ledger);
