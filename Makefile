@@ -46,10 +46,12 @@ BPF_COMPILE = -target bpf -mcpu=v2 -std=gnu11 -D__TARGET_ARCH_$(BPF_ARCH) -Iincl
 $(BUILD)/bpf/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h include/*.h)
 	@mkdir -p $(@D)
 	$(call SAY,compile)$(CLANG) $(BPF_COMPILE) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full $<
-	$(BPFTOOL) gen object $@ $@.full
+	@$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETON): $(BUILD)/bpf/probes.bpf.o
-	$(BPFTOOL) gen skeleton $< name probes >$@
+	@echo '/* NOLINTBEGIN: generated */' >$@
+	$(call SAY,generate)$(BPFTOOL) gen skeleton $< name probes >>$@
+	@echo '/* NOLINTEND */' >>$@
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

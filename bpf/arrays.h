@@ -58,6 +58,8 @@ static __always_inline void fill(struct part *part, const void *address, __u32 r
         part->flags |= PART_UNREADABLE;
     else
         part->size = size;
+    /* The padding would otherwise carry bytes of an earlier call, secrets too, into a recording. */
+    *(__u64 *)((__u8 *)(part + 1) + size) = 0;
 }
 
 /* Keeps, until the exit, the array that the driver is about to overwrite. */

@@ -28,7 +28,7 @@ struct scratch {
 
 struct entry_array {
     struct part part;
-    __u8 bytes[PLAN_MAX_ENTRY_BYTES];
+    __u8 bytes[PLAN_MAX_ENTRY_BYTES + 8];
 };
 
 /* An open, a mapping or another device's ioctl that has not returned yet. */

@@ -15,39 +15,39 @@ static __always_inline int leave_ioctl(const struct pt_regs___call *registers, _
 
 /* fentry */
 
-SEC("fentry/kfd_ioctl")
+SEC("driver_fentry/kfd_ioctl")
 int BPF_PROG(fentry_ioctl, void *file, __u32 cmd, __u64 arg)
 {
     return enter((__u64)file, cmd, arg);
 }
 
-SEC("fexit/kfd_ioctl")
+SEC("driver_fexit/kfd_ioctl")
 int BPF_PROG(fexit_ioctl, void *file, __u32 cmd, __u64 arg, long ret)
 {
     return leave(cmd, arg, (__s32)ret,
                  settings.stacks ? (void *)bpf_task_pt_regs(bpf_get_current_task_btf()) : NULL);
 }
 
-SEC("fentry/kfd_open")
+SEC("driver_fentry/kfd_open")
 int BPF_PROG(fentry_open, void *inode, const struct file *file)
 {
     return enter_open(file);
 }
 
-SEC("fexit/kfd_open")
+SEC("driver_fexit/kfd_open")
 int BPF_PROG(fexit_open, void *inode, void *file, int ret)
 {
     side_leave(WIRE_OPEN, ret);
     return 0;
 }
 
-SEC("fentry/kfd_mmap")
+SEC("driver_fentry/kfd_mmap")
 int BPF_PROG(fentry_mmap, void *file, const struct vm_area_struct *area)
 {
     return enter_mmap(area);
 }
 
-SEC("fexit/kfd_mmap")
+SEC("driver_fexit/kfd_mmap")
 int BPF_PROG(fexit_mmap, void *file, void *area, int ret)
 {
     side_leave(WIRE_MMAP, ret);

@@ -86,6 +86,7 @@ done
 finish storm waits
 END
     for file in tally*.json; do
+        # shellcheck disable=SC2016 # they are jq's variables
         holds "$file" '.calls > 0 and .failed == 0 and .lost.calls == 0 and .in_progress <= 7' \
             'def ns: (.[:19] + "Z" | fromdate) * 1e9 + (.[20:29] | tonumber);
             ((.end_time | ns) - (.start_time | ns)) as $span | [.processes[].ioctls[] | select(.calls > 0)]

@@ -11,13 +11,15 @@ start() {
 }
 
 until_true() {
-    until "$@"; do sleep 0.1; done
+    # Starting `sleep` costs an emulated guest more than the wait itself.
+    until "$@"; do read -rt 0.2 <>/tmp/silence || true; done
 }
 
 is_ready() {
-    grep -qs '^Tracing' "$1.err" && return
-    kill -0 "$(<"/tmp/$1.tracer")" 2>/dev/null && return 1
-    grep -qs '^Tracing' "$1.err" && return
+    local lives=true
+    kill -0 "$(<"/tmp/$1.tracer")" 2>/dev/null || lives=false
+    [[ ! -e $1.err || $(<"$1.err") != *Tracing* ]] || return 0
+    ! $lives || return 1
     cat "$1.err" >&2
     exit 1
 }
@@ -73,6 +75,7 @@ scene() {
         echo "set -e; WAY=${WAY:-}; SOAK=${SOAK:-}"
         # shellcheck disable=SC2016 # for the guest to expand
         echo 'trap '\''jobs -p | xargs -r kill -KILL 2>/dev/null'\'' EXIT'
+        echo '[[ -p /tmp/silence ]] || mkfifo /tmp/silence'
         echo "$GUEST_FUNCTIONS"
         cat
     } | guest

@@ -11,7 +11,7 @@ setup_file() {
 workload one open ready await clock=3000,3 einval=7 version=11
 workload two open ready await poll=2000,2 restart=2 churn=5
 start all --json all.json --csv all.csv --stats-csv stats.csv
-start sent --no-tally -i 300ms --json sent.json --csv sent.csv
+start sent --no-tally -i 1 --json sent.json --csv sent.csv
 start only -p "$(<one.pid)" --json only.json
 start trace trace --comm rocminfo --json trace.json
 ready all sent only trace

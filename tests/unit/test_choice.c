@@ -13,7 +13,8 @@ static const struct facts modern = {.amdgpu = true,
                                     .driver_btf = true,
                                     .ring_buffer = true,
                                     .safe_fexit = true,
-                                    .task_registers = true};
+                                    .task_registers = true,
+                                    .memory_accounted = true};
 
 static void expect(const struct facts *facts, enum way wanted, bool stacks, const char *expected)
 {
@@ -88,7 +89,7 @@ static void a_refusal_gets_its_likely_remedy(void **state)
     facts.perf_restricted = true;
     assert_says(choice_refusal(&facts, WAY_FENTRY, EPERM), "CAP_SYS_ADMIN");
     assert_says(choice_refusal(&facts, WAY_KPROBE, EACCES), "perf_event_paranoid");
-    facts.memlock_applies = true;
+    facts.memory_accounted = false;
     assert_says(choice_refusal(&facts, WAY_KPROBE, EPERM), "ulimit -l");
 }
 

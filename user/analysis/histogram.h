@@ -19,10 +19,15 @@ struct histogram {
 void histogram_free(struct histogram *histogram);
 void histogram_cover(struct histogram *histogram, uint32_t bucket);
 
+static inline bool histogram_covers(const struct histogram *histogram, uint32_t bucket)
+{
+    return bucket - histogram->first < histogram->size;
+}
+
 static inline void histogram_add(struct histogram *histogram, uint64_t ns)
 {
     const uint32_t bucket = bucket_of(ns);
-    if (bucket - histogram->first >= histogram->size)
+    if (!histogram_covers(histogram, bucket))
         histogram_cover(histogram, bucket);
     histogram->counts[bucket - histogram->first]++;
     if (!histogram->count++ || ns < histogram->min_ns)

@@ -89,7 +89,7 @@ static struct stream *stream_of(struct profile *profile, const struct origin *or
     return stream;
 }
 
-static struct subject *admit(struct profile *profile, const struct record *record)
+static __attribute__((noinline)) struct subject *admit(struct profile *profile, const struct record *record)
 {
     struct process *process = record->process;
     if (process->pid && subjects_count(&profile->subjects) < profile->max_processes)
@@ -101,7 +101,7 @@ static struct subject *admit(struct profile *profile, const struct record *recor
     return subject ? subject : subjects_add(&profile->subjects, other);
 }
 
-static struct subject *subject_of(struct profile *profile, const struct record *record)
+static inline struct subject *subject_of(struct profile *profile, const struct record *record)
 {
     struct subject *subject = subjects_find(&profile->subjects, record->process);
     if (!subject)
@@ -126,12 +126,12 @@ static struct summary *gpu_summary(const struct subject *subject, uint32_t gpu_i
     return *MEM_PUSH(figures->gpus, figures->gpu_count) = summary;
 }
 
-static void on_wait(const struct profile *profile, struct subject *subject, const struct record *record)
+static __attribute__((noinline)) void add_faults(const struct profile *profile, struct subject *subject,
+                                                 const struct record *record)
 {
     struct figures *figures = subject->figures;
     struct abi_wait wait;
     struct abi_exception exception;
-    repeats_add(&figures->repeats, record);
     for (abi_wait_open(&wait, &record->call.snapshot); abi_wait_next_exception(&wait, &exception);) {
         const struct fault fault = subject_fault(subject, record, &exception);
         summary_add_fault(&figures->whole, &fault);
@@ -147,11 +147,14 @@ static void on_call(struct profile *profile, const struct record *record)
     /* Under "other", handles of many processes would be confused. */
     const struct ledger_bytes bytes =
         subject->process->pid ? ledger_apply(subject->ledger, record) : (struct ledger_bytes){0};
-    summary_add_call(&figures->whole, record, bytes);
+    if (CMD_NR(record->call.snapshot.cmd) == ABI_NR_WAIT_EVENTS) {
+        repeats_add(&figures->repeats, record);
+        if (abi_wait_may_have_exception(&record->call.snapshot))
+            add_faults(profile, subject, record);
+    }
     if (profile->by & BY_GPU)
         summary_add_call(gpu_summary(subject, abi_gpu_of(&record->call.snapshot)), record, bytes);
-    if (CMD_NR(record->call.snapshot.cmd) == ABI_NR_WAIT_EVENTS)
-        on_wait(profile, subject, record);
+    summary_add_call(&figures->whole, record, bytes);
 }
 
 /* Each report is charged with its own share of a stop. */
@@ -233,12 +236,8 @@ static void on_tick(struct stream *stream, const struct record *record)
     stream->has_ticked = true;
 }
 
-void profile_consume(struct profile *profile, const struct record *record)
+static __attribute__((noinline)) void on_other(struct profile *profile, const struct record *record)
 {
-    if (record->type == RECORD_CALL) {
-        on_call(profile, record);
-        return;
-    }
     switch (record->type) {
     case RECORD_START: {
         struct stream *stream = stream_of(profile, record->origin);
@@ -267,6 +266,14 @@ void profile_consume(struct profile *profile, const struct record *record)
     default:
         on_event(profile, record);
     }
+}
+
+void profile_consume(struct profile *profile, const struct record *record)
+{
+    if (record->type == RECORD_CALL)
+        on_call(profile, record);
+    else
+        on_other(profile, record);
 }
 
 static void add_pending(struct summary *summary, const struct record *call, bool at_start)

@@ -87,7 +87,7 @@ static inline const struct ioctl_stats *summary_find(const struct summary *summa
 }
 
 void summary_add_call(struct summary *summary, const struct record *call, struct ledger_bytes bytes);
-void summary_add_tally(struct summary *summary, const struct record *tally);
+void summary_add_tally(struct summary *summary, const struct record *record);
 void summary_add_fault(struct summary *summary, const struct fault *fault);
 /* Adds the figures, but not the identity or the count of processes. */
 void summary_merge(struct summary *summary, const struct summary *more);

@@ -5,7 +5,7 @@
 
 void json_key(struct buf *out, const char *key)
 {
-    const char last = out->size ? out->data[out->size - 1] : (char)'\n';
+    const int last = out->size ? (unsigned char)out->data[out->size - 1] : '\n';
     if (last != '{' && last != '[' && last != ':' && last != '\n')
         buf_char(out, ',');
     if (key) {
@@ -85,7 +85,9 @@ static void close_string(struct buf *out, size_t start)
     out->size += extra;
     while (extra) {
         const char c = out->data[--from];
-        out->data[from + extra] = c == '\n' ? (char)'n' : c;
+        out->data[from + extra] = c;
+        if (c == '\n')
+            out->data[from + extra] = 'n';
         if (needs_escape(c))
             out->data[from + --extra] = '\\';
     }

@@ -143,7 +143,7 @@ void units_time(struct buf *out, uint64_t ns, unsigned digits)
     size_t unit = 0;
     for (; unit < 3 && ns >= scale * 1000; unit++)
         scale *= 1000;
-    while (!scaled(out, ns, scale, digits, unit < 3 && digits <= 3 ? 1000 : 0)) {
+    while (!scaled(out, ns, scale, digits, unit < 3 && digits <= 3 ? 1000 : 0) && unit < 3) {
         scale *= 1000;
         unit++;
     }

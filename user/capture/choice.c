@@ -98,7 +98,7 @@ int choice_ways(const struct facts *facts, enum way wanted, bool stacks, enum wa
 const char *choice_refusal(const struct facts *facts, enum way way, int code)
 {
     const bool denied = code == EPERM || code == EACCES;
-    if (code == EPERM && facts->memlock_applies && facts->memlock_bytes < (UINT64_C(1) << 30))
+    if (code == EPERM && !facts->memory_accounted && facts->memlock_bytes < (UINT64_C(1) << 30))
         return "This kernel counts BPF maps as locked memory, and the limit is too low. Raise it with "
                "`ulimit -l unlimited`, or grant CAP_SYS_RESOURCE.";
     if (!facts->is_admin && way == WAY_FENTRY)

@@ -18,6 +18,8 @@ enum capability {
     CAPABILITY_BPF = 39,
 };
 
+static const char *const function_names[DRIVER_FUNCTIONS] = {"kfd_ioctl", "kfd_open", "kfd_mmap"};
+
 static bool exists(const char *path)
 {
     return access(path, F_OK) == 0;
@@ -44,19 +46,20 @@ static void find_privileges(struct facts *facts)
 
 /* Distributions backport freely, so a feature is known by a type or function that came with it. One pass
  * serves all, as the kernel has some 150,000 types. */
-static void find_features(struct facts *facts, const struct btf *btf)
+static void find_features(struct facts *facts, const struct btf *btf, uint32_t first_id)
 {
-    bool coarse_clock = false;
     const struct {
         const char *name;
         bool *found;
     } marks[] = {
-        {"bpf_ringbuf", &facts->ring_buffer},       {"bpf_tramp_image", &facts->safe_fexit},
-        {"bpf_mem_alloc", &facts->growing_maps},    {"bpf_task_pt_regs", &facts->task_registers},
-        {"bpf_ktime_get_coarse_ns", &coarse_clock}, {"kfd_ioctl", &facts->driver_btf},
+        {"bpf_ringbuf", &facts->ring_buffer},
+        {"bpf_tramp_image", &facts->safe_fexit},
+        {"bpf_mem_alloc", &facts->growing_maps},
+        {"bpf_task_pt_regs", &facts->task_registers},
+        {"bpf_ktime_get_coarse_ns", &facts->memory_accounted}, /* Linux 5.11 brought both */
     };
     const uint32_t count = btf__type_cnt(btf);
-    for (uint32_t id = 1; id < count; id++) {
+    for (uint32_t id = first_id; id < count; id++) {
         const struct btf_type *type = btf__type_by_id(btf, id);
         if (!btf_is_struct(type) && !btf_is_func(type))
             continue;
@@ -65,9 +68,29 @@ static void find_features(struct facts *facts, const struct btf *btf)
             continue;
         for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++)
             *marks[i].found |= strcmp(name, marks[i].name) == 0;
+        for (size_t i = 0; i < DRIVER_FUNCTIONS && btf_is_func(type); i++)
+            facts->functions[i] = strcmp(name, function_names[i]) == 0 ? id : facts->functions[i];
     }
-    /* Linux 5.11 brought both that clock and the accounting of maps to cgroups. */
-    facts->memlock_applies = !coarse_clock;
+}
+
+static void read_btf(struct facts *facts, struct btf *kernel)
+{
+    find_features(facts, kernel, 1);
+    facts->built_in = facts->functions[0] != 0;
+    struct btf *module = btf__parse_raw_split("/sys/kernel/btf/amdgpu", kernel);
+    if (module)
+        find_features(facts, module, btf__type_cnt(kernel));
+    btf__free(module);
+    facts->driver_btf = facts->functions[0] != 0;
+}
+
+uint32_t facts_function(const struct facts *facts, const char *name)
+{
+    for (size_t i = 0; i < DRIVER_FUNCTIONS; i++) {
+        if (strcmp(name, function_names[i]) == 0)
+            return facts->functions[i];
+    }
+    return 0;
 }
 
 void facts_find(struct facts *facts)
@@ -76,7 +99,6 @@ void facts_find(struct facts *facts)
         .amdgpu = exists("/sys/module/amdgpu"),
         .kfd = exists("/sys/class/kfd/kfd"),
         .kprobes = exists("/sys/bus/event_source/devices/kprobe"),
-        .driver_btf = exists("/sys/kernel/btf/amdgpu"),
     };
     struct utsname name;
     if (uname(&name) == 0)
@@ -85,9 +107,9 @@ void facts_find(struct facts *facts)
 
     const libbpf_print_fn_t log = libbpf_set_print(NULL);
     struct btf *btf = btf__parse_raw("/sys/kernel/btf/vmlinux");
-    libbpf_set_print(log);
     facts->kernel_btf = btf != NULL;
     if (btf)
-        find_features(facts, btf);
+        read_btf(facts, btf);
+    libbpf_set_print(log);
     btf__free(btf);
 }

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    DRIVER_FUNCTIONS = 3,
+};
+
 struct facts {
     char release[72];
     bool amdgpu;
@@ -20,6 +24,10 @@ struct facts {
     bool kprobes;
     bool kernel_btf;
     bool driver_btf;
+    /* The BTF ids of the driver's hooked functions, and whether they are the kernel's own and not a module's.
+     */
+    uint32_t functions[DRIVER_FUNCTIONS];
+    bool built_in;
     bool ring_buffer;
     /* fexit cannot outlive its trampoline while the function sleeps. */
     bool safe_fexit;
@@ -27,11 +35,13 @@ struct facts {
     bool growing_maps;
     /* An fexit program can find the task's user registers. */
     bool task_registers;
-    /* Maps count against RLIMIT_MEMLOCK. */
-    bool memlock_applies;
+    /* Maps are charged to a cgroup, and not against RLIMIT_MEMLOCK. */
+    bool memory_accounted;
     uint64_t memlock_bytes;
 };
 
 void facts_find(struct facts *facts);
+/* The BTF id of kfd_ioctl, kfd_open or kfd_mmap; 0 if it has none. */
+uint32_t facts_function(const struct facts *facts, const char *name);
 
 #endif

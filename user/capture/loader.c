@@ -17,6 +17,7 @@
 #include "abi/explain.h"
 #include "base/mem.h"
 #include "capture/choice.h"
+#include "capture/driver_hooks.h"
 #include "capture/hooks.h"
 #include "capture/sysfs.h"
 
@@ -175,10 +176,12 @@ int loader_open(struct loader **loader, const struct facts *facts, const struct 
     if (count < 0)
         return count;
     libbpf_set_print(request->verbose ? show_log : NULL);
-    if (facts->memlock_applies)
+    if (!facts->memory_accounted)
         raise_memlock();
-    const uint32_t extras = ORIGIN_OPENS | (facts->kprobes ? ORIGIN_EVICTIONS : 0);
+    const uint32_t extras = request->ioctls_only ? 0 : ORIGIN_OPENS | (facts->kprobes ? ORIGIN_EVICTIONS : 0);
     int status = -ENOTSUP;
+    struct driver_hooks driver;
+    driver_hooks_register(&driver, facts);
     for (int i = 0; i < count && status; i++) {
         status = try_way(loader, facts, request, cgroup, ways[i], extras);
         /* One function that a kernel lacks fails the whole load, and a driver may have renamed kfd_mmap. */
@@ -189,6 +192,7 @@ int loader_open(struct loader **loader, const struct facts *facts, const struct 
                       status == -ENOTSUPP ? "Not supported" : strerror(-status),
                       choice_refusal(facts, ways[i], -status));
     }
+    driver_hooks_unregister(&driver);
     /* Loading went through megabytes of BTF. */
     malloc_trim(0);
     return status;

@@ -39,6 +39,8 @@ struct request {
     bool foreign;
     /* At the end, a THREAD record for each thread of each GPU process. */
     bool census;
+    /* No hooks for opens, mappings or evictions: it starts and stops sooner. */
+    bool ioctls_only;
     bool verbose;
     uint32_t ring_bytes; /* a power of two, and a page or more */
     uint32_t max_threads;

@@ -14,7 +14,7 @@ struct chooser {
     void *self;
 };
 
-int ring_open(struct ring **ring, const struct loader *loader, const struct request *request,
+int ring_open(struct ring **result, const struct loader *loader, const struct request *request,
               struct roster *roster, struct chooser chooser);
 void ring_close(struct ring *ring);
 /* It becomes readable when the probes want the ring emptied. */

@@ -37,6 +37,7 @@ void roster_destroy(struct roster *roster)
 static struct member *find(const struct roster *roster, const struct member_key *key)
 {
     struct member *member;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot see a struct's bytes */
     HASH_FIND(hh, roster->members, key, sizeof(*key), member);
     return member;
 }
@@ -199,8 +200,8 @@ void roster_tick(struct roster *roster, uint64_t now_ns, bool doubt)
         next = member->hh.next;
         if (member->leaving) {
             send(roster, member, RECORD_FORGET, now_ns);
-            HASH_DEL(roster->members,
-                     member); /* NOLINT(clang-analyzer-unix.Malloc): it loses track of the list */
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the list */
+            HASH_DEL(roster->members, member);
             dismiss(roster, member);
             continue;
         }

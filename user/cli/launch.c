@@ -89,8 +89,12 @@ int launch_release(struct launch *launch, struct error *error)
 
 bool launch_exited(struct launch *launch, bool wait)
 {
-    int status;
-    if (!launch->exited && launch->pid && waitpid(launch->pid, &status, wait ? 0 : WNOHANG) == launch->pid) {
+    int status = 0;
+    if (launch->exited || !launch->pid)
+        return launch->exited;
+    const pid_t ended = waitpid(launch->pid, &status, wait ? 0 : WNOHANG);
+    /* Where SIGCHLD was inherited as ignored, a child that never ran the command is reaped unasked. */
+    if (ended > 0 || (ended < 0 && errno == ECHILD)) {
         launch->exited = true;
         launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     }

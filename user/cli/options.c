@@ -232,6 +232,7 @@ static void complete_request(struct options *options)
     request->verbose = given[OPTION_VERBOSE] != NULL;
     const bool records = options->view == VIEW_RECORD || given[OPTION_RECORD];
     request->census = records || options->view == VIEW_THREADS;
+    request->ioctls_only = !records && options->view == VIEW_THREADS;
     request->send_all = records || options->view == VIEW_TRACE || given[OPTION_NO_TALLY] ||
                         given[OPTION_PERFETTO] || given[OPTION_HTML] || given[OPTION_SLOWER_THAN] ||
                         request->stacks;

@@ -23,7 +23,7 @@ struct sink {
 
 /* `path` is "-" for standard output. The file will belong to `owner`, if that is not null, and with
  * `is_private` nobody else can read it. */
-int sink_open(struct sink **sink, const char *path, const struct account *owner, bool is_private,
+int sink_open(struct sink **result, const char *path, const struct account *owner, bool is_private,
               struct error *error);
 /* Whether two sinks, or a sink and an existing file, are the same file. */
 bool sink_collides(const struct sink *a, const struct sink *b);
