@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# Whose job it is, with cgroups laid out as each engine does, and the Slurm example. Either driver.
+
+bats_require_minimum_version 1.5.0
+load scene
+load ../fleet/tools
+
+setup() {
+    new_folder
+}
+
+@test "jobs, containers, pods and units are in text, JSON and CSV, and group the report" {
+    scene <<'END'
+id() { printf "$1%.0s" {1..64}; }
+slurm=system.slice/slurmstepd.scope
+start all --json all.json --stats-csv all.csv -o all.text
+start grouped --by job,container --json grouped.json
+ready all grouped
+# These are gone before the tracers look.
+signal STOP all
+inside $slurm/job_42/step_0/user/task_0 kfdload name=slurm version=10
+inside $slurm/job_42/step_1/user/task_0 kfdload name=slurm2 version=5
+inside "system.slice/docker-$(id a).scope" kfdload name=docker version=1
+inside "kubepods.slice/kubepods-pod1b2c3d4e_0000_4abc_8def_0123456789ab.slice/cri-containerd-$(id b).scope" \
+    kfdload name=containerd version=2
+inside "machine.slice/libpod-$(id c).scope/container" kfdload name=podman version=3
+SLURM_JOB_ID=77 inside $slurm/sEKNKTV3WPV500/step_0/user/task_0 sleep 100 &
+until_true grep -qs . /sys/fs/cgroup/$slurm/sEKNKTV3WPV500/step_0/user/task_0/cgroup.procs
+inside $slurm/sEKNKTV3WPV500/step_0/user/task_0 kfdload name=witnessed version=4
+signal CONT all
+SLURM_JOB_ID=88 workload living name=environment version=6 ready await
+stop all grouped
+finish living
+xargs kill </sys/fs/cgroup/$slurm/sEKNKTV3WPV500/step_0/user/task_0/cgroup.procs
+wait
+END
+    jq -r '.processes[] | "\(.comm) \(.job) \(.container) \(.pod) \(.unit)"' all.json >labels
+    has labels 'slurm 42 null null slurmstepd.scope' 'docker null a{64} null docker-a{64}.scope' \
+        'containerd null b{64} 1b2c3d4e-0000-4abc-8def-0123456789ab cri-containerd-b{64}.scope' \
+        'podman null c{64} null libpod-c{64}.scope' 'witnessed 77 .*' 'environment 88 null null null'
+    has all.csv '.*,slurm,AMDKFD_IOC_GET_VERSION,10,.*,42,,,slurmstepd.scope,.*' '.*,podman,.*,,c{64},,libpod-.*'
+    has all.text '.*job 42, unit slurmstepd.scope.*' '.*container b{12}, pod 1b2c3d4e-.*'
+    jq -r '.processes[] | "\(.job) \(.container) \(.process_count) \([.ioctls[].calls] | add)"' grouped.json >groups
+    has groups '42 null 2 15' 'null a{64} 1 1' '88 null 1 6'
+}
+
+@test "the prolog and the epilog record one job, and nothing else" {
+    scene <<END
+export SLURM_JOB_ID=501 KFDPROF_FOLDER=\$PWD
+mkdir -p /sys/fs/cgroup/system.slice/slurmstepd.scope/job_501
+"$PACKAGING/slurm/prolog"
+inside system.slice/slurmstepd.scope/job_501/step_0/user/task_0 kfdload version=123
+kfdload version=7
+"$PACKAGING/slurm/epilog"
+"$PACKAGING/slurm/epilog"
+END
+    "$BUILD/kfdprof" -r job-501-guest.kfd --by job --json report.json
+    [ "$(jq -c '[.processes[] | .job, .ioctls[].calls]' report.json)" = '["501",123]' ]
+}
