@@ -195,7 +195,8 @@ same name survives a run that fails.
 	machine a little.
 
 *--buffer-size* _SIZE_
-	The ring buffer, from 4K to 1G. The default is 4M, or 16M with *--stack*.
+	The ring buffer, from 4K to 1G. The default is 4M; 16M where every call is
+	sent, as by *trace* and *record*; and 64M with *--stack*.
 	A full ring costs detail, and never a count.
 
 *--no-tally*
