@@ -26,7 +26,7 @@ stop tally sent trace
 grep -c '^{"type":"call"' /tmp/trace.json >lines
 grep '^{"type":"lost"' /tmp/trace.json >lost.json
 grep -m1 -e '-- Lost' /tmp/trace.txt >mark.txt
-grep -m1 ',lost,' /tmp/trace.csv >mark.csv
+grep -m1 '",lost,' /tmp/trace.csv >mark.csv
 rm /tmp/trace.{json,csv,txt}
 END
     (($(made storm.out) >= calls))

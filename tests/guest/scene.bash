@@ -74,7 +74,7 @@ scene() {
     {
         echo "set -e; WAY=${WAY:-}; SOAK=${SOAK:-}"
         # shellcheck disable=SC2016 # for the guest to expand
-        echo 'trap '\''jobs -p | xargs -r kill -KILL 2>/dev/null'\'' EXIT'
+        echo 'trap '\''jobs -p | xargs -r kill -KILL 2>/dev/null || true'\'' EXIT'
         echo '[[ -p /tmp/silence ]] || mkfifo /tmp/silence'
         echo "$GUEST_FUNCTIONS"
         cat
@@ -130,6 +130,7 @@ made_by_ioctl() {
 }
 
 seen_by_ioctl() {
-    jq -rs "[.[].processes[] | select(${2:-true}) | .ioctls[]] | group_by(.ioctl)[]
+    # Of several reports, only the last one's calls in progress have not been counted since.
+    jq -rs "(.[:-1][].processes[].ioctls[].in_progress = 0) | [.[].processes[] | select(${2:-true}) | .ioctls[]] | group_by(.ioctl)[]
         | \"\(.[0].ioctl) \(map(.calls + .in_progress) | add)\"" "$1" | sort
 }
