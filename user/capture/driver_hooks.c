@@ -56,6 +56,8 @@ void driver_hooks_register(struct driver_hooks *hooks, const struct facts *facts
                                                      .prog_attach_fn = attach};
     hooks->facts = facts;
     hooks->btf = -1;
+    /* libbpf 1.1 keeps a dangling pointer to its table when the last handler goes, so this one stays. */
+    libbpf_register_prog_handler("unused", BPF_PROG_TYPE_UNSPEC, 0, NULL);
     hooks->handlers[0] =
         libbpf_register_prog_handler("driver_fentry+", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &options);
     hooks->handlers[1] =
