@@ -106,7 +106,7 @@ END
 }
 
 @test "memory and series stay flat over short-lived processes" {
-    size 500 25000 >quarter
+    size 100 25000 >quarter
     GUEST_TIMEOUT=$(size 120 7200) scene <<'END'
 start serve serve
 ready serve
@@ -121,5 +121,5 @@ END
     mapfile -t kib <kib
     echo "# after each $(<quarter) processes: ${kib[*]} KiB" >&3
     [ "$(sort -u series | wc -l)" = 1 ]
-    ((kib[3] < kib[0] + 2048))
+    ((kib[3] < kib[0] + $(size 256 1024)))
 }
