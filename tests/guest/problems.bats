@@ -15,7 +15,7 @@ hip-life 300 >healthy.out
 standin fail CREATE_QUEUE 22 1
 standin fail SVM 11 500
 kfdload name=start-up queue ioctl=0xc0204b85 exhaust >/dev/null
-kfdload name=retrier svm=0x7f0000000000,2M >/dev/null
+kfdload name=retrier ioctl=0xc0184b20,00000000007f000000002000000000000000000000000000,501 >/dev/null
 standin reset
 standin delay MAP_MEMORY_TO_GPU 60000 4
 handle=0x697d00000000

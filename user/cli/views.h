@@ -5,27 +5,25 @@
 
 #include "cli/run.h"
 
-#define LATER __attribute__((weak))
-
 /* These add a stage to the run, for a source to feed. */
 int view_summary(struct run *run);
 int view_trace(struct run *run);
 int view_threads(struct run *run);
-LATER int view_resources(struct run *run);
-LATER int view_top(struct run *run);
-LATER int view_serve(struct run *run);
+int view_resources(struct run *run);
+int view_top(struct run *run);
+int view_serve(struct run *run);
 /* For `kfdprof record`, and for --record beside another view. */
-LATER int view_record(struct run *run);
-LATER int writer_html(struct run *run);
-LATER int writer_perfetto(struct run *run);
-LATER int writer_folded(struct run *run);
+int view_record(struct run *run);
+int writer_html(struct run *run);
+int writer_perfetto(struct run *run);
+int writer_folded(struct run *run);
 
 /* These need no source: they fill the outputs and call run_finish. */
-LATER int view_diff(struct run *run);
+int view_diff(struct run *run);
 int view_list(struct run *run);
 int view_check(struct run *run);
 
 /* The source for -r: it feeds the stages, and calls run_finish and run_close. A failure marks the run. */
-LATER void replay_run(struct run *run);
+void replay_run(struct run *run);
 
 #endif
