@@ -172,6 +172,10 @@ static void busy_without_calls(void **state)
     expect(busy(99, false), 3 * SECOND, "busy_without_calls");
     expect(busy(49, false), 3 * SECOND, NULL);
     expect(busy(99, false), 7 * SECOND, NULL);
+    /* A short-lived process in a long run is judged by its own life. */
+    struct stream *brief = busy(99, false);
+    stream_send(brief, (struct record){.type = RECORD_EXIT});
+    expect(brief, 3600 * SECOND, "busy_without_calls");
     expect(busy(99, true), 3 * SECOND, NULL);
 }
 

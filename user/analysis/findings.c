@@ -24,14 +24,9 @@ struct words {
     struct record *call;
 };
 
-static uint64_t duration_of(const struct summary *summary)
+static uint64_t per_second(uint64_t count, const struct evidence *evidence)
 {
-    return summary->end_unix_ns - summary->start_unix_ns;
-}
-
-static uint64_t per_second(uint64_t count, const struct summary *summary)
-{
-    return (uint64_t)((double)count / ((double)MAX(duration_of(summary), SECOND) / SECOND));
+    return (uint64_t)((double)count / ((double)MAX(evidence->lived_ns, SECOND) / SECOND));
 }
 
 static bool wait_spin(const struct evidence *evidence, struct words *words)
@@ -39,7 +34,7 @@ static bool wait_spin(const struct evidence *evidence, struct words *words)
     const struct ioctl_stats *waits = summary_find(evidence->summary, ABI_NR_WAIT_EVENTS);
     const struct repeats *repeats = evidence->repeats;
     if (!waits || waits->latency.count < SPIN_WAITS ||
-        per_second(waits->latency.count, evidence->summary) < SPIN_WAITS_PER_SECOND ||
+        per_second(waits->latency.count, evidence) < SPIN_WAITS_PER_SECOND ||
         histogram_percentile(&waits->latency, 500) > SPIN_MEDIAN_NS ||
         repeats->repeated * 2 <= repeats->samples ||
         summary_totals(evidence->summary).calls - waits->latency.count > waits->latency.count / 10)
@@ -88,7 +83,7 @@ static bool event_slots(const struct evidence *evidence, struct words *words)
     units_counted(&words->evidence, totals->signal_limit, "signal event");
     buf_str(&words->evidence, " that it may have");
     if (full) {
-        buf_str(&words->evidence, ", and was refused another ");
+        buf_str(&words->evidence, ", and CREATE_EVENT gave ENOSPC ");
         units_counted(&words->evidence, full->count, "time");
     }
     buf_char(&words->evidence, '.');
@@ -132,8 +127,8 @@ static bool eviction_storm(const struct evidence *evidence, struct words *words)
     };
     const struct summary *summary = evidence->summary;
     const struct eviction_stats all = summary_totals(summary).evictions;
-    if (all.count < STORM_EVICTIONS || (per_second(all.count, summary) < STORM_EVICTIONS_PER_SECOND &&
-                                        all.total_ns < duration_of(summary) / 20))
+    if (all.count < STORM_EVICTIONS || (per_second(all.count, evidence) < STORM_EVICTIONS_PER_SECOND &&
+                                        all.total_ns < evidence->lived_ns / 20))
         return false;
     uint32_t most = 0;
     for (uint32_t trigger = 1; trigger < EVICTION_TRIGGERS; trigger++)
@@ -143,7 +138,7 @@ static bool eviction_storm(const struct evidence *evidence, struct words *words)
     buf_printf(&words->evidence, ", mostly by %s, for ", eviction_trigger_name(most));
     units_time(&words->evidence, all.total_ns, 3);
     buf_str(&words->evidence, " of ");
-    units_time(&words->evidence, duration_of(summary), 3);
+    units_time(&words->evidence, evidence->lived_ns, 3);
     buf_char(&words->evidence, '.');
     words->next_step = steps[most] ? steps[most] : "Look in dmesg for what suspends or checkpoints it.";
     return true;
@@ -175,7 +170,7 @@ static bool busy_without_calls(const struct evidence *evidence, struct words *wo
     const struct summary *summary = evidence->summary;
     const struct call_filter *filter = &summary->process->origin->filter;
     /* Under a filter, its calls may only be hidden. */
-    if (summary->busy_ns < BUSY_NS || summary->busy_ns < duration_of(summary) / 3 || filter->failed ||
+    if (summary->busy_ns < BUSY_NS || summary->busy_ns < evidence->lived_ns / 3 || filter->failed ||
         filter->slower_than_ns || !ioctl_set_is_empty(&filter->excluded))
         return false;
     buf_printf(&words->evidence, "It used %.0f%% of a CPU for ",

@@ -26,6 +26,7 @@ struct evidence {
     const struct summary *summary;
     const struct ledger *ledger;
     const struct repeats *repeats;
+    uint64_t lived_ns; /* the part of the report's time in which the process existed */
 };
 
 void findings_examine(struct findings *findings, const struct evidence *evidence);

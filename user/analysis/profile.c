@@ -219,6 +219,8 @@ static void on_ending(struct profile *profile, const struct record *record)
         subject->eviction.depth = 0;
     }
     ledger_apply(subject->ledger, record);
+    if (record->type == RECORD_EXIT)
+        subject->exit_ns = record->time_ns;
     subject->forgotten = record->type == RECORD_FORGET;
 }
 
@@ -314,8 +316,11 @@ static void close_subject(struct profile *profile, struct subject *subject, stru
     if (whole->still_evicted)
         charge_stop(whole, &subject->eviction, stream->start_ns, stream->end_ns);
     stamp(whole, subject, stream);
+    const uint64_t from_ns = MAX(stream->start_ns, subject->process->start_ns);
+    const uint64_t to_ns = subject->exit_ns ? MIN(subject->exit_ns, stream->end_ns) : stream->end_ns;
+    const struct evidence evidence = {whole, subject->ledger, &figures->repeats, to_ns - MIN(from_ns, to_ns)};
     if (subject->process->pid)
-        findings_examine(&report->findings, &(struct evidence){whole, subject->ledger, &figures->repeats});
+        findings_examine(&report->findings, &evidence);
     if (profile->by & BY_GPU) {
         /* An eviction stops the queues on all of a process's GPUs. */
         struct summary *rest = gpu_summary(subject, 0);

@@ -13,6 +13,7 @@ struct subject {
     struct ledger *ledger;
     struct eviction_state eviction;
     uint32_t revision; /* of the process, as its user last saw it */
+    uint64_t exit_ns;  /* 0 while it lives */
     bool forgotten;
     void *figures; /* its user's */
     UT_hash_handle hh;
