@@ -56,7 +56,7 @@ VERIFIED_ONCE int keep_entry_arrays(__u32 slot, __u32 count)
 static __always_inline int enter(__u64 file, __u32 cmd, __u64 arg)
 {
     const __u32 tid = bpf_get_current_pid_tgid();
-    const __u32 slot = slot_at_entry(tid);
+    const __u64 slot = slot_at_entry(tid);
     if (slot == SLOT_IGNORED)
         return 0;
     const struct plan *plan = plan_of(cmd);
@@ -123,7 +123,7 @@ static __always_inline void account(struct thread *thread, __u32 slot, __s32 ret
 static __always_inline int leave(__u32 cmd, __u64 arg, __s32 ret, const void *registers)
 {
     const __u32 tid = bpf_get_current_pid_tgid();
-    const __u32 slot = slot_at_exit(tid);
+    const __u64 slot = slot_at_exit(tid);
     if (slot == SLOT_IGNORED || !state.running)
         return 0;
     struct thread *thread = thread_in(slot);

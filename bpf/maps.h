@@ -112,9 +112,8 @@ static __always_inline struct scratch *this_scratch(void)
 /* The plans never change once loaded; they are volatile only to keep their zeros out of the code. */
 static __always_inline const struct plan *plan_of(__u32 cmd)
 {
-    __u64 nr = cmd;
-    PIN(nr);
-    const struct plan *plan = (const struct plan *)&plans[CMD_NR(nr)];
+    __u64 nr = CMD_NR(cmd);
+    const struct plan *plan = (const struct plan *)&plans[nr];
     PIN(plan);
     return plan;
 }

@@ -62,7 +62,7 @@ VERIFIED_ONCE int take_seat(__u32 tid)
     return (int)slot;
 }
 
-static __always_inline __u32 slot_at_entry(__u32 tid)
+static __always_inline __u64 slot_at_entry(__u32 tid)
 {
     __u64 *hint = hint_of(tid);
     const __u64 stamp = state.generation | (__u64)tid << HINT_TID_SHIFT;
@@ -76,7 +76,7 @@ static __always_inline __u32 slot_at_entry(__u32 tid)
     return slot;
 }
 
-static __always_inline __u32 slot_at_exit(__u32 tid)
+static __always_inline __u64 slot_at_exit(__u32 tid)
 {
     const __u64 hint = *hint_of(tid);
     if (LIKELY(hint_names(hint, tid)))

@@ -41,9 +41,7 @@ static __always_inline bool tally(const struct thread *thread, const struct plan
             return false;
         cell->who = thread->who;
     }
-    __u64 step = bucket;
-    PIN(step);
-    cell->counts[step % BUCKET_STEPS]++;
+    cell->counts[bucket % BUCKET_STEPS]++;
     cell->total_ns += duration_ns;
     widen(cell, duration_ns);
     return true;

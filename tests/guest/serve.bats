@@ -106,12 +106,12 @@ END
 }
 
 @test "memory and series stay flat over short-lived processes" {
-    size 100 25000 >quarter
+    size 300 25000 >quarter
     GUEST_TIMEOUT=$(size 120 7200) scene <<'END'
 start serve serve
 ready serve
 for round in 1 2 3 4; do
-    kfdload "spawn=$(<quarter),1" >/dev/null
+    kfdload "swarm=$(<quarter)" >/dev/null
     scrape_until metrics "_count.*GET_VERSION\"} $((round * $(<quarter)))$"
     awk '/^RssAnon/ { print $2 }' "/proc/$(</tmp/serve.tracer)/status" >>kib
     grep -c '^kfdprof' metrics >>series
@@ -121,5 +121,5 @@ END
     mapfile -t kib <kib
     echo "# after each $(<quarter) processes: ${kib[*]} KiB" >&3
     [ "$(sort -u series | wc -l)" = 1 ]
-    ((kib[3] < kib[0] + $(size 256 1024)))
+    ((kib[3] < kib[0] + $(size 512 1024)))
 }

@@ -76,13 +76,16 @@ int front_open(struct front *front, const struct address *address, struct error 
                          "cannot start its HTTP process: %s. Raise the limits on processes and files.",
                          strerror(code));
     front->pid = pid;
-    if (recv(front->channel, error, sizeof(*error), 0) != sizeof(*error))
-        return has_died(error);
-    return error->text[0] ? -EPERM : 0;
+    return 0;
 }
 
 int front_listen(struct front *front, struct error *error)
 {
+    /* Only now, so that a machine that cannot be traced gets the same error as from any other view. */
+    if (recv(front->channel, error, sizeof(*error), 0) != sizeof(*error))
+        return has_died(error);
+    if (error->text[0])
+        return -EPERM;
     if (listen(front->listener, BACKLOG))
         return cannot_listen(front, errno, error);
     close(front->listener);

@@ -6,6 +6,7 @@
 #include <err.h>
 #include <errno.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -49,6 +50,25 @@ static void spawn(const struct invocation *step)
             _exit(0);
         }
         if (reap(pid))
+            errx(1, "a child failed");
+    }
+}
+
+static int call_once(void *unused)
+{
+    (void)unused;
+    get_versions(1);
+    return 0;
+}
+
+/* Copying an address space is most of what a process costs an emulator, so these share their parent's. */
+static void swarm(const struct invocation *step)
+{
+    static _Alignas(16) char stack[1 << 16];
+    kfd_fd();
+    for (uint64_t left = argument(step, 0, 0); left; left--) {
+        pid_t pid = clone(call_once, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+        if (pid < 0 || reap(pid))
             errx(1, "a child failed");
     }
 }
@@ -199,7 +219,8 @@ static void kill_step(const struct invocation *step)
 
 const struct step process_steps[] = {
     {"spawn", "=N[,CALLS]", "N children in turn: each opens, calls GET_VERSION and exits", 1, spawn},
-    {"crowd", "=N[,CALLS]", "the same, but they stay until this process ends", 1, crowd},
+    {"swarm", "=N", "N children in turn, but quicker: each one's GET_VERSION gets EBADF", 1, swarm},
+    {"crowd", "=N[,CALLS]", "as spawn, but they stay until this process ends", 1, crowd},
     {"ebadf", "[=CALLS]", "a child uses the inherited descriptor; prints `child PID`", 0, ebadf},
     {"fork", "", "a child runs the remaining steps", 0, continue_in_child},
     {"exec", "[=PROGRAM]", "print the counts, then exec kfdload or PROGRAM with the rest", 0, exec},
