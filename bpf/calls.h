@@ -12,6 +12,8 @@
 VERIFIED_ONCE int enter_crowded(__u32 tid, __u32 cmd)
 {
     struct seat *seat = bpf_map_lookup_elem(&seats, &tid);
+    if (!state.running)
+        return 0;
     if (!seat || seat->start_ns)
         count_one(&state.lost_calls);
     if (seat) {
@@ -68,7 +70,9 @@ static __always_inline int enter(__u64 file, __u32 cmd, __u64 arg)
         return 0;
     }
     if (UNLIKELY(thread->start_ns)) {
-        /* The kernel skipped the last call's exit hook. */
+        /* Tracing has just stopped, or else the kernel skipped the last call's exit hook. */
+        if (!state.running)
+            return 0;
         thread->start_ns = 0;
         count_one(&state.lost_calls);
     }

@@ -98,7 +98,8 @@ static __always_inline void enrol(const struct wire_identity *who)
 {
     if (bpf_map_lookup_elem(&processes, &who->host_pid))
         return;
-    const long result = bpf_map_update_elem(&processes, &who->host_pid, who, BPF_NOEXIST);
+    /* Before Linux 6.4, a map's error is not sign-extended to the long that the helper declares. */
+    const int result = (int)bpf_map_update_elem(&processes, &who->host_pid, who, BPF_NOEXIST);
     if (!result)
         announce(WIRE_HELLO, who);
     else if (result != -EEXIST)

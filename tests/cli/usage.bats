@@ -90,3 +90,33 @@ refuses() {
 @test "what the user typed cannot reach the terminal as an escape" {
     refuses 2 '\x1b[2J' -d $'\e[2J'
 }
+
+@test "when one output fails, the others' earlier files are not replaced" {
+    echo earlier >old.csv
+    run -1 kfdprof -r "$BATS_TEST_DIRNAME/../replay/v1.kfd" --csv old.csv --json /dev/full
+    [[ $output == *'old.csv was not replaced'*old.csv.partial* && $(<old.csv) == earlier ]]
+    grep -q AMDKFD_IOC_ old.csv.partial
+}
+
+@test "a second signal ends a write to a pipe that nobody reads" {
+    mkfifo pipe
+    exec {held}<>pipe
+    kfdprof trace -r "$BATS_TEST_DIRNAME/../replay/hip.kfd" -o pipe 2>err &
+    read -r _ <&"$held"
+    for _ in {1..300}; do
+        kill -TERM $! 2>/dev/null || break
+        sleep 0.1
+    done
+    run ! kill -KILL $!
+}
+
+@test "-r takes what a glob expands to, and a gate does not pass on nothing" {
+    samples=("$BATS_TEST_DIRNAME"/../replay/{v1,hip}.kfd)
+    [ "$(kfdprof -r "${samples[@]}" --json - | jq '.sources | length')" = 2 ]
+    kfdprof diff "${samples[1]}" "${samples[1]}" --fail-above 5
+    run -1 kfdprof diff "${samples[@]}" --fail-above 5 --comm typo
+    [[ $output == *'cannot judge'*'has no calls'* ]]
+    head -c 40000 "${samples[1]}" >half.kfd
+    run -1 kfdprof diff "${samples[1]}" half.kfd --fail-above 5
+    [[ $output == *'half.kfd is not whole'* ]]
+}

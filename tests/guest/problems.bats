@@ -49,7 +49,7 @@ finds() {
 }
 
 @test "--by gpu names each GPU, and keeps every call" {
-    says gpus.txt '^GPU 0x697d \(gfx942 at 0000:c2:00.0\), 1 process: ' '^GPU 0x66a4 ' '^no one GPU'
+    says gpus.txt '^GPU 0x697d \(gfx942 at 0000:c2:00.0\), 1 process: ' '^GPU 0x66a4 ' '^no particular GPU'
     same "$(made_by_ioctl healthy.out)" "$(seen_by_ioctl gpus.json)"
 }
 

@@ -54,7 +54,7 @@ kill -USR1 "$(<pid)"
 END
     holds out.json '.processes[0] | .partial and .gaps == ["late", "unseen"]' ".processes[0].bytes.live == 2 * $MIB" \
         ".processes[0].gpus[] | select(.gpu_id == 27005) | [.driver.vram_bytes, .driver.queues] == [66 * $MIB, 1]"
-    grep -qF 'The ledger is partial: tracing began after the process did' out.txt
+    grep -qF 'The ledger is partial: tracing (or --from) began after the process did' out.txt
     grep -qF 'The driver counts 66.0 MiB of VRAM and 1 queue.' out.txt
 }
 

@@ -160,6 +160,36 @@ static void a_process_that_is_gone_makes_room_after_its_report(void **state)
     stream_free(stream);
 }
 
+static void a_fault_is_kept_though_its_gpu_has_no_calls(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_GPU, 10);
+    struct summary summary = {.process = stream->process, .gpu_id = 2};
+    summary_add_fault(&summary, &(struct fault){.process = stream->process, .count = 1});
+    assert_false(summary_is_empty(&summary));
+    summary_clear(&summary);
+    stream_free(stream);
+}
+
+static void a_loss_spoils_no_ledger_of_a_process_that_began_later(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 10);
+    struct subjects subjects = {0};
+    struct record loss = {
+        .type = RECORD_LOSS, .origin = &stream->origin, .time_ns = 200 * SECOND, .loss = {LOSS_CALLS, 1}};
+    subjects_lose(&subjects, &loss);
+    stream->processes[1]->start_ns = 201 * SECOND;
+    const struct ledger *earlier = subjects_add(&subjects, stream->processes[0])->ledger;
+    const struct ledger *later = subjects_add(&subjects, stream->processes[1])->ledger;
+    assert_int_equal(ledger_totals(earlier)->gaps, GAP_LOST);
+    assert_int_equal(ledger_totals(later)->gaps, 0);
+    subjects_lose(&subjects, &loss);
+    assert_int_equal(ledger_totals(later)->gaps, GAP_LOST);
+    subjects_clear(&subjects);
+    stream_free(stream);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +198,8 @@ int main(void)
         cmocka_unit_test(hundreds_of_processes_fit_a_screen_and_no_failure_is_hidden),
         cmocka_unit_test(groups_add_up_what_their_processes_share),
         cmocka_unit_test(an_eviction_is_one_for_all_gpus_and_is_shared_between_intervals),
+        cmocka_unit_test(a_fault_is_kept_though_its_gpu_has_no_calls),
+        cmocka_unit_test(a_loss_spoils_no_ledger_of_a_process_that_began_later),
         cmocka_unit_test(a_process_that_is_gone_makes_room_after_its_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -137,7 +137,7 @@ static void a_partial_ledger_has_the_drivers_totals_beside_it(void **state)
     scene->process->start_ns = 0;
     tell(scene, (struct record){.type = RECORD_USAGE, .usage = {1, 2, 3 * GIB, 0}});
     const char *text = text_at(scene, 2);
-    assert_non_null(strstr(text, "The ledger is partial: tracing began after the process did."));
+    assert_non_null(strstr(text, "The ledger is partial: tracing (or --from) began after the process did."));
     assert_non_null(strstr(text, "The driver counts 3.00 GiB of VRAM and 2 queues."));
 }
 

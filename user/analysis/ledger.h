@@ -151,7 +151,7 @@ struct location ledger_locate(const struct ledger *ledger, uint64_t address, uin
 /* "VRAM", "GTT", "USERPTR", "imported", "doorbell/MMIO", "SVM"; and as JSON keys: "vram", ... */
 const char *memory_kind_name(enum memory_kind kind);
 const char *memory_kind_key(enum memory_kind kind);
-/* Of one gap: a JSON word, "late", and a clause, "tracing began after the process did". */
+/* Of one gap: a JSON word, "late", and a clause, such as "records were lost". */
 const char *ledger_gap_key(enum ledger_gap gap);
 const char *ledger_gap_reason(enum ledger_gap gap);
 

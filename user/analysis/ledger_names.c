@@ -29,7 +29,7 @@ static struct words words_of_gap(enum ledger_gap gap)
 {
     switch (gap) {
     case GAP_LATE:
-        return (struct words){"late", "tracing began after the process did"};
+        return (struct words){"late", "tracing (or --from) began after the process did"};
     case GAP_LOST:
         return (struct words){"lost", "records were lost"};
     case GAP_FILTERED:

@@ -15,7 +15,10 @@ struct subject *subjects_add(struct subjects *subjects, struct process *process)
     struct subject *subject = mem_alloc(1, sizeof(*subject));
     subject->process = process_hold(process);
     subject->ledger = ledger_new(process);
-    ledger_add_gaps(subject->ledger, subjects->gaps);
+    const bool is_harmed = subjects->loss_unix_ns &&
+                           origin_unix_ns(process->origin, process->start_ns) <= subjects->loss_unix_ns;
+    ledger_add_gaps(subject->ledger, subjects->gaps | (is_harmed ? GAP_LOST : 0));
+    subjects->has_unharmed |= !is_harmed;
     HASH_ADD_PTR(subjects->all, process, subject);
     return subject;
 }
@@ -52,11 +55,13 @@ size_t subjects_count(const struct subjects *subjects)
 
 void subjects_lose(struct subjects *subjects, const struct record *loss)
 {
-    const uint32_t gaps = ledger_gaps_of_loss(loss->loss.kind);
-    /* A storm brings a LOSS every few calls, and after the first they change nothing. */
-    if (!(gaps & ~subjects->gaps) && loss->loss.kind != LOSS_EVENTS)
+    if (!ledger_gaps_of_loss(loss->loss.kind))
         return;
-    subjects->gaps |= gaps;
+    subjects->loss_unix_ns = MAX(subjects->loss_unix_ns, origin_unix_ns(loss->origin, loss->time_ns));
+    /* A storm brings a LOSS every few calls, and after the first they change nothing. */
+    if (!subjects->has_unharmed && loss->loss.kind != LOSS_EVENTS)
+        return;
+    subjects->has_unharmed = false;
     for (struct subject *subject = subjects->all; subject; subject = subject->hh.next) {
         ledger_apply(subject->ledger, loss);
         /* It may have been a restore, without which the process would seem stopped for ever. */

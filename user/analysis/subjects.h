@@ -24,6 +24,9 @@ struct subjects {
     struct subject *all; /* in the order met */
     struct subject *latest;
     uint32_t gaps; /* enum ledger_gap: what every ledger lacks, a new one too */
+    /* The latest loss, which cannot be of a process that began after it; and whether there is such a one. */
+    uint64_t loss_unix_ns;
+    bool has_unharmed;
 };
 
 /* A GPU exception that a wait returned, and what its address was at that moment. */

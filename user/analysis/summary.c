@@ -223,8 +223,8 @@ bool summary_is_empty(const struct summary *summary)
 {
     const struct eviction_stats evictions = summary_totals(summary).evictions;
     return !summary->ioctl_count && !summary->failures.count && !summary->at_start.count &&
-           !summary->at_end.count && !evictions.count && !evictions.total_ns && !summary->opens &&
-           !summary->busy_ns;
+           !summary->at_end.count && !evictions.count && !evictions.total_ns && !summary->fault_count &&
+           !summary->opens && !summary->busy_ns;
 }
 
 uint64_t ioctl_bytes_per_second(const struct ioctl_stats *stats)

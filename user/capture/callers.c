@@ -8,6 +8,18 @@ uint32_t callers_slots(const struct loader *loader)
     return MIN(used, loader->thread_count);
 }
 
+bool callers_read(const struct loader *loader, uint32_t slot, struct thread *call)
+{
+    const volatile struct thread *live = &loader->threads[slot];
+    const uint64_t start_ns = __atomic_load_n(&live->start_ns, __ATOMIC_ACQUIRE);
+    if (!start_ns)
+        return false;
+    *call = *live;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    /* Otherwise the call ended while it was being copied. */
+    return live->start_ns == start_ns;
+}
+
 struct id_list callers_list(const struct loader *loader)
 {
     struct id_list list = {0};

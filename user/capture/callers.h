@@ -7,6 +7,8 @@
 
 /* The slots that have ever been taken. */
 uint32_t callers_slots(const struct loader *loader);
+/* Copies a slot, and gives whether it holds a call in progress. */
+bool callers_read(const struct loader *loader, uint32_t slot, struct thread *call);
 /* The caller frees `ids`. */
 struct id_list callers_list(const struct loader *loader);
 

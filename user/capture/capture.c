@@ -5,8 +5,10 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "abi/abi.h"
 #include "base/mem.h"
 #include "base/units.h"
+#include "capture/callers.h"
 #include "capture/cells.h"
 #include "capture/census.h"
 #include "capture/cgroup.h"
@@ -214,6 +216,16 @@ bool capture_drain(struct capture *capture)
     return ring_drain(capture->ring, DRAIN_BYTES);
 }
 
+/* CPU time may be going into a call that has not returned yet. */
+static void note_working(struct capture *capture)
+{
+    struct thread call;
+    for (uint32_t slot = 0; slot < callers_slots(capture->loader); slot++) {
+        if (callers_read(capture->loader, slot, &call) && !(abi_plan(CMD_NR(call.cmd))->flags & PLAN_WAIT))
+            roster_meet(&capture->roster, &call.who)->called = true;
+    }
+}
+
 /* What follows the ring's records and the tallies in a tick. */
 static void sum_up(struct capture *capture, uint64_t now_ns, bool usage)
 {
@@ -223,6 +235,7 @@ static void sum_up(struct capture *capture, uint64_t now_ns, bool usage)
     send_loss(capture, LOSS_EVENTS, state->lost_events, now_ns);
     send_loss(capture, LOSS_CHILDREN, state->lost_children + capture->unfollowed, now_ns);
     send_loss(capture, LOSS_STACKS, state->lost_stacks, now_ns);
+    note_working(capture);
     roster_tick(&capture->roster, now_ns, capture->doubtful_ticks > 0);
     capture->doubtful_ticks -= capture->doubtful_ticks > 0;
     if (usage)

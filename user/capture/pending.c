@@ -11,7 +11,15 @@
 #include "capture/sleepers.h"
 #include "capture/sysfs.h"
 
+/* What a call's pointers led to. It is read once: a read wakes a thread, and may wait for a stuck process. */
+struct peeked {
+    uint64_t start_ns;
+    struct buf parts;
+};
+
 struct earlier {
+    struct thread *snapshot; /* null until it is read */
+    struct peeked arrays;
     struct process *process;
     struct sleeper call;
     uint64_t since_ns;
@@ -27,7 +35,8 @@ struct pending {
     /* The memory of the process whose call was sent last. */
     const struct process *peeked;
     int memory;
-    struct buf parts;
+    struct peeked *arrays; /* by slot */
+    size_t slot_count;
 };
 
 static void find_earlier(struct pending *pending, struct process *process, dev_t device,
@@ -39,8 +48,11 @@ static void find_earlier(struct pending *pending, struct process *process, dev_t
         if (sleepers_read(process->pid, tids.ids[i], &call) &&
             !ioctl_set_has(&pending->request->calls.excluded, CMD_NR(call.cmd)) &&
             sysfs_is_device(device, process->pid, tids.ids[i], call.fd))
-            *MEM_PUSH(pending->earlier, pending->earlier_count) = (struct earlier){
-                process_hold(process), call, sleepers_since(clocks, process->pid, tids.ids[i]), tids.ids[i]};
+            *MEM_PUSH(pending->earlier, pending->earlier_count) =
+                (struct earlier){.process = process_hold(process),
+                                 .call = call,
+                                 .since_ns = sleepers_since(clocks, process->pid, tids.ids[i]),
+                                 .tid = tids.ids[i]};
     }
     free(tids.ids);
 }
@@ -57,14 +69,23 @@ struct pending *pending_new(const struct loader *loader, const struct request *r
     return pending;
 }
 
+static void release_earlier(struct earlier *earlier)
+{
+    process_release(earlier->process);
+    free(earlier->snapshot);
+    buf_free(&earlier->arrays.parts);
+}
+
 void pending_free(struct pending *pending)
 {
     if (!pending)
         return;
     for (size_t i = 0; i < pending->earlier_count; i++)
-        process_release(pending->earlier[i].process);
+        release_earlier(&pending->earlier[i]);
     free(pending->earlier);
-    buf_free(&pending->parts);
+    for (size_t i = 0; i < pending->slot_count; i++)
+        buf_free(&pending->arrays[i].parts);
+    free(pending->arrays);
     free(pending);
 }
 
@@ -88,7 +109,8 @@ static uint64_t field(const struct snapshot *snapshot, size_t offset, size_t siz
 }
 
 /* The arrays that the caller passed, by the same plan as the probes follow. */
-static void add_array(struct pending *pending, const struct snapshot *snapshot, const struct plan_array *rule)
+static void add_array(struct buf *parts, int memory, const struct snapshot *snapshot,
+                      const struct plan_array *rule)
 {
     const struct part shape = {
         .pointer_offset = rule->pointer_offset,
@@ -102,19 +124,19 @@ static void add_array(struct pending *pending, const struct snapshot *snapshot, 
         return;
     struct part part = shape;
     part.size = MIN(part.total, PLAN_MAX_ARRAY_BYTES / part.stride) * part.stride;
-    char *room = memset(buf_room(&pending->parts, sizeof(part) + ALIGN8(part.size)), 0,
-                        sizeof(part) + ALIGN8(part.size));
-    if (!peek(pending->memory, field(snapshot, rule->pointer_offset, 8), room + sizeof(part), part.size)) {
+    char *room =
+        memset(buf_room(parts, sizeof(part) + ALIGN8(part.size)), 0, sizeof(part) + ALIGN8(part.size));
+    if (!peek(memory, field(snapshot, rule->pointer_offset, 8), room + sizeof(part), part.size)) {
         part.flags |= PART_UNREADABLE;
         part.size = 0;
     }
     memcpy(room, &part, sizeof(part));
-    pending->parts.size += sizeof(part) + ALIGN8(part.size);
+    parts->size += sizeof(part) + ALIGN8(part.size);
 }
 
 /* `call` has the entry snapshot, or is flagged as unreadable. */
-static void send(struct pending *pending, const struct member *member, struct thread *call, uint64_t now_ns,
-                 bool began_earlier)
+static void send(struct pending *pending, const struct member *member, struct thread *call,
+                 struct peeked *arrays, uint64_t now_ns, bool began_earlier)
 {
     const bool unreadable = call->flags & THREAD_IN_UNREADABLE;
     struct record record = {
@@ -134,13 +156,16 @@ static void send(struct pending *pending, const struct member *member, struct th
     struct snapshot *snapshot = &record.call.snapshot;
     abi_redact(call->cmd, call->in, snapshot->in_size);
     const struct plan *plan = abi_plan(CMD_NR(call->cmd));
-    pending->parts.size = 0;
-    for (size_t i = 0; i < plan->array_count && !unreadable; i++) {
-        look_at(pending, member, call->tid);
-        add_array(pending, snapshot, &plan->arrays[i]);
+    if (arrays->start_ns != call->start_ns) {
+        arrays->start_ns = call->start_ns;
+        arrays->parts.size = 0;
+        for (size_t i = 0; i < plan->array_count && !unreadable; i++) {
+            look_at(pending, member, call->tid);
+            add_array(&arrays->parts, pending->memory, snapshot, &plan->arrays[i]);
+        }
     }
-    snapshot->parts = (const uint8_t *)pending->parts.data;
-    snapshot->parts_size = (uint32_t)pending->parts.size;
+    snapshot->parts = (const uint8_t *)arrays->parts.data;
+    snapshot->parts_size = (uint32_t)arrays->parts.size;
     pending->roster->consumer->consume(pending->roster->consumer->self, &record);
 }
 
@@ -153,8 +178,8 @@ static const struct member *member_of(const struct roster *roster, const struct 
 }
 
 /* False once the call is over: the thread is elsewhere, or has begun another that the probes saw. */
-static bool send_earlier(struct pending *pending, const struct earlier *earlier,
-                         const struct id_list *callers, uint64_t now_ns)
+static bool send_earlier(struct pending *pending, struct earlier *earlier, const struct id_list *callers,
+                         uint64_t now_ns)
 {
     const struct member *member = member_of(pending->roster, earlier->process);
     struct sleeper now;
@@ -162,30 +187,30 @@ static bool send_earlier(struct pending *pending, const struct earlier *earlier,
         !sleepers_read(earlier->process->pid, earlier->tid, &now) ||
         memcmp(&now, &earlier->call, sizeof(now)) != 0)
         return false;
-    struct thread call = {.start_ns = earlier->since_ns,
-                          .arg = now.arg,
-                          .cmd = now.cmd,
-                          .in_size = MIN(CMD_SIZE(now.cmd), PLAN_MAX_ARGS),
-                          .tid = earlier->tid};
-    look_at(pending, member, earlier->tid);
-    if (call.in_size && !peek(pending->memory, call.arg, call.in, call.in_size))
-        call.flags = THREAD_IN_UNREADABLE;
-    send(pending, member, &call, now_ns, true);
+    if (!earlier->snapshot) {
+        struct thread call = {.start_ns = earlier->since_ns,
+                              .arg = now.arg,
+                              .cmd = now.cmd,
+                              .in_size = MIN(CMD_SIZE(now.cmd), PLAN_MAX_ARGS),
+                              .tid = earlier->tid};
+        look_at(pending, member, earlier->tid);
+        if (call.in_size && !peek(pending->memory, call.arg, call.in, call.in_size))
+            call.flags = THREAD_IN_UNREADABLE;
+        earlier->snapshot = mem_copy(&call, sizeof(call));
+    }
+    send(pending, member, earlier->snapshot, &earlier->arrays, now_ns, true);
     return true;
 }
 
 static void send_slots(struct pending *pending, uint64_t now_ns)
 {
-    for (uint32_t slot = 0; slot < callers_slots(pending->loader); slot++) {
-        const volatile struct thread *live = &pending->loader->threads[slot];
-        const uint64_t start_ns = __atomic_load_n(&live->start_ns, __ATOMIC_ACQUIRE);
-        if (!start_ns || start_ns > now_ns)
-            continue;
-        struct thread call = *live;
-        __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        /* Otherwise the call ended while it was being copied. */
-        if (live->start_ns == start_ns)
-            send(pending, roster_meet(pending->roster, &call.who), &call, now_ns, false);
+    while (pending->slot_count < callers_slots(pending->loader))
+        (void)MEM_PUSH(pending->arrays, pending->slot_count);
+    struct thread call;
+    for (uint32_t slot = 0; slot < pending->slot_count; slot++) {
+        if (callers_read(pending->loader, slot, &call) && call.start_ns <= now_ns)
+            send(pending, roster_meet(pending->roster, &call.who), &call, &pending->arrays[slot], now_ns,
+                 false);
     }
 }
 
@@ -208,7 +233,7 @@ static void send_crowded(struct pending *pending, uint64_t now_ns)
                                   .flags = THREAD_IN_UNREADABLE,
                                   .tid = tids[i]};
             if (call.start_ns && call.start_ns <= now_ns)
-                send(pending, &pending->roster->other, &call, now_ns, false);
+                send(pending, &pending->roster->other, &call, &(struct peeked){0}, now_ns, false);
         }
     }
 }
@@ -222,7 +247,7 @@ void pending_send_earlier(struct pending *pending, uint64_t now_ns)
         if (send_earlier(pending, &pending->earlier[i], &callers, now_ns))
             pending->earlier[kept++] = pending->earlier[i];
         else
-            process_release(pending->earlier[i].process);
+            release_earlier(&pending->earlier[i]);
     }
     pending->earlier_count = kept;
     free(callers.ids);

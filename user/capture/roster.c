@@ -209,6 +209,8 @@ void roster_tick(struct roster *roster, uint64_t now_ns, bool doubt)
             /* The doubt outlasts a process that lives: it may be the probes' table that had no room for it.
              */
             member->unwatched |= doubt;
+            /* Calls under "other" could be anyone's. */
+            member->called |= roster->other.called;
             if (!member->unwatched || still_lives(member))
                 read_cpu(roster, member, now_ns);
             else if (member->gone)
@@ -218,4 +220,5 @@ void roster_tick(struct roster *roster, uint64_t now_ns, bool doubt)
         }
         member->leaving = member->exited;
     }
+    roster->other.called = false;
 }

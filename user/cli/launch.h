@@ -10,6 +10,7 @@ struct launch {
     pid_t pid; /* 0 if there is none */
     int gate;  /* -1 once the command has been let go */
     bool has_caller_environment;
+    int signals_passed; /* how many of kfdprof's own it has been given */
     bool exited;
     int status; /* as a shell gives it */
 };

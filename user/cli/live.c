@@ -96,6 +96,7 @@ static void heed_signals(struct live *live, uint64_t now_ns)
     if (!signal.count || live->interrupted)
         return;
     live->interrupted = true;
+    live->launch->signals_passed = signal.count;
     if (signal.from_terminal && isatty(STDERR_FILENO))
         say("%s", "");
     if (live->launch->pid && !signal.from_terminal)

@@ -78,15 +78,15 @@ static int run_view(const struct options *options, const struct account *sudoer,
 /* The command is never killed for kfdprof's sake: it is waited for, until the user gives up on that. */
 static int command_status(struct launch *launch)
 {
-    signals_forget();
     if (!launch_exited(launch, false))
         say("No longer tracing. Waiting for %s (PID %d) to exit.", launch->name, launch->pid);
-    while (!launch_exited(launch, true)) {
+    for (bool wait = false; !launch_exited(launch, wait); wait = true) {
         const struct interruption signal = signals_seen();
-        if (signal.count && !signal.from_terminal)
+        if (signal.count <= launch->signals_passed)
+            continue;
+        if (!signal.from_terminal)
             kill(launch->pid, signal.number);
-        if (signal.count)
-            return 128 + signal.number;
+        return 128 + signal.number;
     }
     return launch->status;
 }

@@ -68,6 +68,9 @@ static int take_operand(struct parser *parser, const char *word)
         if (text_distance(word, view_table[view].name) <= (strlen(word) > 4 ? 2U : 1U))
             similar = view_table[view].name;
     }
+    /* As from `-r *.kfd`. */
+    if (options->recordings.count && !similar)
+        return values_take(options, OPTION_READ, word, parser->error);
     if (!parser->has_view && strcmp(word, "help") == 0) {
         options->given[OPTION_HELP] = "";
         return 0;

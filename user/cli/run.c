@@ -108,9 +108,16 @@ int run_close(struct run *run)
         struct stage *stage = run->stages[--run->stage_count];
         stage->destroy(stage);
     }
+    bool keep = run->finished && !run->failed;
+    for (enum option_id id = 0; id < OPTION_COUNT && run->finished; id++) {
+        if (run->sinks[id]) {
+            sink_flush(run->sinks[id]);
+            keep &= !run->sinks[id]->error || run->sinks[id]->error == EPIPE;
+        }
+    }
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         struct error error;
-        if (run->sinks[id] && sink_close(run->sinks[id], run->finished, &error))
+        if (run->sinks[id] && sink_close(run->sinks[id], keep, &error))
             run->failed = say_error(&error);
         run->sinks[id] = NULL;
     }

@@ -53,7 +53,7 @@ bool run_flush(struct run *run);
 /* Lets the stages finish. The origins must last until here. */
 void run_finish(struct run *run);
 /* Destroys the stages, closes the outputs, and returns STATUS_OK or STATUS_FAILED. Unless the run has
- * finished, earlier files stay as they were. */
+ * finished with no failure, earlier files stay as they were. */
 int run_close(struct run *run);
 /* How the text is to look. */
 struct style run_style(const struct run *run);

@@ -41,8 +41,3 @@ struct interruption signals_seen(void)
 {
     return (struct interruption){seen.count, seen.number, seen.from_terminal != 0};
 }
-
-void signals_forget(void)
-{
-    seen.count = 0;
-}

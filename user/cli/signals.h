@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 struct interruption {
-    int count; /* since signals_forget */
+    int count;
     int number;
     /* From the terminal, which sent it to a launched command too. */
     bool from_terminal;
@@ -16,6 +16,5 @@ void signals_ignore_write_faults(void);
 /* SIGINT, SIGTERM, and SIGHUP unless it is ignored. SIGCHLD only interrupts. */
 void signals_catch(void);
 struct interruption signals_seen(void);
-void signals_forget(void);
 
 #endif

@@ -44,12 +44,27 @@ static int open_stream(struct sink *sink)
     return -EXDEV;
 }
 
+/* An earlier file is moved aside, so it must be movable. */
+static bool is_fixed(const struct destination *place)
+{
+    const uint64_t fixed = STATX_ATTR_MOUNT_ROOT | STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND;
+    struct statx file;
+    struct stat folder;
+    if (statx(place->directory, place->name, AT_SYMLINK_NOFOLLOW, 0, &file) == 0 &&
+        (file.stx_attributes & fixed))
+        return true;
+    return geteuid() != 0 && place->status.st_uid != geteuid() && fstat(place->directory, &folder) == 0 &&
+           (folder.st_mode & S_ISVTX) && folder.st_uid != geteuid();
+}
+
 /* Only making a file tells for sure that one can be made, what with quotas, full disks and NFS. */
 static int try_file(const struct sink *sink)
 {
     const struct destination *place = &sink->place;
     if (place->exists && geteuid() != 0 && faccessat(place->directory, place->name, W_OK, 0))
         return -errno;
+    if (place->exists && is_fixed(place))
+        return -EBUSY;
     /* Another user's file is root's to replace, where the directory is sticky. */
     if (place->exists && sink->as_owner && place->status.st_uid != sink->owner->uid)
         return -EACCES;
@@ -88,6 +103,9 @@ static int cannot_write(const char *path, int code, struct error *error)
     const char *remedy = "Choose another path.";
     if (code == ENOSPC || code == EDQUOT)
         remedy = "Free some space, or choose another path.";
+    else if (code == EBUSY)
+        remedy =
+            "It cannot be replaced: it is mounted there, immutable or another user's. Choose a new name.";
     else if (code == ENOENT)
         remedy = "Make its directory first.";
     return error_set(error, code, "cannot write %s: %s. %s",
@@ -184,8 +202,9 @@ void sink_flush(struct sink *sink)
             poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             sink_fail(sink, errno);
-        /* A reader that has stopped reading must not make the program unstoppable. */
-        if (done < sink->buf.size && signals && signals_seen().count > signals)
+        /* A reader that has stopped reading must not make the program unstoppable. A pager is slow on
+         * purpose, though, so it takes a second signal. */
+        if (done < sink->buf.size && signals_seen().count > MAX(signals, 1))
             sink_fail(sink, EINTR);
     }
     sink->buf.size = 0;
@@ -236,8 +255,10 @@ int sink_close(struct sink *sink, bool keep, struct error *error)
         unlinkat(sink->place.directory, sink->earlier, 0);
     use_rights(sink, false);
 
-    const int status = sink->error && sink->error != EPIPE ? cannot_write(sink->path, sink->error, error) : 0;
-    if (status && partial[0])
+    int status = sink->error && sink->error != EPIPE ? cannot_write(sink->path, sink->error, error) : 0;
+    if (!status && partial[0])
+        status = error_set(error, ECANCELED, "the run failed, so %s was not replaced.", sink->path);
+    if (partial[0])
         snprintf(error->text + strlen(error->text), sizeof(error->text) - strlen(error->text),
                  " The earlier file is untouched; what could be written is in %.255s.", partial);
     if (sink->place.directory >= 0)

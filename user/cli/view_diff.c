@@ -63,6 +63,20 @@ static void write_diff(struct run *run, const struct diff *diff)
     buf_free(&notes);
 }
 
+/* A gate must not pass for want of evidence. */
+static bool can_pass(const struct diff *diff, const char *const *names)
+{
+    for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
+        const struct report *report = diff->reports[side];
+        if (!report->calls || report->lost[LOSS_BLOCKS]) {
+            say("kfdprof: --fail-above cannot judge: %s %s. Record it again, or check the filters.",
+                names[side], report->calls ? "is not whole" : "has no calls to compare");
+            return false;
+        }
+    }
+    return true;
+}
+
 int view_diff(struct run *run)
 {
     const struct options *options = run->options;
@@ -86,6 +100,8 @@ int view_diff(struct run *run)
         write_diff(run, diff);
         run_finish(run);
         status = diff->above_count ? STATUS_ABOVE_THRESHOLD : STATUS_OK;
+        if (threshold && !status && !can_pass(diff, options->operands.items))
+            status = STATUS_FAILED;
         diff_free(diff);
     }
     for (size_t side = 0; side < DIFF_SIDES; side++) {

@@ -28,6 +28,11 @@ static void finish(struct stage *stage)
         threads_json(&json->buf, rows, count, view->threads.lost);
     if (text) {
         const struct style style = run_style(view->run);
+        if (!count)
+            buf_str(&text->buf,
+                    view->run->options->recordings.count
+                        ? "No thread was in a KFD call at that moment. --to TIME looks at another.\n"
+                        : "No running process that was asked for uses /dev/kfd.\n");
         threads_text(&text->buf, rows, count, &style, view->run->options->recordings.count > 1);
         losses_text(&text->buf, view->threads.lost);
         run_show(view->run);

@@ -44,7 +44,7 @@ static void add_side(struct buf *out, const struct diff *diff, enum diff_side si
         buf_str(out, " with Linux ");
         text_safe(out, report->origins[i]->kernel);
         if (report->origins[i]->filters[0]) {
-            buf_str(out, ", recorded with ");
+            buf_str(out, ", filtered by ");
             text_safe(out, report->origins[i]->filters);
         }
     }
@@ -189,7 +189,7 @@ static void add_new_failures(struct buf *out, const struct diff *diff, const str
 static void add_names(struct buf *out, const struct diff *diff)
 {
     if (diff->renamed) {
-        buf_str(out, "Each has one name of process, so A's ");
+        buf_str(out, "Each has processes of one name only, so A's ");
         text_safe(out, diff->reports[DIFF_A]->groups[0]->process->comm);
         buf_str(out, " is compared with B's ");
         text_safe(out, diff->reports[DIFF_B]->groups[0]->process->comm);

@@ -57,7 +57,7 @@ void names_labels(struct buf *out, const struct process *process)
 void names_gpu(struct buf *out, const struct origin *origin, uint32_t gpu_id)
 {
     const struct gpu *gpu = origin_gpu(origin, gpu_id);
-    buf_printf(out, gpu_id ? "GPU 0x%x" : "no one GPU", gpu_id);
+    buf_printf(out, gpu_id ? "GPU 0x%x" : "no particular GPU", gpu_id);
     if (gpu && gpu->name[0]) {
         buf_str(out, " (");
         text_safe(out, gpu->name);

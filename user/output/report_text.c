@@ -201,7 +201,7 @@ void report_text(struct buf *out, const struct report *report, const struct styl
     if (whole < report->group_count)
         the_rest(out, report, whole, style);
     /* Advice is for a report that leaves the reader with nothing. */
-    bool explained = report->findings.count || report->in_progress;
+    bool explained = report->findings.count || report->in_progress || report->lost[LOSS_BLOCKS];
     for (size_t i = 0; i < report->group_count; i++)
         explained |= report->groups[i]->failures.count > 0;
     if (!report->calls)

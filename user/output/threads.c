@@ -69,9 +69,6 @@ static void add_process(struct buf *out, const struct thread_row *rows, size_t c
 void threads_text(struct buf *out, const struct thread_row *rows, size_t count, const struct style *style,
                   bool with_host)
 {
-    if (!count)
-        buf_str(out,
-                "No thread is in a KFD call, and no running process that was asked for uses /dev/kfd.\n");
     for (size_t first = 0, end; first < count; first = end) {
         end = process_end(rows, first, count);
         buf_str(out, first ? "\n" : "");
