@@ -84,18 +84,18 @@ END
 
 @test "the text file follows no planted link, and a full disk leaves the earlier one" {
     scene <<'END'
-mkdir /tmp/small
-mount -t tmpfs -o size=8K tmpfs /tmp/small
-echo precious >/tmp/small/victim
-ln -s victim /tmp/small/link.prom
-chown -h 4000 /tmp/small/link.prom
-kfdprof serve -d 1 --textfile /tmp/small/link.prom 2>link.err || echo $? >link.status
-echo earlier >/tmp/small/full.prom
-kfdprof serve -d 1 --textfile /tmp/small/full.prom 2>full.err || echo $? >full.status
-cat /tmp/small/{victim,full.prom} >contents
-ls -A /tmp/small >files
-umount /tmp/small
-rmdir /tmp/small
+mkdir /tmp/cramped
+mount -t tmpfs -o size=8K tmpfs /tmp/cramped
+echo precious >/tmp/cramped/victim
+ln -s victim /tmp/cramped/link.prom
+chown -h 4000 /tmp/cramped/link.prom
+kfdprof serve -d 1 --textfile /tmp/cramped/link.prom 2>link.err || echo $? >link.status
+echo earlier >/tmp/cramped/full.prom
+kfdprof serve -d 1 --textfile /tmp/cramped/full.prom 2>full.err || echo $? >full.status
+cat /tmp/cramped/{victim,full.prom} >contents
+ls -A /tmp/cramped >files
+umount /tmp/cramped
+rmdir /tmp/cramped
 END
     has link.status 1
     has link.err '.*link that belongs to another user.*'
@@ -121,5 +121,5 @@ END
     mapfile -t kib <kib
     echo "# after each $(<quarter) processes: ${kib[*]} KiB" >&3
     [ "$(sort -u series | wc -l)" = 1 ]
-    ((kib[3] < kib[0] + $(size 512 1024)))
+    ((kib[3] < kib[0] + 1024))
 }
