@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sched.h>
 
 #include "base/mem.h"
 
@@ -14,13 +15,31 @@ struct batch {
     struct cell cells[BATCH];
 };
 
+/* During a map operation the kernel skips kprobes on that CPU, and before Linux 6.7 does not count them. To
+ * be preempted there would hide other tasks' calls for whole time slices. Gives the policy to go back to, or
+ * -1. */
+static int hold_cpu(void)
+{
+    const int policy = sched_getscheduler(0);
+    const bool is_ordinary = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
+    return is_ordinary && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0 ? policy : -1;
+}
+
+static void release_cpu(int policy)
+{
+    if (policy >= 0)
+        sched_setscheduler(0, policy, &(struct sched_param){0});
+}
+
 int cells_turn(const struct loader *loader)
 {
     const uint32_t epoch = loader->state->epoch;
     if (!loader->state->has_cells[epoch])
         return -1;
     loader->state->epoch = !epoch;
+    const int policy = hold_cpu();
     loader_fence(loader);
+    release_cpu(policy);
     return (int)epoch;
 }
 
@@ -73,8 +92,10 @@ int cells_collect(const struct loader *loader, uint32_t epoch, struct roster *ro
     if (!loader->state->has_cells[epoch])
         return 0;
     struct batch *batch = mem_alloc(1, sizeof(*batch));
+    const int policy = hold_cpu();
     int status = collect(loader->cells, epoch, batch, roster, time_ns);
     status = status ? status : collect(loader->other_cells, epoch, batch, roster, time_ns);
+    release_cpu(policy);
     loader->state->has_cells[epoch] = status != 0;
     free(batch);
     return status;
