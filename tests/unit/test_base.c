@@ -1,8 +1,9 @@
-/* Units, safe text and JSON. */
+/* Units, paths, safe text and JSON. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "random_stream.h"
 #include "stream.h"
@@ -113,6 +114,16 @@ static void hostile_text_stays_text(void **state)
     assert_int_equal(text_distance("TRACE", "tarce"), 1);
 }
 
+static void a_path_is_not_within_one_that_only_begins_alike(void **state)
+{
+    (void)state;
+    assert_true(path_within("/job_1/step", "/job_1/"));
+    assert_true(path_within("/jobs/1", "jobs//1"));
+    assert_true(path_within("/job_1", "/"));
+    assert_false(path_within("/job_12", "/job_1"));
+    assert_false(path_within("/job_1", "/job_1/step"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +132,7 @@ int main(void)
         cmocka_unit_test(rounding_carries_into_the_next_unit),
         cmocka_unit_test(numbers_equal_printf),
         cmocka_unit_test(hostile_text_stays_text),
+        cmocka_unit_test(a_path_is_not_within_one_that_only_begins_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

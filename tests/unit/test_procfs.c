@@ -3,7 +3,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/cgroup.h"
 #include "capture/sleepers.h"
 #include "capture/sysfs.h"
 #include "stream.h"
@@ -53,21 +52,12 @@ static void a_gpu_is_named_from_its_properties(void **state)
     assert_string_equal(gpu.name, "gfx1101");
 }
 
-static void a_cgroup_is_not_within_one_that_only_begins_alike(void **state)
-{
-    (void)state;
-    assert_true(cgroup_within("/job_1/step", "/job_1/"));
-    assert_true(cgroup_within("/job_1", "/"));
-    assert_false(cgroup_within("/job_12", "/job_1"));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_cannot_imitate_the_fields_after_it),
         cmocka_unit_test(a_sleeping_ioctl_may_have_a_sign_extended_command),
         cmocka_unit_test(a_gpu_is_named_from_its_properties),
-        cmocka_unit_test(a_cgroup_is_not_within_one_that_only_begins_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

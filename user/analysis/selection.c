@@ -6,6 +6,7 @@
 
 #include "abi/abi.h"
 #include "base/mem.h"
+#include "base/path.h"
 
 struct descendant {
     uint32_t pid;
@@ -60,20 +61,11 @@ static bool descends(struct selection *selection, const struct process *process)
     return true;
 }
 
-static bool is_within(const char *path, const char *ancestor)
+/* The user may have named the cgroup's folder. */
+static bool in_cgroup(const char *cgroup, const char *chosen)
 {
     static const char mount[] = "/sys/fs/cgroup";
-    if (strncmp(ancestor, mount, strlen(mount)) == 0)
-        ancestor += strlen(mount);
-    for (;;) {
-        ancestor += strspn(ancestor, "/");
-        path += strspn(path, "/");
-        const size_t size = strcspn(ancestor, "/");
-        if (!size || size != strcspn(path, "/") || strncmp(path, ancestor, size) != 0)
-            return !size;
-        ancestor += size;
-        path += size;
-    }
+    return path_within(cgroup, strncmp(chosen, mount, strlen(mount)) == 0 ? chosen + strlen(mount) : chosen);
 }
 
 static bool keeps_process(struct selection *selection, const struct process *process)
@@ -82,7 +74,7 @@ static bool keeps_process(struct selection *selection, const struct process *pro
         !(selection->follow && descends(selection, process)))
         return false;
     const char *cgroup = process->labels[LABEL_CGROUP];
-    if (selection->cgroup && !(cgroup && is_within(cgroup, selection->cgroup)))
+    if (selection->cgroup && !(cgroup && in_cgroup(cgroup, selection->cgroup)))
         return false;
     bool named = !selection->comm_count;
     for (size_t i = 0; i < selection->comm_count; i++)

@@ -7,6 +7,7 @@
 
 #include "abi/abi.h"
 #include "base/mem.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "capture/callers.h"
 #include "capture/cells.h"
@@ -53,11 +54,10 @@ static bool has_chosen_name(const struct process_filter *filter, uint32_t pid)
 static bool in_chosen_cgroup(const struct capture *capture, uint32_t pid)
 {
     const char *mount = capture->cgroup.size ? cgroup_mount() : NULL;
-    if (!mount || !cgroup_within(capture->cgroup.data, mount))
+    if (!mount || !path_within(capture->cgroup.data, mount))
         return !capture->cgroup.size;
     struct buf path = {0};
-    const bool within =
-        cgroup_of(&path, pid) && cgroup_within(path.data, capture->cgroup.data + strlen(mount));
+    const bool within = cgroup_of(&path, pid) && path_within(path.data, capture->cgroup.data + strlen(mount));
     buf_free(&path);
     return within;
 }

@@ -56,11 +56,3 @@ bool cgroup_of(struct buf *path, uint32_t pid)
     buf_text(path);
     return true;
 }
-
-bool cgroup_within(const char *path, const char *ancestor)
-{
-    size_t size = strlen(ancestor);
-    while (size && ancestor[size - 1] == '/')
-        size--;
-    return strncmp(path, ancestor, size) == 0 && (path[size] == '/' || !path[size]);
-}

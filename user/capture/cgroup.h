@@ -13,7 +13,5 @@ const char *cgroup_mount(void);
 int cgroup_resolve(struct buf *directory, const char *name, struct error *error);
 /* A process's path within the hierarchy. */
 bool cgroup_of(struct buf *path, uint32_t pid);
-/* Whether a path is `ancestor` or lies below it. */
-bool cgroup_within(const char *path, const char *ancestor);
 
 #endif

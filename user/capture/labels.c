@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "capture/cgroup.h"
 #include "capture/labels_parse.h"
@@ -78,7 +79,7 @@ static void read_by_id(const struct labeller *labeller, uint64_t id, struct labe
     char link[32];
     char path[PATH_MAX] = "";
     snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-    if (readlink(link, path, sizeof(path) - 1) > 0 && cgroup_within(path, labeller->mount)) {
+    if (readlink(link, path, sizeof(path) - 1) > 0 && path_within(path, labeller->mount)) {
         const char *within = path + strlen(labeller->mount);
         labels_parse_path(labels, *within ? within : "/");
     }
