@@ -13,8 +13,11 @@
 #include "analysis/window.h"
 #include "base/units.h"
 #include "output/diff.h"
+#include "output/folded.h"
 #include "output/page.h"
 #include "output/report.h"
+#include "output/resources.h"
+#include "output/threads.h"
 #include "output/timeline.h"
 #include "output/trace.h"
 #include "record/block_writer.h"
@@ -101,8 +104,26 @@ struct views {
     struct timeline *timeline;
     struct story story;
     struct heatmap heatmap;
+    struct resources *resources;
+    struct threads threads;
+    struct folded folded;
     enum record_type last;
 };
+
+static void write_other_views(struct views *views)
+{
+    const struct style style = {.all = true};
+    struct resources_report held = resources_report(views->resources, 0);
+    resources_text(&views->out, &held, &style, false);
+    resources_json(&views->out, &held);
+    resources_report_free(&held);
+    size_t count;
+    struct thread_row *rows = threads_rows(&views->threads, &count);
+    threads_text(&views->out, rows, count, &style, true);
+    threads_json(&views->out, rows, count, views->threads.lost);
+    free(rows);
+    folded_text(&views->out, &views->folded);
+}
 
 static void consume(void *self, const struct record *record)
 {
@@ -112,6 +133,9 @@ static void consume(void *self, const struct record *record)
     profile_consume(views->profile, record);
     heatmap_consume(&views->heatmap, record);
     story_consume(&views->story, record);
+    resources_consume(views->resources, record);
+    threads_consume(&views->threads, record);
+    folded_consume(&views->folded, record);
     timeline_consume(views->timeline, &views->out, record);
     check_and_empty(&views->out);
 }
@@ -122,6 +146,7 @@ static void show(struct reader *reader, size_t variant)
     struct views views = {
         .profile = profile_new(groupings[variant % 4], 4, 0),
         .timeline = timeline_new(TIMELINE_BOOTTIME, 0),
+        .resources = resources_new(0, 5, 4),
         .story = {.tell = trace, .self = &views.out},
     };
     struct selection selection = {.calls.slower_than_ns = 20000, .next = {consume, &views}};
@@ -135,10 +160,14 @@ static void show(struct reader *reader, size_t variant)
     require(views.last == RECORD_END);
     timeline_finish(views.timeline, &views.out);
     write_reports(&views.out, views.profile, &views.heatmap);
+    write_other_views(&views);
     check_and_empty(&views.out);
     window_clear(&window);
     heatmap_clear(&views.heatmap);
     story_clear(&views.story);
+    folded_clear(&views.folded);
+    threads_clear(&views.threads);
+    resources_free(views.resources);
     timeline_free(views.timeline);
     profile_free(views.profile);
     buf_free(&views.out);
