@@ -4,7 +4,7 @@ WARNINGS ?= -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wer
 
 WORKLOADS := tests/guest/workloads
 GUEST_CPPFLAGS := -D_GNU_SOURCE -iquote $(WORKLOADS)/lib -idirafter $(WORKLOADS)/compat
-GUEST_CC = $(CC) -std=gnu11 -O2 -g $(WARNINGS) $(GUEST_CPPFLAGS)
+GUEST_CC = $(call SAY,compile)$(CC) -std=gnu11 -O2 -g $(WARNINGS) $(GUEST_CPPFLAGS)
 GUEST_HEADERS := $(wildcard $(WORKLOADS)/*/*.h) tests/guest/standin/interface.h
 GUEST_LIBRARY := $(addprefix $(BUILD)/guest/lib/,gpu.o kfd.o util.o)
 GUEST_PROGRAMS := $(addprefix $(BUILD)/guest/,rig/agent rig/guest kfdload thunk-client)
