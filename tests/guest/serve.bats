@@ -106,20 +106,28 @@ END
 }
 
 @test "memory and series stay flat over short-lived processes" {
-    size 300 25000 >quarter
-    GUEST_TIMEOUT=$(size 120 7200) scene <<'END'
+    size 600 25000 >quarter
+    GUEST_TIMEOUT=$(size 300 7200) scene <<'END'
 start serve serve
 ready serve
+resident() { awk '/^RssAnon/ { print $2 }' "/proc/$(</tmp/serve.tracer)/status"; }
+scrape_until metrics kfdprof_build_info
+resident >before
 for round in 1 2 3 4; do
     kfdload "swarm=$(<quarter)" >/dev/null
+    resident >>during
     scrape_until metrics "_count.*GET_VERSION\"} $((round * $(<quarter)))$"
-    awk '/^RssAnon/ { print $2 }' "/proc/$(</tmp/serve.tracer)/status" >>kib
+    # A process is remembered for a few ticks after its exit.
+    for _ in {1..100}; do
+        (($(resident) >= $(<before) + 768)) || break
+        sleep 0.3
+    done
+    resident >>after
     grep -c '^kfdprof' metrics >>series
 done
 stop serve
 END
-    mapfile -t kib <kib
-    echo "# after each $(<quarter) processes: ${kib[*]} KiB" >&3
+    echo "# KiB at first $(<before); in each run of $(<quarter) processes $(xargs <during); after it $(xargs <after)" >&3
     [ "$(sort -u series | wc -l)" = 1 ]
-    ((kib[3] < kib[0] + 1024))
+    (($(sort -n after | tail -n 1) < $(<before) + 768))
 }

@@ -1,5 +1,6 @@
 #include "capture/roster.h"
 
+#include <malloc.h>
 #include <time.h>
 
 #include "base/mem.h"
@@ -7,6 +8,11 @@
 #include "capture/labels.h"
 #include "capture/procfs.h"
 #include "capture/unwind.h"
+
+enum {
+    /* The allocator keeps what a burst of processes took, unless it is asked to give that back. */
+    DISMISSALS_PER_TRIM = 64,
+};
 
 void roster_init(struct roster *roster, const struct origin *origin, const struct consumer *consumer)
 {
@@ -203,6 +209,7 @@ void roster_tick(struct roster *roster, uint64_t now_ns, bool doubt)
             /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the list */
             HASH_DEL(roster->members, member);
             dismiss(roster, member);
+            roster->dismissed++;
             continue;
         }
         if (member_is_reachable(member)) {
@@ -221,4 +228,8 @@ void roster_tick(struct roster *roster, uint64_t now_ns, bool doubt)
         member->leaving = member->exited;
     }
     roster->other.called = false;
+    if (roster->dismissed >= DISMISSALS_PER_TRIM) {
+        roster->dismissed = 0;
+        malloc_trim(0);
+    }
 }
