@@ -140,6 +140,13 @@ struct pt_regs___call {
 
 #pragma clang attribute pop
 
+/* What perf's tracepoints of system calls give. On entry, the first argument stands in place of `ret`. */
+struct system_call_event {
+    __u64 common;
+    long number;
+    long ret;
+};
+
 /* Makes the compiler keep one register for a value, so that the verifier sees the bounds that follow. */
 #define PIN(value) asm volatile("" : "+r"(value))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -151,6 +158,12 @@ struct pt_regs___call {
 static __always_inline struct task_struct *current_task(void)
 {
     return (struct task_struct *)bpf_get_current_task();
+}
+
+/* It needs Linux 5.15. */
+static __always_inline const struct pt_regs___call *current_registers(void)
+{
+    return (const struct pt_regs___call *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
 static __always_inline __u64 at_most(__u64 value, __u64 limit)

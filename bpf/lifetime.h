@@ -12,15 +12,14 @@ static __always_inline int invalidate_hints(void)
     return 0;
 }
 
-static __always_inline int forked(const struct task_struct *parent, const struct task_struct *child)
+/* False if the child should be followed, and cannot be. */
+static __always_inline bool forked(const struct task_struct *parent, const struct task_struct *child)
 {
     const __u8 yes = 1;
     if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid) || !is_target(pid_here(parent)))
-        return 0;
+        return true;
     const __u32 pid = pid_here(child);
-    if (bpf_map_update_elem(&targets, &pid, &yes, BPF_ANY))
-        count_one(&state.lost_children);
-    return 0;
+    return !bpf_map_update_elem(&targets, &pid, &yes, BPF_ANY);
 }
 
 static __always_inline void forget_thread(__u32 tid)

@@ -24,8 +24,7 @@ int BPF_PROG(fentry_ioctl, void *file, __u32 cmd, __u64 arg)
 SEC("driver_fexit/kfd_ioctl")
 int BPF_PROG(fexit_ioctl, void *file, __u32 cmd, __u64 arg, long ret)
 {
-    return leave(cmd, arg, (__s32)ret,
-                 settings.stacks ? (void *)bpf_task_pt_regs(bpf_get_current_task_btf()) : NULL);
+    return leave(cmd, arg, (__s32)ret, settings.stacks ? current_registers() : NULL);
 }
 
 SEC("driver_fentry/kfd_open")
@@ -104,8 +103,7 @@ int BPF_KRETPROBE(kretprobe_mmap, int ret)
     return 0;
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(sys_exit, const struct pt_regs___call *registers, long ret)
+static __always_inline int leave_system_call(const struct pt_regs___call *registers, __s64 ret)
 {
     switch (registers->CALL_NUMBER) {
     case __NR_ioctl:
@@ -129,10 +127,34 @@ int BPF_PROG(sys_exit, const struct pt_regs___call *registers, long ret)
     }
 }
 
+SEC("tp_btf/sys_exit")
+int BPF_PROG(sys_exit, const struct pt_regs___call *registers, long ret)
+{
+    return leave_system_call(registers, ret);
+}
+
 SEC("tp_btf/sys_enter")
 int BPF_PROG(sys_enter, const struct pt_regs___call *registers, long number)
 {
     return number == __NR_ioctl ? enter_foreign(registers) : 0;
+}
+
+/* Since Linux 7.2 a task can be preempted in those two. Reached through perf, they are dearer but cannot be.
+ * Such a program must return 1, or the event is hidden from other users of perf. */
+
+SEC("tracepoint/raw_syscalls/sys_exit")
+int perf_sys_exit(const struct system_call_event *event)
+{
+    leave_system_call(current_registers(), event->ret);
+    return 1;
+}
+
+SEC("tracepoint/raw_syscalls/sys_enter")
+int perf_sys_enter(const struct system_call_event *event)
+{
+    if (event->number == __NR_ioctl)
+        enter_foreign(current_registers());
+    return 1;
 }
 
 /* fentry and kprobe */
@@ -163,10 +185,28 @@ int BPF_KPROBE(restore, __u64 device, __u32 pid)
     return send_eviction(WIRE_RESTORE, device, pid, 0);
 }
 
+/* On Linux 7.x a task can be preempted in these, and the program is then skipped for others on its CPU. A
+ * missed fork or exit does lasting harm, so each has a twin; to run both changes nothing. */
+
+SEC("raw_tp/sched_process_fork")
+int BPF_PROG(on_fork_twin, const struct task_struct *parent, const struct task_struct *child)
+{
+    forked(parent, child);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_exit_twin)
+{
+    return exited();
+}
+
 SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, const struct task_struct *parent, const struct task_struct *child)
 {
-    return forked(parent, child);
+    if (!forked(parent, child))
+        count_one(&state.lost_children);
+    return 0;
 }
 
 SEC("raw_tp/sched_process_exec")

@@ -14,15 +14,20 @@
 #include "capture/census.h"
 #include "capture/cgroup.h"
 #include "capture/choice.h"
-#include "capture/hooks.h"
 #include "capture/pending.h"
 #include "capture/ring.h"
+#include "capture/skips.h"
 #include "capture/sysfs.h"
 #include "capture/targets.h"
 #include "capture/unwind.h"
 
 /* How much of the ring is taken between two looks at the signals and the clock. */
 #define DRAIN_BYTES (256 * KIB)
+
+enum {
+    /* A process whose exit was lost may first be heard of through its tallies, a tick later. */
+    DOUBTFUL_TICKS = 2,
+};
 
 struct capture {
     const struct request *request;
@@ -35,6 +40,7 @@ struct capture {
     struct pending *pending;
     struct census *census;
     uint64_t unfollowed;
+    struct skips skips;
     uint64_t lost[LOSS_KINDS]; /* as far as it has been reported */
     unsigned doubtful_ticks;
 };
@@ -174,7 +180,10 @@ static void read_clocks(struct origin *origin)
 
 void capture_start(struct capture *capture)
 {
-    capture->lost[LOSS_CALLS] = hooks_missed(capture->loader->probes);
+    skips_update(&capture->skips, capture->loader->probes);
+    capture->lost[LOSS_CALLS] = capture->skips.calls;
+    capture->lost[LOSS_EVENTS] = capture->skips.events;
+    capture->lost[LOSS_CHILDREN] = capture->skips.forks;
     read_clocks(capture->origin);
     capture->loader->state->running = true;
 }
@@ -206,9 +215,8 @@ static void send_loss(struct capture *capture, enum loss_kind kind, uint64_t tot
     send(capture, (struct record){
                       .type = RECORD_LOSS, .time_ns = now_ns, .loss = {kind, total - capture->lost[kind]}});
     capture->lost[kind] = total;
-    /* A process whose exit was lost may first be heard of through its tallies, a tick later. */
     if (kind == LOSS_EVENTS)
-        capture->doubtful_ticks = 2;
+        capture->doubtful_ticks = DOUBTFUL_TICKS;
 }
 
 bool capture_drain(struct capture *capture)
@@ -230,14 +238,23 @@ static void note_working(struct capture *capture)
 static void sum_up(struct capture *capture, uint64_t now_ns, bool usage)
 {
     const volatile struct state *state = capture->loader->state;
-    send_loss(capture, LOSS_CALLS, state->lost_calls + hooks_missed(capture->loader->probes), now_ns);
+    struct skips *skips = &capture->skips;
+    const uint64_t exits = skips->exits;
+    skips_update(skips, capture->loader->probes);
+    /* An exit is not lost: /proc tells of it, a little later. */
+    if (skips->exits > exits)
+        capture->doubtful_ticks = DOUBTFUL_TICKS;
+    send_loss(capture, LOSS_CALLS, state->lost_calls + skips->calls, now_ns);
     send_loss(capture, LOSS_OWNERS, state->lost_owners, now_ns);
-    send_loss(capture, LOSS_EVENTS, state->lost_events, now_ns);
-    send_loss(capture, LOSS_CHILDREN, state->lost_children + capture->unfollowed, now_ns);
+    send_loss(capture, LOSS_EVENTS, state->lost_events + skips->events, now_ns);
+    send_loss(capture, LOSS_CHILDREN, state->lost_children + capture->unfollowed + skips->forks, now_ns);
     send_loss(capture, LOSS_STACKS, state->lost_stacks, now_ns);
     note_working(capture);
     roster_tick(&capture->roster, now_ns, capture->doubtful_ticks > 0);
-    capture->doubtful_ticks -= capture->doubtful_ticks > 0;
+    if (capture->doubtful_ticks) {
+        capture->doubtful_ticks--;
+        targets_prune(capture->loader);
+    }
     if (usage)
         send_usage(capture);
     pending_send(capture->pending, now_ns);

@@ -57,6 +57,7 @@ static void find_features(struct facts *facts, const struct btf *btf, uint32_t f
         {"bpf_mem_alloc", &facts->growing_maps},
         {"bpf_task_pt_regs", &facts->task_registers},
         {"bpf_ktime_get_coarse_ns", &facts->memory_accounted}, /* Linux 5.11 brought both */
+        {"trace_call_bpf_faultable", &facts->preemptible_syscall_hooks},
     };
     const uint32_t count = btf__type_cnt(btf);
     for (uint32_t id = first_id; id < count; id++) {
@@ -64,7 +65,7 @@ static void find_features(struct facts *facts, const struct btf *btf, uint32_t f
         if (!btf_is_struct(type) && !btf_is_func(type))
             continue;
         const char *name = btf__name_by_offset(btf, type->name_off);
-        if (!name || (name[0] != 'b' && name[0] != 'k'))
+        if (!name || (name[0] != 'b' && name[0] != 'k' && name[0] != 't'))
             continue;
         for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++)
             *marks[i].found |= strcmp(name, marks[i].name) == 0;

@@ -35,6 +35,8 @@ struct facts {
     bool growing_maps;
     /* An fexit program can find the task's user registers. */
     bool task_registers;
+    /* A program on the raw sys_exit tracepoint can lose its CPU. */
+    bool preemptible_syscall_hooks;
     /* Maps are charged to a cgroup, and not against RLIMIT_MEMLOCK. */
     bool memory_accounted;
     uint64_t memlock_bytes;

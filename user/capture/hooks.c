@@ -1,6 +1,5 @@
 #include "capture/hooks.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 
 #include "probes.skel.h"
@@ -10,7 +9,9 @@
 enum ways {
     FENTRY = 1 << WAY_FENTRY,
     KPROBE = 1 << WAY_KPROBE,
-    SYSEXIT = 1 << WAY_SYSEXIT,
+    RAW_SYSEXIT = 1 << WAY_SYSEXIT,
+    PERF_SYSEXIT = 1 << WAY_COUNT,
+    SYSEXIT = RAW_SYSEXIT | PERF_SYSEXIT,
     ALL = FENTRY | KPROBE | SYSEXIT,
 };
 
@@ -35,18 +36,22 @@ struct hook {
 /* In the order of attaching: an exit before its entry, so that a failure leaves no entry alone. */
 static const struct hook hooks[] = {
     {HOOK(on_exit), ALL, ALWAYS, 0},
+    {HOOK(on_exit_twin), ALL, ALWAYS, 0},
     {HOOK(on_exec), ALL, ALWAYS, 0},
     {HOOK(on_rename), ALL, ALWAYS, 0},
     {HOOK(on_fork), ALL, FOLLOWING, 0},
+    {HOOK(on_fork_twin), ALL, FOLLOWING, 0},
     {HOOK(on_cgroup_move), ALL, BY_CGROUP, 0},
     {HOOK(fexit_ioctl), FENTRY, ALWAYS, 0},
     {HOOK(fentry_ioctl), FENTRY, ALWAYS, 0},
     {HOOK(fexit_sys_ioctl), KPROBE, ALWAYS, 0},
-    {HOOK(sys_exit), SYSEXIT, ALWAYS, 0},
+    {HOOK(sys_exit), RAW_SYSEXIT, ALWAYS, 0},
+    {HOOK(perf_sys_exit), PERF_SYSEXIT, ALWAYS, 0},
     {HOOK(kprobe_ioctl), KPROBE | SYSEXIT, ALWAYS, 0},
     {HOOK(fexit_foreign), FENTRY, FOREIGN, 0},
     {HOOK(fentry_foreign), FENTRY | KPROBE, FOREIGN, 0},
-    {HOOK(sys_enter), SYSEXIT, FOREIGN, 0},
+    {HOOK(sys_enter), RAW_SYSEXIT, FOREIGN, 0},
+    {HOOK(perf_sys_enter), PERF_SYSEXIT, FOREIGN, 0},
     {HOOK(fexit_open), FENTRY, ALWAYS, ORIGIN_OPENS},
     {HOOK(fentry_open), FENTRY, ALWAYS, ORIGIN_OPENS},
     {HOOK(fexit_chrdev_open), KPROBE, ALWAYS, ORIGIN_OPENS},
@@ -65,8 +70,9 @@ static struct bpf_program *program_of(const struct probes *probes, const struct 
     return *(struct bpf_program *const *)((const char *)probes + hook->program);
 }
 
-void hooks_select(struct probes *probes, const struct request *request, enum way way, uint32_t extras)
+void hooks_select(struct probes *probes, const struct request *request, struct hook_set set)
 {
+    const enum ways way = set.through_perf ? PERF_SYSEXIT : 1 << set.way;
     const bool holds[] = {
         [ALWAYS] = true,
         [FOLLOWING] = request->follow,
@@ -75,9 +81,8 @@ void hooks_select(struct probes *probes, const struct request *request, enum way
         [FOREIGN] = request->foreign,
     };
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++)
-        bpf_program__set_autoload(program_of(probes, hook), (hook->ways >> way & 1) &&
-                                                                holds[hook->condition] &&
-                                                                !(hook->extra & ~extras));
+        bpf_program__set_autoload(program_of(probes, hook), (hook->ways & way) && holds[hook->condition] &&
+                                                                !(hook->extra & ~set.extras));
 }
 
 int hooks_attach(struct probes *probes, uint32_t *extras)
@@ -94,13 +99,4 @@ int hooks_attach(struct probes *probes, uint32_t *extras)
         *(struct bpf_link **)((char *)probes + hook->link) = link;
     }
     return 0;
-}
-
-uint64_t hooks_missed(const struct probes *probes)
-{
-    const struct bpf_program *entry =
-        probes->links.fentry_ioctl ? probes->progs.fentry_ioctl : probes->progs.kprobe_ioctl;
-    struct bpf_prog_info info = {0};
-    uint32_t size = sizeof(info);
-    return bpf_obj_get_info_by_fd(bpf_program__fd(entry), &info, &size) ? 0 : info.recursion_misses;
 }

@@ -6,11 +6,17 @@
 
 struct probes;
 
-/* Marks the programs to load. `extras` (ORIGIN_OPENS, ORIGIN_EVICTIONS) are what the run can do without. */
-void hooks_select(struct probes *probes, const struct request *request, enum way way, uint32_t extras);
+struct hook_set {
+    enum way way;
+    /* Only for WAY_SYSEXIT: its tracepoints are reached through perf, which needs tracefs. */
+    bool through_perf;
+    /* ORIGIN_OPENS and ORIGIN_EVICTIONS: what the run can do without. */
+    uint32_t extras;
+};
+
+/* Marks the programs to load. */
+void hooks_select(struct probes *probes, const struct request *request, struct hook_set set);
 /* Attaches what was loaded, and takes out of `extras` those that fail. */
 int hooks_attach(struct probes *probes, uint32_t *extras);
-/* The calls whose entry hook the kernel skipped, having preempted another task inside it. */
-uint64_t hooks_missed(const struct probes *probes);
 
 #endif

@@ -135,18 +135,21 @@ static int prepare_maps(struct loader *loader, const char *cgroup)
     return cgroup ? set_cgroup(probes, cgroup) : 0;
 }
 
-static int try_way(struct loader **result, const struct facts *facts, const struct request *request,
-                   const char *cgroup, enum way way, uint32_t extras)
+static int try_hooks(struct loader **result, const struct facts *facts, const struct request *request,
+                     const char *cgroup, struct hook_set set)
 {
     struct loader *loader = mem_alloc(1, sizeof(*loader));
-    *loader = (struct loader){
-        .way = way, .extras = extras, .thread_count = request->max_threads, .fence = -1, .fence_post = -1};
+    *loader = (struct loader){.way = set.way,
+                              .extras = set.extras,
+                              .thread_count = request->max_threads,
+                              .fence = -1,
+                              .fence_post = -1};
     loader->probes = probes__open();
     int status = -errno;
     if (loader->probes) {
         configure(loader->probes, request);
         size_maps(loader->probes, facts, request);
-        hooks_select(loader->probes, request, way, extras);
+        hooks_select(loader->probes, request, set);
         status = probes__load(loader->probes);
         status = status ? status : prepare_maps(loader, cgroup);
         status = status ? status : hooks_attach(loader->probes, &loader->extras);
@@ -157,6 +160,27 @@ static int try_way(struct loader **result, const struct facts *facts, const stru
     }
     loader_close(loader);
     return status < 0 ? status : -EIO;
+}
+
+static int try_way(struct loader **loader, const struct facts *facts, const struct request *request,
+                   const char *cgroup, enum way way)
+{
+    struct hook_set set = {
+        .way = way,
+        .through_perf = way == WAY_SYSEXIT && facts->preemptible_syscall_hooks,
+        .extras = request->ioctls_only ? 0 : ORIGIN_OPENS | (facts->kprobes ? ORIGIN_EVICTIONS : 0),
+    };
+    int status = try_hooks(loader, facts, request, cgroup, set);
+    if (status && set.through_perf) {
+        set.through_perf = false;
+        status = try_hooks(loader, facts, request, cgroup, set);
+    }
+    /* One function that a kernel lacks fails the whole load, and a driver may have renamed kfd_mmap. */
+    if (status == -ESRCH) {
+        set.extras &= ~(uint32_t)ORIGIN_OPENS;
+        status = try_hooks(loader, facts, request, cgroup, set);
+    }
+    return status;
 }
 
 static void raise_memlock(void)
@@ -178,15 +202,11 @@ int loader_open(struct loader **loader, const struct facts *facts, const struct 
     libbpf_set_print(request->verbose ? show_log : NULL);
     if (!facts->memory_accounted)
         raise_memlock();
-    const uint32_t extras = request->ioctls_only ? 0 : ORIGIN_OPENS | (facts->kprobes ? ORIGIN_EVICTIONS : 0);
     int status = -ENOTSUP;
     struct driver_hooks driver;
     driver_hooks_register(&driver, facts);
     for (int i = 0; i < count && status; i++) {
-        status = try_way(loader, facts, request, cgroup, ways[i], extras);
-        /* One function that a kernel lacks fails the whole load, and a driver may have renamed kfd_mmap. */
-        if (status == -ESRCH)
-            status = try_way(loader, facts, request, cgroup, ways[i], extras & ~(uint32_t)ORIGIN_OPENS);
+        status = try_way(loader, facts, request, cgroup, ways[i]);
         if (status)
             error_set(error, -status, "the kernel refused to attach with %s: %s. %s", choice_name(ways[i]),
                       status == -ENOTSUPP ? "Not supported" : strerror(-status),

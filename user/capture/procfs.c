@@ -140,9 +140,14 @@ bool procfs_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
     return found;
 }
 
+bool procfs_has_exited(const struct task_stat *stat)
+{
+    return strchr("ZX", stat->state) && stat->threads <= 1;
+}
+
 bool procfs_lives(uint32_t pid, struct task_stat *stat)
 {
-    return procfs_stat(pid, 0, stat) && !(strchr("ZX", stat->state) && stat->threads <= 1);
+    return procfs_stat(pid, 0, stat) && !procfs_has_exited(stat);
 }
 
 uint32_t procfs_namespace(const char *kind)

@@ -41,6 +41,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat);
 bool procfs_stat(uint32_t pid, uint32_t tid, struct task_stat *stat);
 /* A zombie whose threads have all gone does not live. */
 bool procfs_lives(uint32_t pid, struct task_stat *stat);
+bool procfs_has_exited(const struct task_stat *stat);
 uint64_t procfs_tick_ns(void);
 /* The inode of kfdprof's own "pid" or "user" namespace; 0 for the initial one. */
 uint32_t procfs_namespace(const char *kind);

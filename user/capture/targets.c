@@ -86,6 +86,26 @@ uint64_t targets_add(const struct loader *loader, const struct request *request)
     return refused;
 }
 
+/* That /proc does not show a process proves nothing: it may be hidden. */
+static bool has_exited(uint32_t pid)
+{
+    struct task_stat stat;
+    if (procfs_stat(pid, 0, &stat))
+        return procfs_has_exited(&stat);
+    return kill((pid_t)pid, 0) && errno == ESRCH;
+}
+
+void targets_prune(const struct loader *loader)
+{
+    uint32_t pid;
+    for (bool more = bpf_map_get_next_key(loader->targets, NULL, &pid) == 0; more;) {
+        const uint32_t current = pid;
+        more = bpf_map_get_next_key(loader->targets, &current, &pid) == 0;
+        if (has_exited(current))
+            bpf_map_delete_elem(loader->targets, &current);
+    }
+}
+
 bool targets_remain(const struct loader *loader)
 {
     uint32_t pid;

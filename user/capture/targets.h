@@ -10,6 +10,8 @@ int targets_check(const struct request *request, struct error *error);
 /* Returns how many processes found the table full. */
 uint64_t targets_add(const struct loader *loader, const struct request *request);
 bool targets_has(const struct loader *loader, uint32_t pid);
+/* Drops those whose exit the probes have missed. */
+void targets_prune(const struct loader *loader);
 bool targets_remain(const struct loader *loader);
 
 #endif

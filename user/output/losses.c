@@ -20,9 +20,11 @@ static const struct {
          " under \"other\", without details, as the table of threads or of their tallies was full. "
          "Raise --max-threads (8192 by default)."},
     [LOSS_EVENTS] = {"events", "Lost ", "record",
-                     " of opens, mappings, other ioctls, evictions or exits. Raise --buffer-size."},
-    [LOSS_CHILDREN] = {"children", "Did not follow ", "process",
-                       ", as 32,768 were being followed already. Use --cgroup."},
+                     " of opens, mappings, other ioctls, evictions or exits. Raise --buffer-size; or else a "
+                     "preemptible kernel skipped a probe."},
+    [LOSS_CHILDREN] =
+        {"children", "Did not follow up to ", "process",
+         ", as 32,768 were being followed already, or a preemptible kernel skipped a probe. Use --cgroup."},
     [LOSS_STACKS] = {"stacks", "Lost ", "stack",
                      ", as the ring buffer was full. Raise --buffer-size, or narrow the calls with -e."},
     [LOSS_BLOCKS] = {"blocks", "The recording lacks ", "block", ": damaged, or dropped for --max-size."},
