@@ -86,7 +86,8 @@ class Machine:
 
     def meter(self, row: Row, tool: Tool | None) -> tuple[float, float]:
         """Returns the median cost of a call in the caller and in the tool."""
-        command = f"meter {row.load} {row.calls} {row.processes}"
+        # A random layout of memory changes the cost of a fork by more than the hooks add to it.
+        command = f"setarch -R meter {row.load} {row.calls} {row.processes}"
         samples = []
         for _ in range(self.repeats):
             if tool:

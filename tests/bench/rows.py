@@ -67,9 +67,10 @@ STRACE_T = Tool("strace -T -o trace.txt -p {worker}", "attached", "grep -c '^ioc
 FENTRY = summary("fentry")
 KPROBE = summary("kprobe")
 SYSEXIT = summary("kprobe-sysexit")
-# These two are counted by their decoded lines, so that a run which lost details is not taken for a cheap one.
+# These are counted by their decoded lines or stacks, so that a run which lost details is not taken for a cheap one.
 TRACE = Tool("kfdprof trace -o trace.txt", "Tracing", f"{TRACE_COUNT} trace.txt", Scope.OURS)
 RECORD = Tool("kfdprof record -o calls.kfd", "Tracing", f"kfdprof trace -r calls.kfd | {TRACE_COUNT}", Scope.OURS)
+STACKS = Tool("kfdprof trace --stack -o trace.txt", "Tracing", "grep -c '^ *ioctl (' trace.txt", Scope.OURS)
 
 ROWS = [
     Row("floor", FLOOR),
@@ -88,10 +89,11 @@ ROWS = [
     Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), at_most=(1.1, "floor")),
     Row("trace", TRACE, calls=100_000, at_most=(0.25, "strace-T")),
     Row("record", RECORD, calls=100_000, at_most=(2, "funclatency")),
+    Row("trace-stack", STACKS, calls=5_000),
     *(Row(f"fentry-{load}", FENTRY, load, free=True) for load in ("getpid", "read", "write", "ioctl")),
     *(Row(f"kprobe-{load}", KPROBE, load, free=True) for load in ("getpid", "read", "write")),
     Row("kprobe-ioctl", KPROBE, "ioctl"),
-    Row("kprobe-sysexit-getpid", SYSEXIT, "getpid"),
+    *(Row(f"kprobe-sysexit-{load}", SYSEXIT, load) for load in ("getpid", "read", "write", "ioctl")),
     Row("fentry-fork", FENTRY, "fork", calls=1_000),
     Row("10-processes", FENTRY, calls=500_000, processes=10),
     Row("1000-processes", FENTRY, calls=500_000, processes=1_000, at_most=(1.1, "10-processes")),
