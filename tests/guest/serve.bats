@@ -106,28 +106,33 @@ END
 }
 
 @test "memory and series stay flat over short-lived processes" {
-    size 600 25000 >quarter
-    GUEST_TIMEOUT=$(size 300 7200) scene <<'END'
+    size 2000 25000 >quarter
+    GUEST_TIMEOUT=$(size 300 900) scene <<'END'
 start serve serve
 ready serve
 resident() { awk '/^RssAnon/ { print $2 }' "/proc/$(</tmp/serve.tracer)/status"; }
-scrape_until metrics kfdprof_build_info
+# More processes at once than --max-processes are counted under the label overflow.
+has_counted() {
+    scrape_until metrics kfdprof_build_info
+    (($(awk '/_count.*GET_VERSION/ { sum += $2 } END { print sum + 0 }' metrics) == $1))
+}
+has_counted 0
 resident >before
 for round in 1 2 3 4; do
     kfdload "swarm=$(<quarter)" >/dev/null
     resident >>during
-    scrape_until metrics "_count.*GET_VERSION\"} $((round * $(<quarter)))$"
-    # A process is remembered for a few ticks after its exit.
+    until_true has_counted $((round * $(<quarter)))
+    # A process is remembered for a few ticks after its exit, and the allocator's caches pin some pages for good.
     for _ in {1..100}; do
-        (($(resident) >= $(<before) + 768)) || break
+        (($(resident) >= $(<before) + 2048)) || break
         sleep 0.3
     done
     resident >>after
-    grep -c '^kfdprof' metrics >>series
+    grep -v 'overflow=' metrics | grep -c '^kfdprof' >>series
 done
 stop serve
 END
     echo "# KiB at first $(<before); in each run of $(<quarter) processes $(xargs <during); after it $(xargs <after)" >&3
     [ "$(sort -u series | wc -l)" = 1 ]
-    (($(sort -n after | tail -n 1) < $(<before) + 768))
+    (($(sort -n after | tail -n 1) < $(<before) + 2048))
 }

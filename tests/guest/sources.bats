@@ -28,7 +28,7 @@ chgrp gpu-users /dev/kfd
 chmod 660 /dev/kfd
 venv=/home/alice/venv
 mkdir -p $venv/bin /tmp/roots
-printf '#!/bin/sh\nid -un; id -Gn; env; exec %s version=4 exit=7\n' "$BUILD/guest/kfdload" >$venv/bin/python
+printf '#!/bin/sh\nid -un; id -Gn; env; grep THP /proc/self/status; exec %s version=4 exit=7\n' "$BUILD/guest/kfdload" >$venv/bin/python
 chmod +x $venv/bin/python
 here=$PWD
 cd /home/alice
@@ -45,7 +45,7 @@ END
     same alice:alice "$(<owners)"
     tr -d '\r' <out >seen
     says seen '^alice$' '^alice gpu-users$' '^PATH=/home/alice/venv/bin:/usr/bin$' '^LD_LIBRARY_PATH=/opt/rocm/lib$' \
-        '^HIP_VISIBLE_DEVICES=1$' '^HOME=/home/alice$' '^USER=alice$' '^A=sudo$' '^B=option$'
+        '^HIP_VISIBLE_DEVICES=1$' '^HOME=/home/alice$' '^USER=alice$' '^A=sudo$' '^B=option$' '^THP_enabled:.1$'
     lacks seen '^SUDO_'
     holds mine.json '.calls == 4'
 }

@@ -1,6 +1,5 @@
 #include "capture/roster.h"
 
-#include <malloc.h>
 #include <time.h>
 
 #include "base/mem.h"
@@ -8,11 +7,6 @@
 #include "capture/labels.h"
 #include "capture/procfs.h"
 #include "capture/unwind.h"
-
-enum {
-    /* The allocator keeps what a burst of processes took, unless it is asked to give that back. */
-    DISMISSALS_PER_TRIM = 64,
-};
 
 void roster_init(struct roster *roster, const struct origin *origin, const struct consumer *consumer)
 {
@@ -209,7 +203,6 @@ void roster_tick(struct roster *roster, uint64_t now_ns, bool doubt)
             /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the list */
             HASH_DEL(roster->members, member);
             dismiss(roster, member);
-            roster->dismissed++;
             continue;
         }
         if (member_is_reachable(member)) {
@@ -228,8 +221,4 @@ void roster_tick(struct roster *roster, uint64_t now_ns, bool doubt)
         member->leaving = member->exited;
     }
     roster->other.called = false;
-    if (roster->dismissed >= DISMISSALS_PER_TRIM) {
-        roster->dismissed = 0;
-        malloc_trim(0);
-    }
 }

@@ -40,7 +40,6 @@ struct roster {
     struct member other;
     struct labeller *labeller;
     struct unwinder *unwinder; /* or null */
-    size_t dismissed;          /* since memory was last given back */
 };
 
 void roster_init(struct roster *roster, const struct origin *origin, const struct consumer *consumer);

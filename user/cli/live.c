@@ -1,9 +1,11 @@
 #include "cli/live.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/mem.h"
@@ -84,6 +86,8 @@ static bool tick(struct live *live, uint64_t now_ns)
         run_report(live->run, 0);
         live->report_ns += ((now_ns - live->report_ns) / interval_ns + 1) * interval_ns;
     }
+    /* The allocator would keep for ever what a burst of processes took. */
+    malloc_trim(0);
     /* A tick that is due just before a report waits for it. */
     if (live->report_ns - MIN(live->tick_ns, live->report_ns) < POLL_NS)
         live->tick_ns = live->report_ns;
@@ -198,6 +202,8 @@ void live_run(struct run *run, struct launch *launch)
         request.pids = &child;
         request.pid_count = 1;
     }
+    /* Huge pages would fill the holes that are given back. A command was forked earlier, and keeps them. */
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     struct origin *origin = mem_alloc(1, sizeof(*origin));
     describe_scope(origin, run->options, launch);
     struct live live = {.run = run, .launch = launch};
