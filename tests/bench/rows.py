@@ -89,7 +89,7 @@ ROWS = [
     Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), at_most=(1.1, "floor")),
     Row("trace", TRACE, calls=100_000, at_most=(0.25, "strace-T")),
     Row("record", RECORD, calls=100_000, at_most=(2, "funclatency")),
-    Row("trace-stack", STACKS, calls=5_000),
+    Row("trace-stack", STACKS, calls=2_000),
     *(Row(f"fentry-{load}", FENTRY, load, free=True) for load in ("getpid", "read", "write", "ioctl")),
     *(Row(f"kprobe-{load}", KPROBE, load, free=True) for load in ("getpid", "read", "write")),
     Row("kprobe-ioctl", KPROBE, "ioctl"),
