@@ -163,12 +163,17 @@ static void on_event(struct ring *ring, const struct wire_event *event, const st
     deliver(ring, &record);
 }
 
-static struct member *victim_of(const struct ring *ring, const struct wire_identity *who)
+static struct member *victim_of(const struct ring *ring, const struct wire_header *header)
 {
+    const struct wire_identity *who = &header->who;
     if (who->start_ns)
         return roster_meet(ring->roster, who);
-    struct member *member =
-        ring->in_namespace ? NULL : ring->chooser.choose(ring->chooser.self, who->host_pid);
+    struct member *member = NULL;
+    if (!ring->in_namespace) {
+        /* It may have exited since, and its PID may be another's by now. */
+        ring->chooser.choose(ring->chooser.self, who->host_pid);
+        member = roster_holder(ring->roster, who->host_pid, header->time_ns);
+    }
     const struct request *request = ring->request;
     const bool traces_all =
         !request->pid_count && !request->processes.comm_count && !request->processes.cgroup;
@@ -177,7 +182,7 @@ static struct member *victim_of(const struct ring *ring, const struct wire_ident
 
 static void on_eviction(const struct ring *ring, const struct wire_event *event)
 {
-    const struct member *victim = victim_of(ring, &event->header.who);
+    const struct member *victim = victim_of(ring, &event->header);
     if (!victim)
         return;
     struct record record = {.eviction = {event->header.type == WIRE_RESTORE, (uint32_t)event->values[1],

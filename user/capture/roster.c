@@ -170,6 +170,18 @@ struct member *roster_meet_pid(struct roster *roster, uint32_t pid)
     return member;
 }
 
+struct member *roster_holder(const struct roster *roster, uint32_t pid, uint64_t time_ns)
+{
+    struct member *holder = NULL;
+    for (struct member *member = roster->members; member; member = member->hh.next) {
+        const uint64_t start_ns = member->process->start_ns;
+        if (member->key.pid == pid && !member->key.outside && start_ns <= time_ns &&
+            (!holder || start_ns > holder->process->start_ns))
+            holder = member;
+    }
+    return holder;
+}
+
 static void send(const struct roster *roster, const struct member *member, enum record_type type,
                  uint64_t time_ns)
 {

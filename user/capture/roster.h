@@ -48,6 +48,8 @@ void roster_destroy(struct roster *roster);
 struct member *roster_meet(struct roster *roster, const struct wire_identity *who);
 /* The process that has this PID now, or null. */
 struct member *roster_meet_pid(struct roster *roster, uint32_t pid);
+/* Of the members, the one that had this PID at that time, or null. */
+struct member *roster_holder(const struct roster *roster, uint32_t pid, uint64_t time_ns);
 /* Sends its EXEC or EXIT record. */
 void roster_end_image(struct roster *roster, struct member *member, enum record_type type, uint64_t time_ns);
 /* Once a tick, after the tallies: notices exits and busy processes, and lets go of those that exited before
