@@ -27,9 +27,17 @@ groups:
           description: "`kfdprof -d 10` there shows the victims and the triggers."
 
       - alert: KfdprofLosingRecords
-        expr: increase(kfdprof_lost_total[10m]) > 0
+        expr: increase(kfdprof_lost_total{kind!="untraced_ms"}[10m]) > 0
         labels:
           severity: info
         annotations:
           summary: "kfdprof on {{ $labels.instance }} is losing {{ $labels.kind }}"
           description: "Raise --buffer-size for details and events, or --max-threads for calls and owners."
+
+      - alert: KfdprofDriverUntraced
+        expr: increase(kfdprof_lost_total{kind="untraced_ms"}[10m]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "amdgpu was loaded on {{ $labels.instance }}, and was not traced at first"
+          description: "Calls before kfdprof attached are not counted. `dmesg` there shows the load."

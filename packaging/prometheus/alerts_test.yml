@@ -49,3 +49,20 @@ tests:
               summary: kfdprof on a is losing details
               description: Raise --buffer-size for details and events, or --max-threads for calls and owners.
       - { eval_time: 30m, alertname: KfdprofLosingRecords }
+      - { eval_time: 12m, alertname: KfdprofDriverUntraced }
+
+  - interval: 1m
+    input_series:
+      - series: kfdprof_lost_total{instance="a",kind="untraced_ms"}
+        values: 0+0x10 350+0x30
+    alert_rule_test:
+      - { eval_time: 9m, alertname: KfdprofDriverUntraced }
+      - eval_time: 12m
+        alertname: KfdprofDriverUntraced
+        exp_alerts:
+          - exp_labels: { instance: a, kind: untraced_ms, severity: info }
+            exp_annotations:
+              summary: amdgpu was loaded on a, and was not traced at first
+              description: Calls before kfdprof attached are not counted. `dmesg` there shows the load.
+      - { eval_time: 12m, alertname: KfdprofLosingRecords }
+      - { eval_time: 30m, alertname: KfdprofDriverUntraced }

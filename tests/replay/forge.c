@@ -5,6 +5,8 @@
  *   -p NUMBER, -l NS              add to every PID; to the wall clock
  *   -n CALLS                      repeat the calls until there are that many
  *   -e NR, -s FACTOR, -f ERRNO    slow the calls of this ioctl, or fail them
+ *   -t NS                         make the changes below at the first tick this long after the start
+ *   -u MS                         report that amdgpu was not traced for this long
  */
 #include <err.h>
 #include <stdio.h>
@@ -26,6 +28,8 @@ struct forge {
     uint32_t nr;
     uint64_t factor;
     int32_t error;
+    uint64_t change_after_ns;
+    uint64_t untraced_ms;
 
     struct writer *writer;
     struct capture_info source;
@@ -33,6 +37,7 @@ struct forge {
     size_t process_count;
     uint64_t delay_ns;
     uint64_t calls;
+    bool has_changed;
 };
 
 static void complain(void *self, const char *text)
@@ -83,6 +88,15 @@ static void send(struct forge *forge, struct record record)
     writer_consume(forge->writer, &record);
 }
 
+static void change_machine(struct forge *forge, uint64_t time_ns)
+{
+    forge->has_changed = true;
+    if (forge->untraced_ms)
+        send(forge, (struct record){.type = RECORD_LOSS,
+                                    .time_ns = time_ns,
+                                    .loss = {LOSS_UNTRACED_MS, forge->untraced_ms}});
+}
+
 static void copy_source(struct forge *forge, const struct capture_info *original)
 {
     forge->source = *original;
@@ -113,6 +127,9 @@ static bool copy_once(struct forge *forge)
         const bool ends_process = record->type == RECORD_EXIT || record->type == RECORD_FORGET;
         if (!forge->wanted_calls || (!complete && !ends_process))
             send(forge, *record);
+        if (record->type == RECORD_TICK && !forge->has_changed &&
+            record->time_ns - start_ns >= forge->change_after_ns)
+            change_machine(forge, record->time_ns);
     }
     complete |= forge->calls == calls_before;
     if (complete)
@@ -125,7 +142,7 @@ static bool copy_once(struct forge *forge)
 int main(int argc, char **argv)
 {
     struct forge forge = {.factor = 1};
-    for (int option; (option = getopt(argc, argv, "H:c:g:p:l:n:e:s:f:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "H:c:g:p:l:n:e:s:f:t:u:")) != -1;) {
         if (option == '?')
             return 2;
         const uint64_t number = strtoull(optarg, NULL, 0);
@@ -138,6 +155,8 @@ int main(int argc, char **argv)
         forge.nr = option == 'e' ? (uint32_t)number : forge.nr;
         forge.factor = option == 's' ? number : forge.factor;
         forge.error = option == 'f' ? (int32_t)number : forge.error;
+        forge.change_after_ns = option == 't' ? number : forge.change_after_ns;
+        forge.untraced_ms = option == 'u' ? number : forge.untraced_ms;
     }
     forge.writer = writer_new(STDOUT_FILENO, 0);
     while (!copy_once(&forge))

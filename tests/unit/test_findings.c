@@ -151,6 +151,9 @@ static void memory_growth(void **state)
     struct stream *stream = allocations(4 * MIB, 100, 0);
     stream_send(stream, (struct record){.type = RECORD_LOSS, .loss = {LOSS_CALLS, 100}});
     expect(stream, 10 * SECOND, NULL);
+    stream = allocations(4 * MIB, 100, 0);
+    stream_send(stream, (struct record){.type = RECORD_LOSS, .loss = {LOSS_UNTRACED_MS, 350}});
+    expect(stream, 10 * SECOND, NULL);
 }
 
 static struct stream *evictions_by(uint32_t trigger, unsigned count, uint64_t each_ns)

@@ -6,7 +6,7 @@
 static const struct {
     const char *key;
     const char *before;
-    const char *noun;
+    const char *noun; /* null if `after` begins with a unit */
     const char *after;
 } kinds[LOSS_KINDS] = {
     [LOSS_DETAILS] =
@@ -29,6 +29,8 @@ static const struct {
     [LOSS_STACKS] = {"stacks", "Lost ", "stack",
                      ", as the ring buffer was full. Raise --buffer-size, or select fewer calls with -e."},
     [LOSS_BLOCKS] = {"blocks", "The recording lacks ", "block", ": damaged, or dropped for --max-size."},
+    [LOSS_UNTRACED_MS] = {"untraced_ms", "amdgpu was loaded during the run, and was not traced for up to ",
+                          NULL, " ms. Calls in that time are not counted."},
 };
 
 const char *losses_key(enum loss_kind kind)
@@ -38,7 +40,9 @@ const char *losses_key(enum loss_kind kind)
 
 void losses_sentence(struct buf *out, enum loss_kind kind, uint64_t count)
 {
-    buf_printf(out, "%s%s%s", kinds[kind].before, AS_COUNTED(count, kinds[kind].noun), kinds[kind].after);
+    const char *noun = kinds[kind].noun;
+    buf_printf(out, "%s%s%s", kinds[kind].before, noun ? AS_COUNTED(count, noun) : AS_COUNT(count),
+               kinds[kind].after);
 }
 
 void losses_text(struct buf *out, const struct losses *lost)

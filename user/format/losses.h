@@ -4,7 +4,7 @@
 #include "base/buf.h"
 #include "record/record.h"
 
-/* Returns "details", "calls", "owners", "events", "children", "stacks" or "blocks". */
+/* Returns "details", "calls", "owners", "events", "children", "stacks", "blocks" or "untraced_ms". */
 const char *losses_key(enum loss_kind kind);
 /* Writes what was lost and how to avoid it, without a newline. */
 void losses_sentence(struct buf *out, enum loss_kind kind, uint64_t count);

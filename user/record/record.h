@@ -92,6 +92,9 @@ enum loss_kind {
     LOSS_STACKS = 5,
     /* Blocks of a recording that were damaged, or dropped to keep it within its size. */
     LOSS_BLOCKS = 6,
+    /* An upper bound of the milliseconds for which amdgpu was loaded, but the probes were not yet attached.
+     * The record's time is the end of that gap. */
+    LOSS_UNTRACED_MS = 7,
     LOSS_KINDS,
 };
 

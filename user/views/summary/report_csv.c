@@ -27,6 +27,7 @@ static struct row group_row(const struct report *report, const struct summary *g
         {"lost_details", NULL, CELL_COUNT, .number = report->lost.counts[LOSS_DETAILS]},
         {"gpu_id", NULL, CELL_COUNT, .number = group->gpu_id, .is_null = !group->gpu_id},
         {"ns_pid", NULL, CELL_COUNT, .number = process->ns_pid, .is_null = !is_process || !process->ns_pid},
+        {"lost_untraced_ms", NULL, CELL_COUNT, .number = report->lost.counts[LOSS_UNTRACED_MS]},
     }};
     for (enum process_label label = 0; label < LABEL_COUNT; label++) {
         row_append(&row,

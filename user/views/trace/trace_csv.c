@@ -14,7 +14,7 @@ enum {
 void trace_csv_header(struct buf *out)
 {
     buf_str(out, "time_ns,duration_ns,host,pid,tid,comm,ioctl,ret,errno,fields,type,lost,job,container,pod,"
-                 "unit,stack,");
+                 "unit,stack,lost_untraced_ms,");
     for (size_t label = FIRST_NEWER_LABEL; label < LABEL_COUNT; label++)
         csv_text(out, label_table[label].name);
     csv_end(out);
@@ -62,7 +62,11 @@ void trace_csv(struct buf *out, const struct event *event, const struct trace_fo
         trace_event_text(scratch, event);
     csv_quoted(out, scratch->data, scratch->size);
     csv_text(out, trace_type(event));
-    csv_uint_if(out, event->type == EVENT_LOSS, event->type == EVENT_LOSS ? record->loss.count : 0);
+    /* Milliseconds have a column of their own, because scripts sum the column `lost`. */
+    const bool is_loss = event->type == EVENT_LOSS;
+    const bool is_untraced = is_loss && record->loss.kind == LOSS_UNTRACED_MS;
+    const uint64_t lost = is_loss ? record->loss.count : 0;
+    csv_uint_if(out, is_loss && !is_untraced, lost);
     add_labels(out, process, LABEL_JOB, FIRST_NEWER_LABEL);
     scratch->size = 0;
     if (is_call && record->stack) {
@@ -73,6 +77,7 @@ void trace_csv(struct buf *out, const struct event *event, const struct trace_fo
     } else {
         csv_empty(out);
     }
+    csv_uint_if(out, is_untraced, lost);
     add_labels(out, process, FIRST_NEWER_LABEL, LABEL_COUNT);
     csv_end(out);
 }
