@@ -140,8 +140,11 @@ static __always_inline bool may_have_exception(const struct thread_slot *thread,
                                                __s32 ret)
 {
     __u32 result;
-    return (plan->flags & PLAN_EXCEPTIONS) && ret >= 0 &&
-           !bpf_probe_read_user(&result, sizeof(result),
+    if (!(plan->flags & PLAN_EXCEPTIONS) || ret < 0)
+        return false;
+    if (thread->flags & THREAD_COPIED_AT_EXIT)
+        return in32(thread, plan->exception.result_offset) == plan->exception.result;
+    return !bpf_probe_read_user(&result, sizeof(result),
                                 (void *)thread->arg + plan->exception.result_offset) &&
            result == plan->exception.result;
 }

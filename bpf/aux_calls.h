@@ -22,16 +22,6 @@ VERIFIED_ONCE int aux_enter(__u32 type, __u64 first, __u64 second, __u64 third)
     return 0;
 }
 
-static __always_inline const struct file *file_of(__u32 fd)
-{
-    const struct task_struct *task = current_task();
-    const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    const struct file *file = NULL;
-    if (fd < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
-    return file;
-}
-
 /* The process may exit before user space can read /proc, so the file's path is copied here. */
 static __always_inline void add_path(struct wire_other_ioctl *other_ioctl, const struct file *file)
 {
@@ -125,7 +115,7 @@ static __always_inline int enter_other_ioctl(const struct pt_regs___call *regist
         return 0;
     const __u32 fd = BPF_CORE_READ(registers, CALL_ARG1);
     const struct file *file = file_of(fd);
-    if (BPF_CORE_READ(file, f_inode, i_rdev) != settings.kfd_device)
+    if (BPF_CORE_READ(file, f_inode, i_rdev) != state.kfd_device)
         aux_enter(WIRE_OTHER_IOCTL, fd, (__u32)BPF_CORE_READ(registers, CALL_ARG2),
                   BPF_CORE_READ(registers, CALL_ARG3));
     return 0;

@@ -8,32 +8,66 @@
 #include "slots.h"
 #include "tally.h"
 
-VERIFIED_ONCE int enter_overflow(__u32 tid, __u32 cmd)
+struct caller {
+    __u32 tid;
+    __u32 switches;
+};
+
+static __always_inline struct caller current_caller(void)
 {
-    struct slot_ref *ref = bpf_map_lookup_elem(&slot_by_tid, &tid);
+    if (!settings.count_switches)
+        return (struct caller){.tid = bpf_get_current_pid_tgid()};
+    const struct task_struct *task = bpf_get_current_task_btf();
+    return (struct caller){task->pid, task->nvcsw + task->nivcsw};
+}
+
+/* If the kernel skips one call's exit hook and the next call's entry hook, a start is paired with the wrong
+ * return. A hook is skipped only while another task is preempted on that CPU, so this takes two context
+ * switches: one before the skips, and one after. User space counts such a call as lost if the kernel did skip
+ * an entry hook in that time. */
+static __always_inline bool call_is_doubtful(__u32 switches_before, __u32 switches_now)
+{
+    return switches_now - switches_before >= 2;
+}
+
+static __always_inline __u64 result_details(__s32 ret, bool doubtful)
+{
+    return outcome_errno(ret) << TALLY_ERRNO_SHIFT | (doubtful ? TALLY_DOUBTFUL : 0);
+}
+
+VERIFIED_ONCE int enter_overflow(__u32 cmd)
+{
+    const struct caller caller = current_caller();
+    struct slot_ref *ref = bpf_map_lookup_elem(&slot_by_tid, &caller.tid);
     if (!state.running)
         return 0;
     if (!ref || ref->start_ns)
         count_one(&state.lost_calls);
+    else
+        __sync_fetch_and_add(&state.overflow_calls, 1);
     if (ref) {
         ref->cmd = cmd;
+        ref->switches = caller.switches;
         ref->start_ns = bpf_ktime_get_boot_ns();
     }
     return 0;
 }
 
-VERIFIED_ONCE int leave_overflow(__u32 tid, __u32 cmd, __s32 ret)
+/* `cmd` counts only if the hook knows it. */
+VERIFIED_ONCE int leave_overflow(__u32 knows_cmd, __u32 cmd, __s32 ret)
 {
-    struct slot_ref *ref = bpf_map_lookup_elem(&slot_by_tid, &tid);
-    if (!ref || !ref->start_ns)
+    const struct caller caller = current_caller();
+    struct slot_ref *ref = bpf_map_lookup_elem(&slot_by_tid, &caller.tid);
+    if (!ref || !ref->start_ns || !state.running)
         return 0;
     const __u64 duration_ns = elapsed_since(ref->start_ns);
-    const __u32 error = outcome_errno(ret);
     ref->start_ns = 0;
-    if (ref->cmd != cmd)
+    __sync_fetch_and_add(&state.overflow_calls, -1);
+    if (knows_cmd && ref->cmd != cmd)
         count_one(&state.lost_calls);
-    else if (passes_filters(outcome_failed(error, plan_of(cmd)->flags), duration_ns))
-        tally_other(cmd, error, duration_ns);
+    else if (passes_filters(outcome_failed(outcome_errno(ret), plan_of(ref->cmd)->flags), duration_ns))
+        tally_other(ref->cmd, result_details(ret, call_is_doubtful(ref->switches, caller.switches)),
+                    duration_ns);
     return 0;
 }
 
@@ -47,6 +81,13 @@ static __always_inline bool read_args(struct thread_slot *thread)
     return false;
 }
 
+/* Makes the copy that the entry hook left out. */
+static __always_inline void copy_at_exit(struct thread_slot *thread, __s32 ret)
+{
+    const bool has_inputs = read_args(thread) && ret != -OUTCOME_ERESTARTSYS;
+    thread->flags = has_inputs ? THREAD_COPIED_AT_EXIT : THREAD_IN_UNREADABLE;
+}
+
 VERIFIED_ONCE int keep_entry_arrays(__u32 slot, __u32 count)
 {
     for (__u32 index = 0; index < PLAN_MAX_ARRAYS && index < count; index++)
@@ -56,16 +97,16 @@ VERIFIED_ONCE int keep_entry_arrays(__u32 slot, __u32 count)
 
 static __always_inline int enter(__u64 file, __u32 cmd, __u64 arg)
 {
-    const __u32 tid = bpf_get_current_pid_tgid();
-    const __u64 slot = slot_at_entry(tid);
+    const struct caller caller = current_caller();
+    const __u64 slot = slot_at_entry(caller.tid);
     if (slot == SLOT_IGNORED)
         return 0;
-    const struct plan *plan = plan_of(cmd);
-    if (plan->flags & PLAN_EXCLUDED)
+    const __u32 plan_flags = plan_of(cmd)->flags;
+    if (UNLIKELY(plan_flags & PLAN_EXCLUDED))
         return 0;
     struct thread_slot *thread = get_slot(slot);
     if (UNLIKELY(!thread)) {
-        enter_overflow(tid, cmd);
+        enter_overflow(cmd);
         return 0;
     }
     if (UNLIKELY(thread->start_ns)) {
@@ -78,71 +119,153 @@ static __always_inline int enter(__u64 file, __u32 cmd, __u64 arg)
     thread->file = file;
     thread->cmd = cmd;
     thread->arg = arg;
-    thread->flags = read_args(thread) ? 0 : THREAD_IN_UNREADABLE;
-    if (settings.send_all || (plan->flags & PLAN_SEND) ||
-        ((plan->flags & PLAN_WAIT) && thread->waits++ % SEND_ONE_WAIT_IN == 0)) {
-        thread->flags |= THREAD_SAMPLED;
-        if (plan->array_count)
-            keep_entry_arrays(slot, plan->array_count);
+    thread->switches = caller.switches;
+    if (settings.send_all || (plan_flags & PLAN_SEND) ||
+        ((plan_flags & PLAN_WAIT) && thread->waits++ % SEND_ONE_WAIT_IN == 0)) {
+        thread->flags = THREAD_SAMPLED | (read_args(thread) ? 0 : THREAD_IN_UNREADABLE);
+        const __u32 array_count = plan_of(thread->cmd)->array_count;
+        if (array_count)
+            keep_entry_arrays((__u16)thread->owner, array_count);
+    } else if (LIKELY((plan_flags & PLAN_COPY_AT_EXIT) && thread->last_duration_ns < QUICK_CALL_NS)) {
+        thread->flags = THREAD_NOT_COPIED;
+    } else {
+        thread->flags = read_args(thread) ? 0 : THREAD_IN_UNREADABLE;
     }
     thread->start_ns = bpf_ktime_get_boot_ns();
     return 0;
 }
 
-/* Sends a call that is `wanted` in full or that found the tallies full. If the ring is full, tallies it. */
-VERIFIED_ONCE int deliver(__u32 slot, __s32 ret, __u64 duration_ns, __u32 wanted)
+/* Tallies a call that the ring had no room for. */
+VERIFIED_ONCE int tally_unsent(__u32 slot, __s32 ret, __u32 wanted)
 {
     const struct thread_slot *thread = get_slot(slot);
-    if (!thread || send_call(slot, ret, duration_ns))
+    if (!thread)
         return 0;
-    if (wanted && add_to_tally(thread, plan_of(thread->cmd), slot, outcome_errno(ret), duration_ns, true))
+    const __u64 details = result_details(ret, thread->flags & THREAD_DOUBTFUL);
+    if (wanted && add_to_tally(thread, details | TALLY_RING_FULL, thread->last_duration_ns))
         count_one(&state.ring_full);
     else
-        tally_other(thread->cmd, outcome_errno(ret), duration_ns);
+        tally_other(thread->cmd, details, thread->last_duration_ns);
     return 0;
 }
 
-static __always_inline void account(struct thread_slot *thread, __u32 slot, __s32 ret)
+static __always_inline bool is_wanted(const struct thread_slot *thread, __u32 slot, __s32 ret, bool failed)
 {
-    const __u64 duration_ns = elapsed_since(thread->start_ns);
     const struct plan *plan = plan_of(thread->cmd);
-    const __u32 error = outcome_errno(ret);
-    const bool failed = outcome_failed(error, plan->flags);
-    if (!passes_filters(failed, duration_ns))
-        return;
-    /* The driver has faulted the page in by now. These bytes are used to find the arrays, and are not
-     * sent. */
-    if (UNLIKELY(thread->flags & THREAD_IN_UNREADABLE))
-        read_args(thread);
-    bool wanted = failed || (thread->flags & THREAD_SAMPLED);
-    if (!wanted && !(plan->flags & PLAN_WAIT))
-        wanted = duration_ns > SEND_SLOWER_THAN_NS;
-    if (!wanted && may_have_exception(thread, plan, ret))
-        wanted = returned_exception(slot);
-    if (wanted || !add_to_tally(thread, plan, slot, error, duration_ns, false))
-        deliver(slot, ret, duration_ns, wanted);
+    if (settings.send_all || failed || (thread->flags & THREAD_SAMPLED))
+        return true;
+    if (!(plan->flags & PLAN_WAIT))
+        return thread->last_duration_ns > SEND_SLOWER_THAN_NS;
+    return may_have_exception(thread, plan, ret) && returned_exception(slot);
 }
 
-/* In the kprobe modes, the ioctls of every device pass this hook. `registers` is needed only for stacks. */
-static __always_inline int leave(__u32 cmd, __u64 arg, __s32 ret, const void *registers)
+/* Sends or tallies any call. */
+VERIFIED_ONCE int account(__u32 slot, __s32 ret, __u32 switches)
 {
-    const __u32 tid = bpf_get_current_pid_tgid();
-    const __u64 slot = slot_at_exit(tid);
-    if (slot == SLOT_IGNORED || !state.running)
+    struct thread_slot *thread = get_slot(slot);
+    if (!thread)
+        return 0;
+    const bool failed = outcome_failed(outcome_errno(ret), plan_of(thread->cmd)->flags);
+    if (!passes_filters(failed, thread->last_duration_ns))
+        return 0;
+    if (thread->flags & THREAD_NOT_COPIED)
+        copy_at_exit(thread, ret);
+    /* The driver has faulted the page in by now. These bytes are used to find the arrays, and are not
+     * sent. */
+    else if (UNLIKELY(thread->flags & THREAD_IN_UNREADABLE))
+        read_args(thread);
+    if (call_is_doubtful(thread->switches, switches))
+        thread->flags |= THREAD_DOUBTFUL;
+    const bool wanted = is_wanted(thread, slot, ret, failed);
+    if (!wanted &&
+        add_to_tally(thread, result_details(ret, thread->flags & THREAD_DOUBTFUL), thread->last_duration_ns))
+        return 0;
+    if (!send_call(thread, slot, ret))
+        tally_unsent(slot, ret, wanted);
+    return 0;
+}
+
+/* The short path, for a quick call that succeeded and needs no decoding. Returns false for any other. */
+static __always_inline bool tally_plain_call(struct thread_slot *thread, __s32 ret, __u32 switches,
+                                             __u64 duration_ns)
+{
+    if (settings.send_all || settings.only_failed || settings.slower_than_ns)
+        return false;
+    if (UNLIKELY(ret || thread->flags != THREAD_NOT_COPIED || thread->switches != switches ||
+                 duration_ns > SEND_SLOWER_THAN_NS))
+        return false;
+    const struct plan *plan = plan_of(thread->cmd);
+    if (plan->flags & PLAN_EXCEPTIONS) {
+        copy_at_exit(thread, 0);
+        if (in32(thread, plan->exception.result_offset) == plan->exception.result)
+            return false;
+    }
+    return add_to_tally(thread, 0, duration_ns);
+}
+
+/* The call is listed as in progress at the end of the run, but its struct will soon be gone. */
+VERIFIED_ONCE int leave_after_stop(__u32 slot, __s32 ret)
+{
+    struct thread_slot *thread = get_slot(slot);
+    if (thread && (thread->flags & THREAD_NOT_COPIED))
+        copy_at_exit(thread, ret);
+    return 0;
+}
+
+/* What an exit hook knows. In the kprobe modes, the ioctls of every device pass that hook. */
+struct returning_call {
+    bool knows_arguments;
+    bool any_device; /* then `registers` are set; otherwise only for stacks */
+    __u32 cmd;
+    __u64 arg;
+    __s32 ret;
+    const struct pt_regs___call *registers;
+};
+
+/* Before Linux 6.7, the kernel does not count the kprobes that it skips. A seccomp filter or a security
+ * module can refuse a call before it reaches the driver, and that is no skip. */
+VERIFIED_ONCE int count_unmatched_return(__u32 fd, __u32 cmd, __s32 ret)
+{
+    const struct file *file = file_of(fd);
+    if (state.running && !(plan_of(cmd)->flags & PLAN_EXCLUDED) && ret != -EPERM && ret != -EACCES &&
+        ret != -ENOSYS && BPF_CORE_READ(file, f_inode, i_rdev) == state.kfd_device)
+        count_one(&state.unmatched_returns);
+    return 0;
+}
+
+static __always_inline int leave(const struct returning_call call)
+{
+    const struct caller caller = current_caller();
+    const __u64 slot = slot_at_exit(caller.tid);
+    if (slot == SLOT_IGNORED)
         return 0;
     struct thread_slot *thread = get_slot(slot);
     if (UNLIKELY(!thread)) {
-        leave_overflow(tid, cmd, ret);
+        leave_overflow(call.knows_arguments, call.cmd, call.ret);
         return 0;
     }
-    if (!thread->start_ns)
+    if (UNLIKELY(!thread->start_ns)) {
+        if (call.any_device && CMD_TYPE(call.cmd) == 'K')
+            count_unmatched_return(call.registers->CALL_ARG1, call.cmd, call.ret);
         return 0;
-    if (settings.stacks)
-        thread->registers = (__u64)registers;
-    if (LIKELY(thread->cmd == cmd && thread->arg == arg))
-        account(thread, slot, ret);
-    else
+    }
+    const bool is_same_call = !call.knows_arguments || (thread->cmd == call.cmd && thread->arg == call.arg);
+    if (UNLIKELY(!state.running)) {
+        if (is_same_call)
+            leave_after_stop((__u16)thread->owner, call.ret);
+        return 0;
+    }
+    if (UNLIKELY(!is_same_call)) {
+        thread->start_ns = 0;
         count_one(&state.lost_calls);
+        return 0;
+    }
+    if (settings.stacks)
+        thread->registers = (__u64)call.registers;
+    const __u64 duration_ns = elapsed_since(thread->start_ns);
+    thread->last_duration_ns = duration_ns;
+    if (!tally_plain_call(thread, call.ret, caller.switches, duration_ns))
+        account((__u16)thread->owner, call.ret, caller.switches);
     thread->start_ns = 0;
     return 0;
 }

@@ -105,6 +105,8 @@ struct task_struct {
     struct files_struct *files;
     struct mm_struct *mm;
     __u64 start_boottime;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     char comm[16];
 };
 
@@ -164,6 +166,16 @@ struct system_call_event {
 static __always_inline struct task_struct *current_task(void)
 {
     return (struct task_struct *)bpf_get_current_task();
+}
+
+static __always_inline const struct file *file_of(__u32 fd)
+{
+    const struct task_struct *task = current_task();
+    const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+    const struct file *file = NULL;
+    if (fd < BPF_CORE_READ(table, max_fds))
+        bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
+    return file;
 }
 
 /* It needs Linux 5.15. */

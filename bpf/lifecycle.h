@@ -5,10 +5,21 @@
 
 #include "slots.h"
 
-static __always_inline int invalidate_tid_cache(void)
+/* Makes every thread read its process's name and cgroup again, if this task's can matter. Each exec on the
+ * machine is a rename, so most cannot. */
+static __always_inline int identity_changed(const struct task_struct *task, bool is_filter)
 {
-    __sync_fetch_and_add(&state.generation, 1ULL << GENERATION_SHIFT);
+    const __u32 pid = BPF_CORE_READ(task, tgid);
+    if (is_filter || bpf_map_lookup_elem(&processes, &pid))
+        __sync_fetch_and_add(&state.generation, 1ULL << GENERATION_SHIFT);
     return 0;
+}
+
+/* A process has the name of its first thread. */
+static __always_inline int renamed(const struct task_struct *task)
+{
+    const bool is_leader = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
+    return is_leader ? identity_changed(task, settings.comm_count) : 0;
 }
 
 /* Returns false if the child should be followed but `targets` is full. */

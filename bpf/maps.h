@@ -17,9 +17,9 @@ enum {
     SEARCH_BYTES = SEARCH_ELEMENTS * EXCEPTION_MAX_STRIDE,
 };
 
-/* A call's message is built here, because a reservation in the ring must have a constant size. */
+/* The message of a call with arrays or a large struct is built here, because a reservation in the ring must have a constant size. */
 struct scratch {
-    __u64 users;
+    __u64 users; /* it is per CPU, but some kernels let a second task enter a preempted program there */
     __u64 size;
     __u8 search[SEARCH_BYTES + 8];
     struct wire_call call;
@@ -41,7 +41,6 @@ struct aux_call {
 
 const volatile struct settings settings = {};
 const volatile struct plan plans[PLAN_NUMBERS] = {};
-const struct tally_value empty_tally = {};
 
 struct state state = {};
 /* A cache of `slot_by_tid` and of the process filters' results, indexed by the low bits of the thread id. It
@@ -70,6 +69,15 @@ struct {
     __type(value, struct thread_slot);
 } thread_slots SEC(".maps");
 
+/* A hash table of our own. User space maps it into memory too, because the kernel skips kprobes on a CPU
+ * while a task there is inside a system call that reads or writes a map. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, struct tally_value);
+} tallies SEC(".maps");
+
 struct {
     __uint(type, BPF_MAP_TYPE_STACK);
     __uint(value_size, sizeof(__u32));
@@ -90,9 +98,6 @@ TABLE(processes, BPF_MAP_TYPE_HASH, __u32, struct wire_identity, 0);
 TABLE(targets, BPF_MAP_TYPE_HASH, __u32, __u8, 0);
 /* By slot. */
 TABLE(entry_arrays, BPF_MAP_TYPE_HASH, __u32, struct entry_array, 0);
-TABLE(tallies, BPF_MAP_TYPE_HASH, struct tally_key, struct tally_value, 0);
-/* A separate, preallocated map, so that "other" has room when everything else is full. */
-TABLE(other_tallies, BPF_MAP_TYPE_HASH, struct tally_key, struct tally_value, 4096);
 /* By thread id: the notes of eviction_hooks.h. They are LRU maps because a thread may exit and leave its
  * note. */
 TABLE(tearing_down, BPF_MAP_TYPE_LRU_HASH, __u32, __u32, 1024);
@@ -102,6 +107,22 @@ TABLE(scratches, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct scratch, 1);
 static __always_inline void count_one(__u64 *counter)
 {
     __sync_fetch_and_add(counter, 1);
+}
+
+static __always_inline void unlock(__u64 *users)
+{
+    __sync_fetch_and_add(users, -1);
+}
+
+/* Linux 5.10 has no compare-and-exchange, so the task that sees a count of 1 has the lock. If two try at the
+ * same time, both may fail. */
+static __always_inline bool try_lock(__u64 *users)
+{
+    __sync_fetch_and_add(users, 1);
+    if (*(volatile __u64 *)users == 1)
+        return true;
+    unlock(users);
+    return false;
 }
 
 static __always_inline struct thread_slot *get_slot(__u32 slot)

@@ -11,7 +11,19 @@ static __always_inline int leave_ioctl(const struct pt_regs___call *registers, _
 {
     if (settings.other_ioctl)
         aux_leave(WIRE_OTHER_IOCTL, ret);
-    return leave(registers->CALL_ARG2, registers->CALL_ARG3, (__s32)ret, registers);
+    return leave((struct returning_call){.knows_arguments = true,
+                                         .any_device = true,
+                                         .cmd = registers->CALL_ARG2,
+                                         .arg = registers->CALL_ARG3,
+                                         .ret = (__s32)ret,
+                                         .registers = registers});
+}
+
+/* It is never attached. User space runs it once for each slot, all in one system call. */
+SEC("socket")
+int fill_free_slots(void *packet)
+{
+    return list_free_slot();
 }
 
 /* fentry */
@@ -25,7 +37,11 @@ int BPF_PROG(fentry_ioctl, void *file, __u32 cmd, __u64 arg)
 SEC("driver_fexit/kfd_ioctl")
 int BPF_PROG(fexit_ioctl, void *file, __u32 cmd, __u64 arg, long ret)
 {
-    return leave(cmd, arg, (__s32)ret, settings.stacks ? current_registers() : NULL);
+    return leave((struct returning_call){.knows_arguments = true,
+                                         .cmd = cmd,
+                                         .arg = arg,
+                                         .ret = (__s32)ret,
+                                         .registers = settings.stacks ? current_registers() : NULL});
 }
 
 SEC("driver_fentry/kfd_open")
@@ -59,6 +75,54 @@ int BPF_PROG(fexit_other_ioctl, const struct pt_regs___call *registers, long ret
 {
     aux_leave(WIRE_OTHER_IOCTL, ret);
     return 0;
+}
+
+/* kprobe-multi. It also uses the kprobes on kfd_open and kfd_mmap below. */
+
+SEC("kprobe.multi/kfd_ioctl")
+int BPF_KPROBE(multi_ioctl, __u64 file, __u32 cmd, __u64 arg)
+{
+    return enter(file, cmd, arg);
+}
+
+SEC("kretprobe.multi/kfd_ioctl")
+int BPF_KRETPROBE(multi_ioctl_ret, int ret)
+{
+    return leave(
+        (struct returning_call){.ret = ret, .registers = settings.stacks ? current_registers() : NULL});
+}
+
+SEC("kretprobe.multi/kfd_open")
+int BPF_KRETPROBE(multi_open_ret, int ret)
+{
+    aux_leave(WIRE_OPEN, ret);
+    return 0;
+}
+
+SEC("kretprobe.multi/kfd_mmap")
+int BPF_KRETPROBE(multi_mmap_ret, int ret)
+{
+    aux_leave(WIRE_MMAP, ret);
+    return 0;
+}
+
+SEC("kprobe.multi/" SYSCALL("ioctl"))
+int BPF_KPROBE(multi_other, const struct pt_regs___call *registers)
+{
+    return enter_other_ioctl(registers);
+}
+
+SEC("kretprobe.multi/" SYSCALL("ioctl"))
+int BPF_KRETPROBE(multi_other_ret, long ret)
+{
+    aux_leave(WIRE_OTHER_IOCTL, ret);
+    return 0;
+}
+
+SEC("kretprobe.multi/" SYSCALL("openat"))
+int BPF_KRETPROBE(multi_openat_ret, long ret)
+{
+    return leave_openat(current_registers(), ret);
 }
 
 /* kprobe and kprobe-sysexit. A kretprobe has only a few instances for the whole machine, and each sleeping
@@ -242,13 +306,13 @@ int BPF_PROG(on_exit)
 }
 
 SEC("raw_tp/task_rename")
-int BPF_PROG(on_rename)
+int BPF_PROG(on_rename, const struct task_struct *task)
 {
-    return invalidate_tid_cache();
+    return renamed(task);
 }
 
 SEC("raw_tp/cgroup_attach_task")
-int BPF_PROG(on_cgroup_move)
+int BPF_PROG(on_cgroup_move, void *destination, const char *path, const struct task_struct *task)
 {
-    return invalidate_tid_cache();
+    return identity_changed(task, settings.by_cgroup);
 }

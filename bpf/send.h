@@ -4,18 +4,10 @@
 
 #include "arrays.h"
 
-/* The scratch buffer is per CPU, but some kernels let a second task enter a preempted program on that CPU.
- * Only the task that sees a count of 1 uses the buffer. Linux 5.10 has no compare-and-exchange. */
-static __always_inline bool hold_scratch(struct scratch *scratch)
-{
-    __sync_fetch_and_add(&scratch->users, 1);
-    return *(volatile __u64 *)&scratch->users == 1;
-}
-
-static __always_inline void release_scratch(struct scratch *scratch)
-{
-    __sync_fetch_and_add(&scratch->users, -1);
-}
+enum {
+    /* A struct up to this size, with no arrays, is written straight into the ring. */
+    SMALL_ARGS = 48,
+};
 
 static __always_inline void fill_header(struct wire_header *header, enum wire_type type,
                                         const struct thread_slot *thread)
@@ -77,61 +69,81 @@ VERIFIED_ONCE int add_arrays(__u32 slot)
     return 0;
 }
 
-static __always_inline void add_snapshots(struct scratch *scratch, const struct thread_slot *thread)
+/* Fills in all but the bytes of the struct at entry and the arrays. `room`, the most that one snapshot may
+ * take, must be a constant. */
+static __always_inline void fill_call(struct wire_call *call, const struct thread_slot *thread, __s32 ret,
+                                      __u64 in_size, __u64 room)
 {
-    struct wire_call *call = &scratch->call;
-    const bool unreadable = thread->flags & THREAD_IN_UNREADABLE;
-    const __u64 in_size = at_most(unreadable ? 0 : thread->in_size, PLAN_MAX_ARGS);
-    const __u64 out_start = at_most(ALIGN8(in_size), PLAN_MAX_ARGS);
-    const __u64 size = at_most(CMD_SIZE(thread->cmd), PLAN_MAX_ARGS);
-    call->flags = unreadable ? WIRE_IN_UNREADABLE : 0;
+    const struct file *file = (const void *)thread->file;
+    fill_header(&call->header, WIRE_CALL, thread);
+    call->header.duration_ns = thread->last_duration_ns;
+    call->arg = thread->arg;
+    call->ring_full = state.ring_full;
+    call->cmd = thread->cmd;
+    call->ret = ret;
+    call->context = hash_pointer((__u64)BPF_CORE_READ(file, private_data));
+    call->flags = (thread->flags & THREAD_IN_UNREADABLE ? WIRE_IN_UNREADABLE : 0) |
+                  (thread->flags & THREAD_DOUBTFUL ? WIRE_DOUBTFUL : 0);
     call->in_size = in_size;
+    call->chunks_size = 0;
+    const __u64 size = at_most(CMD_SIZE(thread->cmd), room);
     call->out_size = size;
-    bpf_probe_read_kernel(scratch->body, in_size, thread->in);
-    if (size && bpf_probe_read_user(scratch->body + out_start, size, (const void *)thread->arg)) {
+    if (size && bpf_probe_read_user((__u8 *)(call + 1) + at_most(ALIGN8(in_size), room), size,
+                                    (const void *)thread->arg)) {
         call->flags |= WIRE_OUT_UNREADABLE;
         call->out_size = 0;
     }
-    scratch->size = out_start + ALIGN8(call->out_size);
 }
 
-/* Returns false if the ring is full. */
-VERIFIED_ONCE int send_call(__u32 slot, __s32 ret, __u64 duration_ns)
+static __always_inline __u64 sent_in_size(const struct thread_slot *thread)
+{
+    return at_most(thread->flags & THREAD_IN_UNREADABLE ? 0 : thread->in_size, PLAN_MAX_ARGS);
+}
+
+VERIFIED_ONCE int send_large_call(__u32 slot, __s32 ret)
 {
     const struct thread_slot *thread = get_slot(slot);
     struct scratch *scratch = this_scratch();
-    if (!thread || !scratch)
+    if (!thread || !scratch || !try_lock(&scratch->users))
         return false;
+    struct wire_call *call = &scratch->call;
+    const __u64 in_size = sent_in_size(thread);
+    bpf_probe_read_kernel(scratch->body, in_size, thread->in);
+    fill_call(call, thread, ret, in_size, PLAN_MAX_ARGS);
+    const __u64 snapshots_size = ALIGN8(call->in_size) + ALIGN8(call->out_size);
+    scratch->size = snapshots_size;
+    if (plan_of(thread->cmd)->array_count)
+        add_arrays(slot);
+    const __u64 size = at_most(scratch->size, BODY_SIZE);
+    call->chunks_size = size - snapshots_size;
+    const bool sent = !bpf_ringbuf_output(&ring, call, sizeof(*call) + size, wake_flag());
+    unlock(&scratch->users);
+    return sent;
+}
+
+/* Returns false if the ring is full. */
+static __always_inline bool send_call(const struct thread_slot *thread, __u32 slot, __s32 ret)
+{
     if (settings.stacks && !send_stack(slot))
         count_one(&state.lost_stacks);
-    bool sent = false;
-    if (hold_scratch(scratch)) {
-        struct wire_call *call = &scratch->call;
-        fill_header(&call->header, WIRE_CALL, thread);
-        call->header.duration_ns = duration_ns;
-        call->arg = thread->arg;
-        call->ring_full = state.ring_full;
-        call->cmd = thread->cmd;
-        call->ret = ret;
-        const struct file *file = (const void *)thread->file;
-        call->context = hash_pointer((__u64)BPF_CORE_READ(file, private_data));
-        add_snapshots(scratch, thread);
-        if (plan_of(thread->cmd)->array_count)
-            add_arrays(slot);
-        sent =
-            !bpf_ringbuf_output(&ring, call, sizeof(*call) + at_most(scratch->size, BODY_SIZE), wake_flag());
-    }
-    release_scratch(scratch);
-    return sent;
+    if (CMD_SIZE(thread->cmd) > SMALL_ARGS || plan_of(thread->cmd)->array_count)
+        return send_large_call(slot, ret);
+    struct wire_call *call = bpf_ringbuf_reserve(&ring, sizeof(*call) + 2ULL * SMALL_ARGS, 0);
+    if (!call)
+        return false;
+    __builtin_memcpy((__u64 *)(call + 1), (const __u64 *)thread->in, SMALL_ARGS);
+    fill_call(call, thread, ret, sent_in_size(thread), SMALL_ARGS);
+    bpf_ringbuf_submit(call, wake_flag());
+    return true;
 }
 
 /* Also true if the array could not be searched to its end. The call is then sent with CHUNK_UNSEARCHED. */
 static __always_inline bool returned_exception(__u32 slot)
 {
     struct scratch *scratch = this_scratch();
-    if (!scratch)
+    if (!scratch || !try_lock(&scratch->users))
         return true;
-    const bool found = !hold_scratch(scratch) || find_exception(slot, 0) != SEARCH_NONE;
-    release_scratch(scratch);
+    const bool found = find_exception(slot, 0) != SEARCH_NONE;
+    unlock(&scratch->users);
     return found;
 }

@@ -23,15 +23,25 @@ static __always_inline bool entry_is_for(__u64 cached, __u32 tid)
     return (cached >> CACHE_TID_SHIFT & CACHE_TID_MASK) == tid;
 }
 
-static __always_inline void set_slot_owner(struct thread_slot *thread, const struct wire_identity *who)
+static __always_inline void set_slot_owner(struct thread_slot *thread, __u32 slot,
+                                           const struct wire_identity *who)
 {
     const __u64 *was = (const __u64 *)thread->who.comm;
     const __u64 *is = (const __u64 *)who->comm;
     /* A tally keeps the identity that it was created with, so a new identity needs new tallies. */
     if (!thread->tid || was[0] != is[0] || was[1] != is[1] || thread->who.cgroup_id != who->cgroup_id)
-        thread->slot_generation++;
+        thread->owner = (thread->owner | slot) + (1 << 16);
     thread->who = *who;
     thread->tid = current_tid_in_our_ns();
+}
+
+/* The lowest slot ends up on top, so the slots in use are always among the first `slots_used`. */
+static __always_inline int list_free_slot(void)
+{
+    const __u32 slot = state.unlisted_slots - 1;
+    if (state.unlisted_slots && !bpf_map_push_elem(&free_slots, &slot, BPF_ANY))
+        state.unlisted_slots = slot;
+    return 0;
 }
 
 /* Returns the current thread's slot, SLOT_OVERFLOW or SLOT_IGNORED. */
@@ -55,9 +65,9 @@ VERIFIED_ONCE int assign_slot(__u32 tid)
     if (!thread)
         return SLOT_OVERFLOW;
     ref->slot = slot;
-    if (!thread->slot_generation)
+    if (!thread->owner)
         __sync_fetch_and_add(&state.slots_used, 1);
-    set_slot_owner(thread, &who);
+    set_slot_owner(thread, slot, &who);
     track_process(&who);
     return (int)slot;
 }
@@ -102,11 +112,15 @@ static __noinline void release_slot(__u32 tid)
         return;
     const __u32 slot = ref->slot;
     struct thread_slot *thread = get_slot(slot);
-    if (thread ? thread->start_ns : ref->start_ns)
+    if (thread && thread->start_ns) {
+        thread->start_ns = 0;
         count_one(&state.lost_calls);
+    } else if (!thread && ref->start_ns) {
+        __sync_fetch_and_add(&state.overflow_calls, -1);
+        count_one(&state.lost_calls);
+    }
     bpf_map_delete_elem(&slot_by_tid, &tid);
     if (thread) {
-        thread->start_ns = 0;
         thread->tid = 0;
         thread->waits = 0;
         bpf_map_delete_elem(&entry_arrays, &slot);

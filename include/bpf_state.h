@@ -15,6 +15,14 @@ enum {
      * one in SEND_ONE_WAIT_IN. */
     SEND_SLOWER_THAN_NS = 1000000,
     SEND_ONE_WAIT_IN = 1024,
+    /* After a call that took less than this, a thread's next call may skip the copy at entry. */
+    QUICK_CALL_NS = 50000,
+    /* The tallies of "other" are the first in the array, so that they have room when the rest is full. */
+    OTHER_TALLIES = 4096,
+    MAX_THREAD_TALLIES = 1 << 17,
+    /* User space reads only the groups of tallies that the probes have marked. */
+    TALLY_GROUP_SIZE = 16,
+    TALLY_GROUPS = (OTHER_TALLIES + MAX_THREAD_TALLIES) / TALLY_GROUP_SIZE,
     /* An entry of `tid_cache` has the generation from this bit up, then a 22-bit thread id and a 16-bit
      * slot. */
     GENERATION_SHIFT = 38,
@@ -28,8 +36,10 @@ struct settings {
     __u64 comms[MAX_COMMS][2];
     __u32 comm_count;
     __u32 pid_namespace; /* kfdprof's; 0 for the initial one */
-    __u32 kfd_device;
+    __u32 tally_mask;    /* the number of the threads' tallies, which is a power of two, minus one */
     __u8 send_all;
+    __u8 by_gpu;
+    __u8 count_switches; /* see call_is_doubtful */
     __u8 only_failed;
     __u8 by_pid; /* then opens that never reach the driver are reported too */
     __u8 by_cgroup;
@@ -47,19 +57,26 @@ struct state {
     /* The probes add to the tallies of this epoch, 0 or 1. Only user space writes it, and waits for the
      * running probes before it reads the tallies of the other epoch. */
     __u32 epoch;
+    /* The device number of /dev/kfd. User space writes it whenever the driver has been loaded. */
+    __u32 kfd_device;
     /* Keeps the fields above, which every call reads, out of the cache lines of the fields below. */
-    __u8 padding[112];
+    __u8 padding[108];
     /* A probe sets it when it wakes user space, which clears it when the ring is empty. A race only adds or
      * delays a wake-up, because user space also polls. */
     __u32 wake_sent;
     /* The number of slots that were ever taken. The probes add to it atomically before a slot's first call.
      */
     __u32 slots_used;
-    /* The probes set only the current epoch's flag, and user space clears only the other's. */
-    __u32 has_tallies[2];
+    /* The slots below this number have yet to be put in `free_slots`. It is 0 before any hook is attached. */
+    __u32 unlisted_slots;
+    /* The calls in progress of threads that have no slot. The probes add to it atomically. */
+    __u32 overflow_calls;
+    /* The probes set only the current epoch's flags, and user space clears only the other's. */
+    __u8 used_tally_groups[2][TALLY_GROUPS];
     /* The probes add to these atomically. User space only reads them, each as one aligned word. */
     __u64 ring_full;
     __u64 lost_calls;
+    __u64 unmatched_returns; /* returns of calls whose entry hook did not run */
     __u64 lost_owners;
     __u64 lost_events;
     __u64 lost_children;
@@ -70,6 +87,10 @@ enum thread_flag {
     THREAD_IN_UNREADABLE = 1 << 0,
     THREAD_SAMPLED = 1 << 1,
     THREAD_HAS_ARRAY = 1 << 2,
+    /* `in` does not hold this call's struct yet: see PLAN_COPY_AT_EXIT. */
+    THREAD_NOT_COPIED = 1 << 3,
+    THREAD_COPIED_AT_EXIT = 1 << 4,
+    THREAD_DOUBTFUL = 1 << 5,
 };
 
 /* A slot holds one thread's call from its entry to its exit. Only that thread writes it. It writes `start_ns`
@@ -79,13 +100,16 @@ struct thread_slot {
     __u64 start_ns; /* 0 outside a call */
     __u64 arg;
     __u64 file;
-    __u64 registers;
+    __u64 last_duration_ns;
+    /* The slot's number in the low 16 bits, and above them a count that goes up when `who` changes. */
+    __u64 owner;
     __u32 cmd;
-    __u32 flags; /* enum thread_flag */
-    __u32 in_size;
+    __u32 flags;    /* enum thread_flag */
+    __u32 switches; /* the thread's context switches before the call */
     __u32 waits;
-    __u32 tid;             /* in kfdprof's namespace */
-    __u32 slot_generation; /* changes with `who` */
+    __u32 in_size;
+    __u32 tid; /* in kfdprof's namespace */
+    __u64 registers;
     struct wire_identity who;
     __u8 in[PLAN_MAX_ARGS];
 };
@@ -95,31 +119,35 @@ struct thread_slot {
 struct slot_ref {
     __u64 start_ns;
     __u32 cmd;
+    __u32 switches;
     __u32 slot;
+    __u32 padding;
 };
 
-/* These share a field with the errno, because the kernel hashes a 12-byte key in one round. */
-enum tally_flag {
+/* The parts of a tally's key. The ioctl number is in the low 8 bits. */
+enum tally_key {
+    TALLY_OCTAVE_SHIFT = 8,
+    TALLY_OCTAVE_MASK = 0x3f,
+    TALLY_EPOCH_SHIFT = 14,
+    TALLY_USED = 1 << 15,
+    TALLY_RING_FULL = 1 << 16,
+    TALLY_DOUBTFUL = 1 << 17,
+    TALLY_ERRNO_SHIFT = 18,
     TALLY_ERRNO_MASK = 0xfff,
-    TALLY_EPOCH_SHIFT = 12,
-    TALLY_RING_FULL = 1 << 13,
+    TALLY_GPU_SHIFT = 32, /* the driver's ids have 16 bits */
 };
 
-/* Each tally belongs to one slot, so one thread writes it and needs no atomic operation. Under "other",
- * `slot` is SLOT_OVERFLOW and `slot_generation` is the CPU. */
-struct tally_key {
-    __u32 slot_generation;
-    __u16 slot;
-    __u16 gpu_id; /* the driver's ids have 16 bits */
-    __u16 result; /* an errno, and enum tally_flag */
-    __u8 nr;
-    __u8 octave;
-};
-
+/* An entry of the array `tallies`. One thread writes it, so it needs no atomic operation. User space frees it
+ * by clearing `key` and then `claims`. */
 struct tally_value {
+    __u64 key;   /* enum tally_key; 0 if it is free */
+    __u64 owner; /* that of the slot; under "other", the CPU */
     __u64 total_ns;
-    __u64 inverse_min_ns; /* ~min, so that a zeroed tally is an empty one */
+    __u64 min_ns;
     __u64 max_ns;
     __u64 counts[BUCKET_STEPS];
     struct wire_identity who;
+    __u64 claims; /* see try_lock */
+    /* With a size of 256, threads share no cache line, and an index becomes an address with one shift. */
+    __u8 padding[24];
 };

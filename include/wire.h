@@ -45,9 +45,11 @@ struct wire_header {
 enum wire_call_flag {
     WIRE_IN_UNREADABLE = 1 << 0,
     WIRE_OUT_UNREADABLE = 1 << 1,
+    WIRE_DOUBTFUL = 1 << 2, /* see call_is_doubtful */
 };
 
-/* Followed by the struct at entry and at exit, each padded to 8 bytes, and then by array chunks. */
+/* Followed by the struct at entry and at exit, each padded to 8 bytes, and then by array chunks. The
+ * message may be longer than that. */
 struct wire_call {
     struct wire_header header;
     __u64 arg;
@@ -56,8 +58,9 @@ struct wire_call {
     __s32 ret;
     __u32 context;
     __u32 flags; /* enum wire_call_flag */
-    __u32 in_size;
-    __u32 out_size;
+    __u16 in_size;
+    __u16 out_size;
+    __u32 chunks_size;
 };
 
 /* The first two of the driver's eviction triggers. */

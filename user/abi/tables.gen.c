@@ -11,7 +11,7 @@ static const struct abi_field get_version_args_fields[] = {
 
 static const struct abi_struct get_version_args = {.name = "kfd_ioctl_get_version_args", .fields = get_version_args_fields, .field_count = 2, .size = 8, .tag_offset = PLAN_NONE};
 
-static const struct plan plan_get_version = {.gpu_offset = PLAN_NONE};
+static const struct plan plan_get_version = {.flags = PLAN_COPY_AT_EXIT, .gpu_offset = PLAN_NONE};
 
 static const struct abi_constant create_queue_args_queue_type_names[] = {
     {"COMPUTE", 0x0},
@@ -88,7 +88,7 @@ static const struct abi_field get_clock_counters_args_fields[] = {
 
 static const struct abi_struct get_clock_counters_args = {.name = "kfd_ioctl_get_clock_counters_args", .fields = get_clock_counters_args_fields, .field_count = 6, .size = 40, .tag_offset = PLAN_NONE};
 
-static const struct plan plan_get_clock_counters = {.gpu_offset = 32};
+static const struct plan plan_get_clock_counters = {.flags = PLAN_COPY_AT_EXIT, .gpu_offset = 32};
 
 static const struct abi_field process_device_apertures_fields[] = {
     {.name = "lds_base", .name_size = 8, .kind = ABI_KIND_HEX, .direction = ABI_IN, .size = 8, .cases = ABI_EVERY_CASE},
@@ -112,6 +112,8 @@ static const struct abi_field get_process_apertures_args_fields[] = {
 };
 
 static const struct abi_struct get_process_apertures_args = {.name = "kfd_ioctl_get_process_apertures_args", .fields = get_process_apertures_args_fields, .field_count = 3, .size = 400, .tag_offset = PLAN_NONE};
+
+static const struct plan plan_get_process_apertures = {.gpu_offset = PLAN_NONE};
 
 static const struct abi_field update_queue_args_fields[] = {
     {.name = "ring_base_address", .name_size = 17, .kind = ABI_KIND_HEX, .direction = ABI_IN, .size = 8, .cases = ABI_EVERY_CASE},
@@ -243,7 +245,7 @@ static const struct abi_field wait_events_args_fields[] = {
 
 static const struct abi_struct wait_events_args = {.name = "kfd_ioctl_wait_events_args", .fields = wait_events_args_fields, .field_count = 6, .size = 24, .tag_offset = PLAN_NONE};
 
-static const struct plan plan_wait_events = {.flags = PLAN_WAIT | PLAN_EXCEPTIONS, .array_count = 1, .gpu_offset = PLAN_NONE, .exception = {.key_min = 0x40000000, .result_offset = 20, .key_offset = 40, .mark_offsets = {24, 12}}, .arrays = {
+static const struct plan plan_wait_events = {.flags = PLAN_WAIT | PLAN_EXCEPTIONS | PLAN_COPY_AT_EXIT, .array_count = 1, .gpu_offset = PLAN_NONE, .exception = {.key_min = 0x40000000, .result_offset = 20, .key_offset = 40, .mark_offsets = {24, 12}}, .arrays = {
     {.count_offset = 8, .stride = 48, .stride_offset = PLAN_NONE, .tag_offset = PLAN_NONE, .direction = PLAN_ARRAY_BOTH},
 }};
 
@@ -589,6 +591,8 @@ static const struct abi_field get_available_memory_args_fields[] = {
 };
 
 static const struct abi_struct get_available_memory_args = {.name = "kfd_ioctl_get_available_memory_args", .fields = get_available_memory_args_fields, .field_count = 3, .size = 16, .tag_offset = PLAN_NONE};
+
+static const struct plan plan_available_memory = {.flags = PLAN_COPY_AT_EXIT, .gpu_offset = 8};
 
 static const struct abi_field export_dmabuf_args_fields[] = {
     {.name = "handle", .name_size = 6, .kind = ABI_KIND_HANDLE, .direction = ABI_IN, .size = 8, .cases = ABI_EVERY_CASE},
@@ -1155,8 +1159,8 @@ const struct abi_ioctl abi_ioctls[PLAN_NUMBERS] = {
     {.name = "AMDKFD_IOC_DESTROY_QUEUE", .cmd = 0xc0084b03, .groups = ABI_GROUP_QUEUE, .arguments = &destroy_queue_args, .plan = &plan_unknown},
     {.name = "AMDKFD_IOC_SET_MEMORY_POLICY", .cmd = 0x40204b04, .groups = ABI_GROUP_MEMORY, .arguments = &set_memory_policy_args, .plan = &plan_set_memory_policy},
     {.name = "AMDKFD_IOC_GET_CLOCK_COUNTERS", .cmd = 0xc0284b05, .arguments = &get_clock_counters_args, .plan = &plan_get_clock_counters},
-    {.name = "AMDKFD_IOC_GET_PROCESS_APERTURES", .cmd = 0x81904b06, .arguments = &get_process_apertures_args, .plan = &plan_get_version},
-    {.name = "AMDKFD_IOC_UPDATE_QUEUE", .cmd = 0x40184b07, .groups = ABI_GROUP_QUEUE, .arguments = &update_queue_args, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_GET_PROCESS_APERTURES", .cmd = 0x81904b06, .arguments = &get_process_apertures_args, .plan = &plan_get_process_apertures},
+    {.name = "AMDKFD_IOC_UPDATE_QUEUE", .cmd = 0x40184b07, .groups = ABI_GROUP_QUEUE, .arguments = &update_queue_args, .plan = &plan_get_process_apertures},
     {.name = "AMDKFD_IOC_CREATE_EVENT", .cmd = 0xc0204b08, .groups = ABI_GROUP_EVENT, .arguments = &create_event_args, .plan = &plan_unknown},
     {.name = "AMDKFD_IOC_DESTROY_EVENT", .cmd = 0x40084b09, .groups = ABI_GROUP_EVENT, .arguments = &destroy_event_args, .plan = &plan_unknown},
     {.name = "AMDKFD_IOC_SET_EVENT", .cmd = 0x40084b0a, .groups = ABI_GROUP_EVENT, .arguments = &set_event_args, .plan = &plan_get_version},
@@ -1176,20 +1180,20 @@ const struct abi_ioctl abi_ioctls[PLAN_NUMBERS] = {
     {.name = "AMDKFD_IOC_MAP_MEMORY_TO_GPU", .cmd = 0xc0184b18, .groups = ABI_GROUP_MEMORY, .arguments = &map_memory_to_gpu_args, .plan = &plan_map_memory_to_gpu},
     {.name = "AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU", .cmd = 0xc0184b19, .groups = ABI_GROUP_MEMORY, .arguments = &unmap_memory_from_gpu_args, .plan = &plan_map_memory_to_gpu},
     {.name = "AMDKFD_IOC_SET_CU_MASK", .cmd = 0x40104b1a, .groups = ABI_GROUP_QUEUE, .arguments = &set_cu_mask_args, .plan = &plan_set_cu_mask},
-    {.name = "AMDKFD_IOC_GET_QUEUE_WAVE_STATE", .cmd = 0xc0184b1b, .groups = ABI_GROUP_QUEUE, .arguments = &get_queue_wave_state_args, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_GET_QUEUE_WAVE_STATE", .cmd = 0xc0184b1b, .groups = ABI_GROUP_QUEUE, .arguments = &get_queue_wave_state_args, .plan = &plan_get_process_apertures},
     {.name = "AMDKFD_IOC_GET_DMABUF_INFO", .cmd = 0xc0204b1c, .groups = ABI_GROUP_MEMORY, .arguments = &get_dmabuf_info_args, .plan = &plan_unknown},
     {.name = "AMDKFD_IOC_IMPORT_DMABUF", .cmd = 0xc0184b1d, .groups = ABI_GROUP_MEMORY, .arguments = &import_dmabuf_args, .plan = &plan_import_dmabuf},
-    {.name = "AMDKFD_IOC_ALLOC_QUEUE_GWS", .cmd = 0xc0104b1e, .groups = ABI_GROUP_QUEUE, .arguments = &alloc_queue_gws_args, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_ALLOC_QUEUE_GWS", .cmd = 0xc0104b1e, .groups = ABI_GROUP_QUEUE, .arguments = &alloc_queue_gws_args, .plan = &plan_get_process_apertures},
     {.name = "AMDKFD_IOC_SMI_EVENTS", .cmd = 0xc0084b1f, .arguments = &smi_events_args, .plan = &plan_dbg_register_deprecated},
     {.name = "AMDKFD_IOC_SVM", .cmd = 0xc0184b20, .groups = ABI_GROUP_MEMORY, .arguments = &svm_args, .plan = &plan_unknown},
-    {.name = "AMDKFD_IOC_SET_XNACK_MODE", .cmd = 0xc0044b21, .groups = ABI_GROUP_MEMORY, .arguments = &set_xnack_mode_args, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_SET_XNACK_MODE", .cmd = 0xc0044b21, .groups = ABI_GROUP_MEMORY, .arguments = &set_xnack_mode_args, .plan = &plan_get_process_apertures},
     {.name = "AMDKFD_IOC_CRIU_OP", .cmd = 0xc0384b22, .arguments = &criu_args, .plan = &plan_criu_op},
-    {.name = "AMDKFD_IOC_AVAILABLE_MEMORY", .cmd = 0xc0104b23, .groups = ABI_GROUP_MEMORY, .arguments = &get_available_memory_args, .plan = &plan_dbg_address_watch_deprecated},
+    {.name = "AMDKFD_IOC_AVAILABLE_MEMORY", .cmd = 0xc0104b23, .groups = ABI_GROUP_MEMORY, .arguments = &get_available_memory_args, .plan = &plan_available_memory},
     {.name = "AMDKFD_IOC_EXPORT_DMABUF", .cmd = 0xc0104b24, .groups = ABI_GROUP_MEMORY, .arguments = &export_dmabuf_args, .plan = &plan_acquire_vm},
-    {.name = "AMDKFD_IOC_RUNTIME_ENABLE", .cmd = 0xc0104b25, .groups = ABI_GROUP_DEBUG, .arguments = &runtime_enable_args, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_RUNTIME_ENABLE", .cmd = 0xc0104b25, .groups = ABI_GROUP_DEBUG, .arguments = &runtime_enable_args, .plan = &plan_get_process_apertures},
     {.name = "AMDKFD_IOC_DBG_TRAP", .cmd = 0xc0204b26, .groups = ABI_GROUP_DEBUG, .arguments = &dbg_trap_args, .plan = &plan_dbg_trap},
     {.name = "AMDKFD_IOC_CREATE_PROCESS", .cmd = 0x00004b27, .plan = &plan_unknown},
-    {.name = "AMDKFD_IOC_PROFILER", .cmd = 0xc0104b28, .groups = ABI_GROUP_DEBUG, .arguments = &profiler_args, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_PROFILER", .cmd = 0xc0104b28, .groups = ABI_GROUP_DEBUG, .arguments = &profiler_args, .plan = &plan_get_process_apertures},
     {.name = "UNKNOWN_0x29", .plan = &plan_unknown},
     {.name = "UNKNOWN_0x2a", .plan = &plan_unknown},
     {.name = "UNKNOWN_0x2b", .plan = &plan_unknown},
@@ -1279,12 +1283,12 @@ const struct abi_ioctl abi_ioctls[PLAN_NUMBERS] = {
     {.name = "UNKNOWN_0x7f", .plan = &plan_unknown},
     {.name = "AMDKFD_IOC_IPC_IMPORT_HANDLE", .cmd = 0xc0304b80, .groups = ABI_GROUP_MEMORY, .out_of_tree = true, .has_secret = true, .arguments = &ipc_import_handle_args, .plan = &plan_ipc_import_handle},
     {.name = "AMDKFD_IOC_IPC_EXPORT_HANDLE", .cmd = 0xc0204b81, .groups = ABI_GROUP_MEMORY, .out_of_tree = true, .has_secret = true, .arguments = &ipc_export_handle_args, .plan = &plan_ipc_export_handle},
-    {.name = "AMDKFD_IOC_DBG_TRAP_DEPRECATED", .cmd = 0xc0284b82, .groups = ABI_GROUP_DEBUG, .out_of_tree = true, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_DBG_TRAP_DEPRECATED", .cmd = 0xc0284b82, .groups = ABI_GROUP_DEBUG, .out_of_tree = true, .plan = &plan_get_process_apertures},
     {.name = "AMDKFD_IOC_CROSS_MEMORY_COPY", .cmd = 0xc0304b83, .groups = ABI_GROUP_MEMORY, .out_of_tree = true, .arguments = &cross_memory_copy_args, .plan = &plan_cross_memory_copy},
     {.name = "AMDKFD_IOC_RLC_SPM", .cmd = 0xc0204b84, .groups = ABI_GROUP_DEBUG, .out_of_tree = true, .arguments = &spm_args, .plan = &plan_rlc_spm},
     {.name = "AMDKFD_IOC_PC_SAMPLE", .cmd = 0xc0204b85, .groups = ABI_GROUP_DEBUG, .out_of_tree = true, .arguments = &pc_sample_args, .plan = &plan_pc_sample},
-    {.name = "AMDKFD_IOC_PROFILER_DKMS", .cmd = 0xc0284b86, .groups = ABI_GROUP_DEBUG, .out_of_tree = true, .plan = &plan_get_version},
-    {.name = "AMDKFD_IOC_AIS_OP", .cmd = 0xc0284b87, .groups = ABI_GROUP_MEMORY, .out_of_tree = true, .plan = &plan_get_version},
+    {.name = "AMDKFD_IOC_PROFILER_DKMS", .cmd = 0xc0284b86, .groups = ABI_GROUP_DEBUG, .out_of_tree = true, .plan = &plan_get_process_apertures},
+    {.name = "AMDKFD_IOC_AIS_OP", .cmd = 0xc0284b87, .groups = ABI_GROUP_MEMORY, .out_of_tree = true, .plan = &plan_get_process_apertures},
     {.name = "UNKNOWN_0x88", .plan = &plan_unknown},
     {.name = "UNKNOWN_0x89", .plan = &plan_unknown},
     {.name = "UNKNOWN_0x8a", .plan = &plan_unknown},

@@ -8,7 +8,7 @@
 #include "base/mem.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "capture/attach/hooks.h"
+#include "capture/attach/attach_process.h"
 #include "capture/attach/select_mode.h"
 #include "capture/pending.h"
 #include "capture/ring.h"
@@ -21,6 +21,7 @@
 
 /* How much of the ring is read before the caller can check the signals and the clock again. */
 #define DRAIN_BYTES (256 * KIB)
+#define DRIVER_POLL_NS (200 * MILLISECOND)
 
 enum {
     /* After a lost event, this many ticks mark processes for polling in /proc. One is not enough, because a
@@ -33,12 +34,20 @@ struct capture {
     struct capture_info *source;
     struct buf cgroup;
     struct loader *loader;
+    /* If there is an attach process, it does the watching, and this only holds its last status. */
+    struct driver_watch watch;
+    struct attach_process attach_process;
     struct process_table table;
     struct ring *ring;
     struct pending *pending;
     struct thread_sampler *sampler;
     uint64_t unfollowed;
     struct misses misses;
+    struct tallies tallies;
+    /* What the last tick saw. */
+    uint64_t generation;
+    uint64_t missed_exits;
+    uint64_t missed_renames;
     uint64_t lost[LOSS_KINDS]; /* the totals already sent in LOSS records */
     unsigned exit_poll_ticks;
 };
@@ -71,6 +80,16 @@ static struct process_entry *get_if_traced(void *self, uint32_t pid)
     return process_table_get_or_add_pid(&capture->table, pid);
 }
 
+static void describe_probes(const struct capture *capture)
+{
+    const struct driver_status *status = &capture->watch.status;
+    struct capture_info *source = capture->source;
+    source->probes = status->state;
+    source->probes_error = status->error;
+    source->features = status->optional_hooks | (capture->request->stacks ? CAPTURES_STACKS : 0) |
+                       (capture->request->all_ioctls ? CAPTURES_OTHER_IOCTLS : 0);
+}
+
 static void describe_machine(struct capture *capture)
 {
     struct capture_info *source = capture->source;
@@ -80,8 +99,7 @@ static void describe_machine(struct capture *capture)
     snprintf(source->kernel, sizeof(source->kernel), "%s", name.release);
     snprintf(source->attach, sizeof(source->attach), "%s", attach_mode_name(capture->loader->mode));
     source->filter = capture->request->calls;
-    source->features = capture->loader->optional_hooks | (capture->request->stacks ? CAPTURES_STACKS : 0) |
-                       (capture->request->all_ioctls ? CAPTURES_OTHER_IOCTLS : 0);
+    describe_probes(capture);
     sysfs_add_gpus(source);
 }
 
@@ -98,8 +116,15 @@ static int attach(struct capture *capture, struct error *error)
     status = loader_open(&capture->loader, &features, request, capture->cgroup.data, error);
     if (status)
         return status;
+    capture->watch = driver_watch_new(capture->loader);
+    if (request->as_service && !attach_mode_holds_module(capture->loader->mode))
+        status = attach_process_start(&capture->attach_process, &capture->watch, error);
+    if (status)
+        return status;
     capture->ring = ring_new(request, &capture->table, (struct pid_lookup){get_if_traced, capture});
-    status = ring_attach(capture->ring, capture->loader);
+    status = ring_attach(capture->ring, capture->loader, &capture->misses);
+    capture->tallies =
+        (struct tallies){.loader = capture->loader, .table = &capture->table, .misses = &capture->misses};
     if (status)
         return error_set(error, -status, "cannot map the ring buffer: %s. Try a smaller --buffer-size.",
                          strerror(-status));
@@ -134,6 +159,7 @@ void capture_close(struct capture *capture)
     ring_free(capture->ring);
     unwinder_free(capture->table.unwinder);
     process_table_destroy(&capture->table);
+    attach_process_stop(&capture->attach_process);
     loader_close(capture->loader);
     buf_free(&capture->cgroup);
     free(capture);
@@ -171,11 +197,12 @@ static void read_clocks(struct capture_info *source)
 
 void capture_start(struct capture *capture)
 {
-    hooks_count_misses(capture->loader->probes, &capture->misses);
-    capture->lost[LOSS_CALLS] = capture->misses.skipped[MISS_CALL];
+    misses_read(&capture->misses, capture->loader);
+    capture->lost[LOSS_CALLS] = capture->misses.skipped[MISS_ENTRY];
     capture->lost[LOSS_EVENTS] = capture->misses.skipped[MISS_EVENT];
     capture->lost[LOSS_CHILDREN] = capture->misses.forks;
     read_clocks(capture->source);
+    capture->tallies.since_ns[0] = capture->source->start_ns;
     capture->loader->state->running = true;
 }
 
@@ -188,7 +215,7 @@ void capture_begin(struct capture *capture)
     free(pids.ids);
     if (capture->request->sample_threads)
         capture->sampler = thread_sampler_new(&capture->table);
-    capture->pending = pending_new(capture->loader, capture->request, &capture->table);
+    capture->pending = pending_new(capture->loader, capture->request, &capture->table, &capture->misses);
     send_usage(capture);
     pending_send_earlier(capture->pending, procfs_boot_ns());
     send(capture, (struct record){.type = RECORD_TICK, .time_ns = capture->source->start_ns});
@@ -210,9 +237,40 @@ static void send_loss(struct capture *capture, enum loss_kind kind, uint64_t tot
         capture->exit_poll_ticks = EXIT_POLL_TICKS;
 }
 
+/* Reports what has become of the driver. */
+static int check_driver(struct capture *capture, struct error *error)
+{
+    int status = 0;
+    if (capture->attach_process.pid)
+        status = attach_process_read(&capture->attach_process, &capture->watch.status, error);
+    else
+        driver_watch_poll(&capture->watch);
+    describe_probes(capture);
+    send_loss(capture, LOSS_UNTRACED_MS, (capture->watch.status.untraced_ns + MILLISECOND - 1) / MILLISECOND,
+              procfs_boot_ns());
+    return status;
+}
+
 bool capture_drain(struct capture *capture)
 {
+    if (!capture->attach_process.pid && procfs_boot_ns() - capture->watch.counted_ns > DRIVER_POLL_NS)
+        check_driver(capture, NULL);
     return ring_drain(capture->ring, DRAIN_BYTES);
+}
+
+/* Makes the threads read their identity again if a hook that keeps it right was skipped. It also does so one tick
+ * after a rename, because that hook runs before the new name is stored. */
+static void refresh_identities(struct capture *capture)
+{
+    const struct loader *loader = capture->loader;
+    const uint64_t generation = loader->state->generation;
+    const uint64_t missed_renames = capture->misses.skipped[MISS_RENAME];
+    if (generation == capture->generation && missed_renames == capture->missed_renames &&
+        !capture->exit_poll_ticks)
+        return;
+    loader_invalidate(loader);
+    capture->generation = generation + (UINT64_C(1) << GENERATION_SHIFT);
+    capture->missed_renames = missed_renames;
 }
 
 /* Sends the rest of a tick's records, after those from the ring and the tallies. */
@@ -220,46 +278,42 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
 {
     const volatile struct state *state = capture->loader->state;
     struct misses *misses = &capture->misses;
-    const uint64_t exits = misses->exits;
-    hooks_count_misses(capture->loader->probes, misses);
+    misses_read(misses, capture->loader);
     /* A missed exit is not reported as a loss, because /proc shows it a little later. */
-    if (misses->exits > exits)
+    if (misses->exits > capture->missed_exits)
         capture->exit_poll_ticks = EXIT_POLL_TICKS;
-    send_loss(capture, LOSS_CALLS, state->lost_calls + misses->skipped[MISS_CALL], now_ns);
+    capture->missed_exits = misses->exits;
+    /* The probes count a call that is left in a slot when they clear the slot. So that it is not counted twice,
+     * their count is read before the slots are. */
+    const uint64_t lost_calls = state->lost_calls + misses->skipped[MISS_ENTRY] + misses->dropped_calls;
+    send_loss(capture, LOSS_CALLS, lost_calls, now_ns);
     send_loss(capture, LOSS_OWNERS, state->lost_owners, now_ns);
     send_loss(capture, LOSS_EVENTS, state->lost_events + misses->skipped[MISS_EVENT], now_ns);
     send_loss(capture, LOSS_CHILDREN, state->lost_children + capture->unfollowed + misses->forks, now_ns);
     send_loss(capture, LOSS_STACKS, state->lost_stacks, now_ns);
     process_table_tick(&capture->table, now_ns, capture->exit_poll_ticks > 0);
+    refresh_identities(capture);
     if (capture->exit_poll_ticks) {
         capture->exit_poll_ticks--;
         targets_prune(capture->loader);
     }
     if (usage)
         send_usage(capture);
-    pending_send(capture->pending, now_ns);
+    send_loss(capture, LOSS_CALLS, lost_calls + pending_send(capture->pending, now_ns), now_ns);
     process_table_read_cpu(&capture->table, now_ns);
-}
-
-static int unreadable_tallies(int status, struct error *error)
-{
-    return error_set(error, -status,
-                     "cannot read the probes' tallies, so the counts are too low: %s. Try --no-tally.",
-                     strerror(-status));
 }
 
 int capture_tick(struct capture *capture, bool usage, bool ends_interval, struct error *error)
 {
+    const int status = check_driver(capture, error);
     const uint64_t now_ns = procfs_boot_ns();
-    const int epoch = tallies_switch_epoch(capture->loader);
+    const int epoch = tallies_switch_epoch(&capture->tallies, now_ns);
     ring_drain(capture->ring, capture->request->ring_bytes);
-    const int status =
-        epoch < 0 ? 0 : tallies_collect(capture->loader, (uint32_t)epoch, &capture->table, now_ns);
+    if (epoch >= 0)
+        tallies_collect(&capture->tallies, (uint32_t)epoch, now_ns);
     finish_tick(capture, now_ns, usage);
-    /* Even if a hook missed a rename or a cgroup move, the cache is stale for one tick at most. */
-    loader_invalidate(capture->loader);
     send(capture, (struct record){.type = RECORD_TICK, .time_ns = now_ns, .ends_interval = ends_interval});
-    return status ? unreadable_tallies(status, error) : 0;
+    return status;
 }
 
 bool capture_is_over(const struct capture *capture)
@@ -269,16 +323,17 @@ bool capture_is_over(const struct capture *capture)
 
 int capture_stop(struct capture *capture, struct error *error)
 {
+    const int status = check_driver(capture, error);
+    pending_check_all(capture->pending);
     capture->loader->state->running = false;
     loader_invalidate(capture->loader);
     loader_wait_for_probes(capture->loader);
     const uint64_t now_ns = procfs_boot_ns();
     ring_drain(capture->ring, SIZE_MAX);
-    int status = tallies_collect(capture->loader, 0, &capture->table, now_ns);
-    status = status ? status : tallies_collect(capture->loader, 1, &capture->table, now_ns);
+    tallies_collect(&capture->tallies, capture->loader->state->epoch, now_ns);
     finish_tick(capture, now_ns, true);
     if (capture->sampler)
         thread_sampler_send(capture->sampler, capture->loader, &capture->table);
     send(capture, (struct record){.type = RECORD_END, .time_ns = now_ns});
-    return status ? unreadable_tallies(status, error) : 0;
+    return status;
 }

@@ -6,16 +6,28 @@
 
 #include "abi/abi.h"
 #include "base/mem.h"
+#include "capture/missed_returns.h"
 #include "capture/thread_slots.h"
 #include "sys/remote_memory.h"
 #include "sys/sysfs.h"
 #include "sys/task_syscall.h"
+
+enum {
+    CHECKS_PER_TICK = 64,
+};
 
 /* The arrays that a call points to. They are read once for each call, because a read starts a thread and may
  * wait for a stuck process. */
 struct saved_arrays {
     uint64_t start_ns;
     struct buf chunks;
+};
+
+/* What was read from the caller's memory for the call in one slot. */
+struct saved_call {
+    struct saved_arrays arrays;
+    uint64_t args_start_ns; /* of the call whose struct is in `args` */
+    struct buf args;        /* empty if it was unreadable */
 };
 
 struct earlier_call {
@@ -31,12 +43,14 @@ struct pending {
     const struct loader *loader;
     const struct request *request;
     struct process_table *table;
+    const struct misses *misses;
+    struct missed_returns missed;
     struct earlier_call *earlier;
     size_t earlier_count;
     /* `memory` is the open /proc/PID/mem of this process, or -1. */
     const struct process *memory_owner;
     int memory;
-    struct saved_arrays *arrays; /* by slot */
+    struct saved_call *saved; /* by slot */
     size_t slot_count;
 };
 
@@ -59,10 +73,10 @@ static void find_earlier(struct pending *pending, struct process *process, dev_t
 }
 
 struct pending *pending_new(const struct loader *loader, const struct request *request,
-                            struct process_table *table)
+                            struct process_table *table, const struct misses *misses)
 {
     struct pending *pending = mem_alloc(1, sizeof(*pending));
-    *pending = (struct pending){.loader = loader, .request = request, .table = table, .memory = -1};
+    *pending = (struct pending){.loader = loader, .request = request, .table = table, .misses = misses, .memory = -1};
     struct cpu_clocks clocks = {0};
     const dev_t device = sysfs_device();
     for (const struct process_entry *entry = table->entries; entry; entry = entry->hh.next)
@@ -85,9 +99,12 @@ void pending_free(struct pending *pending)
     for (size_t i = 0; i < pending->earlier_count; i++)
         release_earlier(&pending->earlier[i]);
     free(pending->earlier);
-    for (size_t i = 0; i < pending->slot_count; i++)
-        buf_free(&pending->arrays[i].chunks);
-    free(pending->arrays);
+    for (size_t i = 0; i < pending->slot_count; i++) {
+        buf_free(&pending->saved[i].arrays.chunks);
+        buf_free(&pending->saved[i].args);
+    }
+    free(pending->saved);
+    missed_returns_free(&pending->missed);
     free(pending);
 }
 
@@ -203,26 +220,63 @@ static bool send_earlier(struct pending *pending, struct earlier_call *earlier, 
     return true;
 }
 
-static void send_slots(struct pending *pending, uint64_t now_ns)
+/* Gives `call` the struct that the entry hook did not copy. Returns false if the call returned meanwhile, as
+ * its memory may then hold anything. */
+static bool read_args(struct pending *pending, const struct process_entry *entry, uint32_t slot,
+                      struct thread_slot *call)
+{
+    struct saved_call *saved = &pending->saved[slot];
+    const uint64_t start_ns = call->start_ns;
+    const uint32_t size = MIN(CMD_SIZE(call->cmd), PLAN_MAX_ARGS);
+    if (saved->args_start_ns != start_ns) {
+        open_memory(pending, entry, call->tid);
+        saved->args.size = 0;
+        if (remote_memory_read(pending->memory, call->arg, buf_room(&saved->args, size), size))
+            saved->args.size = size;
+        if (!thread_slots_read(pending->loader, slot, call) || call->start_ns != start_ns)
+            return false;
+        if (!(call->flags & THREAD_NOT_COPIED))
+            return true;
+        saved->args_start_ns = start_ns;
+    }
+    call->in_size = (uint32_t)saved->args.size;
+    call->flags = call->in_size == size ? 0 : THREAD_IN_UNREADABLE;
+    memcpy(call->in, saved->args.data, saved->args.size);
+    return true;
+}
+
+/* Returns the number of lost calls. */
+static uint64_t send_slots(struct pending *pending, uint64_t now_ns)
 {
     while (pending->slot_count < thread_slots_used(pending->loader))
-        (void)MEM_PUSH(pending->arrays, pending->slot_count);
+        (void)MEM_PUSH(pending->saved, pending->slot_count);
+    uint64_t lost = 0;
     struct thread_slot call;
     for (uint32_t slot = 0; slot < pending->slot_count; slot++) {
         if (!thread_slots_read(pending->loader, slot, &call))
             continue;
+        const enum call_state state =
+            missed_returns_state(&pending->missed, pending->misses, slot, call.start_ns);
+        /* An unconfirmed call may still return and be counted, unless the probes have stopped. */
+        lost += state == CALL_RETURNED || (state == CALL_UNCONFIRMED && !pending->loader->state->running);
+        if (state != CALL_IN_PROGRESS)
+            continue;
         struct process_entry *entry = process_table_get_or_add(pending->table, &call.who);
         /* The process's CPU time may be going into this call, unless the call is a wait. */
         entry->called |= !(abi_plan(CMD_NR(call.cmd))->flags & PLAN_WAIT);
-        if (call.start_ns <= now_ns)
-            send(pending, entry, &call, &pending->arrays[slot], now_ns, false);
+        if (call.start_ns <= now_ns &&
+            (!(call.flags & THREAD_NOT_COPIED) || read_args(pending, entry, slot, &call)))
+            send(pending, entry, &call, &pending->saved[slot].arrays, now_ns, false);
     }
+    return lost;
 }
 
 /* For a thread without a slot, only the command and the start are known. The probes change them in place, so
- * a copy can mix two calls of one thread. That affects this one listing, and no count. */
-static void send_overflow(struct pending *pending, uint64_t now_ns)
+ * a copy can mix two calls of one thread. That affects this one listing, and no count. /proc is not asked
+ * about these calls, so any that a skipped exit hook may have ended is left out. Returns their number. */
+static uint64_t send_overflow(struct pending *pending, uint64_t now_ns)
 {
+    uint64_t unconfirmed = 0;
     enum {
         BATCH = 256
     };
@@ -238,10 +292,13 @@ static void send_overflow(struct pending *pending, uint64_t now_ns)
                                        .cmd = refs[i].cmd,
                                        .flags = THREAD_IN_UNREADABLE,
                                        .tid = tids[i]};
-            if (call.start_ns && call.start_ns <= now_ns)
+            if (call.start_ns && call.start_ns < pending->misses->rose_ns[MISS_RETURN])
+                unconfirmed++;
+            else if (call.start_ns && call.start_ns <= now_ns)
                 send(pending, &pending->table->other, &call, &(struct saved_arrays){0}, now_ns, false);
         }
     }
+    return unconfirmed;
 }
 
 void pending_send_earlier(struct pending *pending, uint64_t now_ns)
@@ -260,11 +317,19 @@ void pending_send_earlier(struct pending *pending, uint64_t now_ns)
     open_memory(pending, NULL, 0);
 }
 
-void pending_send(struct pending *pending, uint64_t now_ns)
+void pending_check_all(struct pending *pending)
 {
+    missed_returns_check(&pending->missed, pending->loader, pending->misses, UINT32_MAX);
+}
+
+uint64_t pending_send(struct pending *pending, uint64_t now_ns)
+{
+    const volatile struct state *state = pending->loader->state;
+    missed_returns_check(&pending->missed, pending->loader, pending->misses,
+                         state->running ? CHECKS_PER_TICK : 0);
     pending_send_earlier(pending, now_ns);
-    send_slots(pending, now_ns);
-    if (thread_slots_used(pending->loader) == pending->loader->slot_count)
-        send_overflow(pending, now_ns);
+    const uint64_t lost = send_slots(pending, now_ns);
+    const uint64_t unconfirmed = state->overflow_calls ? send_overflow(pending, now_ns) : 0;
     open_memory(pending, NULL, 0);
+    return lost + (state->running ? 0 : unconfirmed);
 }

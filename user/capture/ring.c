@@ -25,6 +25,7 @@ struct ring {
     struct ring_buffer *buffer;
     int wake;
     const struct loader *loader;
+    struct misses *misses;
     const struct request *request;
     struct process_table *table;
     struct pid_lookup lookup;
@@ -87,12 +88,16 @@ static const uint8_t *redacted(uint8_t copy[PLAN_MAX_ARGS], uint32_t cmd, const 
     return copy;
 }
 
-static void on_call(struct ring *ring, const struct wire_call *call, size_t size, struct process_entry *entry)
+static void on_call(struct ring *ring, const struct wire_call *call, struct process_entry *entry)
 {
     const uint8_t *in = (const uint8_t *)(call + 1);
     const uint8_t *out = in + ALIGN8(call->in_size);
     const uint8_t *chunks = out + ALIGN8(call->out_size);
-    report_ring_full(ring, call->ring_full, call->header.time_ns + call->header.duration_ns);
+    const uint64_t end_ns = call->header.time_ns + call->header.duration_ns;
+    report_ring_full(ring, call->ring_full, end_ns);
+    if ((call->flags & WIRE_DOUBTFUL) &&
+        misses_drop_doubtful(ring->misses, ring->loader, call->header.time_ns, end_ns, 1))
+        return;
     struct record record;
     begin(&record, RECORD_CALL, &call->header, entry->process);
     record.stack = stack_of(ring, &call->header);
@@ -102,10 +107,10 @@ static void on_call(struct ring *ring, const struct wire_call *call, size_t size
         .arg = call->arg,
         .cmd = call->cmd,
         .ret = call->ret,
-        .flags = call->flags,
+        .flags = call->flags & (WIRE_IN_UNREADABLE | WIRE_OUT_UNREADABLE),
         .in_size = call->in_size,
         .out_size = call->out_size,
-        .chunks_size = (uint32_t)((const uint8_t *)call + size - chunks),
+        .chunks_size = call->chunks_size,
         .in = redacted(ring->in, call->cmd, in, call->in_size),
         .out = redacted(ring->out, call->cmd, out, call->out_size),
         .chunks = chunks,
@@ -186,7 +191,7 @@ static void on_eviction(const struct ring *ring, const struct wire_event *event)
     capture_emit(&ring->table->emitter, &record);
 }
 
-void ring_decode(struct ring *ring, const void *message, size_t size)
+void ring_decode(struct ring *ring, const void *message)
 {
     const struct wire_header *header = message;
     if (header->type == WIRE_EVICT || header->type == WIRE_RESTORE) {
@@ -195,7 +200,7 @@ void ring_decode(struct ring *ring, const void *message, size_t size)
     }
     struct process_entry *entry = process_table_get_or_add(ring->table, &header->who);
     if (header->type == WIRE_CALL)
-        on_call(ring, message, size, entry);
+        on_call(ring, message, entry);
     else if (header->type == WIRE_STACK)
         on_stack(ring, message, entry);
     else if (header->type == WIRE_EXEC || header->type == WIRE_EXIT)
@@ -208,7 +213,7 @@ void ring_decode(struct ring *ring, const void *message, size_t size)
 static int on_sample(void *self, void *data, size_t size)
 {
     struct ring *ring = self;
-    ring_decode(ring, data, size);
+    ring_decode(ring, data);
     /* libbpf reads for as long as data arrives, unless it gets an error. This message still counts as
      * consumed. */
     if (size >= ring->budget)
@@ -229,9 +234,10 @@ struct ring *ring_new(const struct request *request, struct process_table *table
     return ring;
 }
 
-int ring_attach(struct ring *ring, const struct loader *loader)
+int ring_attach(struct ring *ring, const struct loader *loader, struct misses *misses)
 {
     ring->loader = loader;
+    ring->misses = misses;
     /* libbpf's own descriptor is level-triggered, and would wake user space for every message. */
     struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
     ring->wake = epoll_create1(EPOLL_CLOEXEC);

@@ -1,7 +1,7 @@
 /* Empties the ring buffer, and turns what the probes sent into records. */
 #pragma once
 
-#include "capture/attach/loader.h"
+#include "capture/attach/misses.h"
 #include "capture/process_table.h"
 
 struct ring;
@@ -16,10 +16,10 @@ struct pid_lookup {
 struct ring *ring_new(const struct request *request, struct process_table *table, struct pid_lookup lookup);
 void ring_free(struct ring *ring);
 /* Turns one message from the probes into records. It needs no attached ring buffer. */
-void ring_decode(struct ring *ring, const void *message, size_t size);
+void ring_decode(struct ring *ring, const void *message);
 
 /* Maps the probes' ring buffer, for the two functions below. Returns a negative errno. */
-int ring_attach(struct ring *ring, const struct loader *loader);
+int ring_attach(struct ring *ring, const struct loader *loader, struct misses *misses);
 /* The descriptor becomes readable when the probes wake user space. */
 int ring_fd(const struct ring *ring);
 /* Decodes about `budget` bytes at most. Returns true if the ring is now empty. */

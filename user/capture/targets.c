@@ -45,7 +45,18 @@ int targets_check(const struct request *request, struct error *error)
     return result;
 }
 
+/* A lookup would hide kprobes from the probes, and listing the keys does not. */
 bool targets_has(const struct loader *loader, uint32_t pid)
+{
+    uint32_t key;
+    int status = bpf_map_get_next_key(loader->targets, NULL, &key);
+    while (!status && key != pid)
+        status = bpf_map_get_next_key(loader->targets, &key, &key);
+    return !status;
+}
+
+/* It is quicker than targets_has, for use before the probes start. */
+static bool look_up(const struct loader *loader, uint32_t pid)
 {
     uint8_t value;
     return bpf_map_lookup_elem(loader->targets, &pid, &value) == 0;
@@ -86,8 +97,7 @@ uint64_t targets_add(const struct loader *loader, const struct request *request)
         const struct id_list all = procfs_list("", "/proc");
         for (size_t i = 0; i < all.count; i++) {
             struct task_stat stat;
-            if (procfs_lives(all.ids[i], &stat) && targets_has(loader, stat.parent_pid) &&
-                !targets_has(loader, all.ids[i]))
+            if (procfs_lives(all.ids[i], &stat) && look_up(loader, stat.parent_pid) && !look_up(loader, all.ids[i]))
                 again |= add(loader, all.ids[i], &refused);
         }
         free(all.ids);

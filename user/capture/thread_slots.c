@@ -18,7 +18,10 @@ bool thread_slots_read(const struct loader *loader, uint32_t slot, struct thread
     const uint64_t start_ns = __atomic_load_n(&live->start_ns, __ATOMIC_ACQUIRE);
     if (!start_ns)
         return false;
+    /* The exit hook may make its copy of the struct meanwhile. It changes the flags after that. */
+    const uint32_t flags = __atomic_load_n(&live->flags, __ATOMIC_ACQUIRE);
     *call = *live;
+    call->flags = flags;
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return live->start_ns == start_ns;
 }

@@ -51,6 +51,12 @@ enum capture_feature {
     CAPTURES_OTHER_IOCTLS = 1 << 3,
 };
 
+enum probe_state {
+    PROBES_ATTACHED,
+    PROBES_NO_DRIVER,
+    PROBES_REFUSED, /* the driver was loaded during the run, and the probes could not attach to it */
+};
+
 /* It must outlive every record and process that points to it. */
 struct capture_info {
     char host[72];
@@ -62,6 +68,9 @@ struct capture_info {
     char filters[256];
     struct call_filter filter;
     uint32_t features; /* enum capture_feature */
+    /* Only a live capture sets these two. With PROBES_REFUSED, the second is the errno. */
+    enum probe_state probes;
+    int32_t probes_error;
     /* CLOCK_BOOTTIME and CLOCK_REALTIME at the moment when tracing began. */
     uint64_t start_ns;
     uint64_t start_unix_ns;

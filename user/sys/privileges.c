@@ -83,3 +83,10 @@ int privileges_keep_for_capture(uid_t uid, gid_t gid, struct error *error)
         kept[2] = CAP_SYS_ADMIN;
     return drop(uid, gid, kept, count, error);
 }
+
+int privileges_keep_for_attaching(struct error *error)
+{
+    /* By default, Debian and Ubuntu allow perf events only with the third. */
+    static const cap_value_t kept[] = {CAP_BPF, CAP_PERFMON, CAP_SYS_ADMIN};
+    return drop(PRIVILEGES_NOBODY, PRIVILEGES_NOBODY, kept, sizeof(kept) / sizeof(kept[0]), error);
+}

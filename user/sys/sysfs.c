@@ -24,6 +24,12 @@ dev_t sysfs_device(void)
     return device;
 }
 
+uint64_t sysfs_driver_instance(void)
+{
+    struct stat status;
+    return stat(ROOT "/dev", &status) ? 0 : status.st_ino;
+}
+
 static uint32_t property(const char *properties, const char *key)
 {
     const char *value = procfs_value(properties, key);

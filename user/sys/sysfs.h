@@ -9,6 +9,8 @@
 
 /* The device number of /dev/kfd, or 0. */
 dev_t sysfs_device(void);
+/* A number that is different each time that the driver is loaded, or 0 if it is not loaded. */
+uint64_t sysfs_driver_instance(void);
 /* Names a GPU from the text of its node's `properties`. */
 void sysfs_parse_gpu(struct gpu *gpu, const char *properties);
 void sysfs_add_gpus(struct capture_info *source);

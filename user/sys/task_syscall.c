@@ -33,6 +33,33 @@ bool task_syscall_read(uint32_t pid, uint32_t tid, struct task_syscall *call)
     return found;
 }
 
+enum task_place task_place(uint32_t pid, uint32_t tid, struct task_syscall call)
+{
+    struct buf text = {0};
+    struct task_syscall now;
+    enum task_place place = TASK_UNKNOWN;
+    if (procfs_read(&text, "/proc/%u/task/%u/syscall", pid, tid) && text.size && !strstr(text.data, "running"))
+        place = task_syscall_parse(text.data, &now) && now.cmd == call.cmd && now.arg == call.arg
+                    ? TASK_IN_CALL
+                    : TASK_ELSEWHERE;
+    buf_free(&text);
+    return place;
+}
+
+uint32_t task_switches(uint32_t pid, uint32_t tid)
+{
+    static const char *const keys[] = {"voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"};
+    struct buf text = {0};
+    uint32_t switches = 0;
+    const bool is_read = procfs_read(&text, "/proc/%u/task/%u/status", pid, tid);
+    for (size_t i = 0; i < COUNT_OF(keys) && is_read; i++) {
+        const char *value = procfs_value(text.data, keys[i]);
+        switches += value ? (uint32_t)strtoull(value, NULL, 10) : 0;
+    }
+    buf_free(&text);
+    return switches;
+}
+
 /* When the thread last ran, on its CPU's scheduler clock; 0 if the kernel does not say. */
 static uint64_t last_ran(uint32_t pid, uint32_t tid)
 {

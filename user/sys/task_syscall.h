@@ -24,6 +24,17 @@ struct cpu_clocks {
 /* Parses /proc/PID/task/TID/syscall; false unless it shows an ioctl. */
 bool task_syscall_parse(const char *text, struct task_syscall *call);
 bool task_syscall_read(uint32_t pid, uint32_t tid, struct task_syscall *call);
+
+enum task_place {
+    TASK_UNKNOWN, /* it is running, or /proc cannot be read */
+    TASK_IN_CALL,
+    TASK_ELSEWHERE,
+};
+
+/* Whether the thread is asleep in an ioctl with the command and argument of `call`. */
+enum task_place task_place(uint32_t pid, uint32_t tid, struct task_syscall call);
+/* The low 32 bits of the thread's count of context switches, or 0. */
+uint32_t task_switches(uint32_t pid, uint32_t tid);
 /* A lower bound on a sleep, from its length on the scheduler's clock and the thread's age on the boot clock.
  */
 uint64_t task_min_sleep_ns(uint64_t asleep_ns, uint64_t age_ns);

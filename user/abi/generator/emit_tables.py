@@ -33,7 +33,12 @@ def rule_initializer(rule: Rule) -> str:
 
 
 def plan_initializer(plan: Plan) -> str:
-    flags = {"PLAN_SEND": plan.send, "PLAN_WAIT": plan.wait, "PLAN_EXCEPTIONS": plan.exception}
+    flags = {
+        "PLAN_SEND": plan.send,
+        "PLAN_WAIT": plan.wait,
+        "PLAN_EXCEPTIONS": plan.exception,
+        "PLAN_COPY_AT_EXIT": plan.copy_at_exit,
+    }
     return initializer(
         flags=" | ".join(name for name, wanted in flags.items() if wanted),
         array_count=len(plan.rules),
@@ -116,7 +121,7 @@ class Writer:
 
 def emit_tables(abi: Abi) -> list[str]:
     writer = Writer()
-    unknown = writer.define("plan", "plan_unknown", plan_initializer(Plan(True, False, None, None, ())))
+    unknown = writer.define("plan", "plan_unknown", plan_initializer(Plan(True, False, False, None, None, ())))
     rows = [initializer(name=f'"UNKNOWN_{number:#04x}"', plan=f"&{unknown}") for number in range(NUMBERS)]
     for ioctl in abi.ioctls:
         rows[ioctl.number] = writer.ioctl(ioctl)

@@ -104,6 +104,7 @@ class ExceptionRule:
 class Plan:
     send: bool
     wait: bool
+    copy_at_exit: bool
     gpu_offset: int | None
     exception: ExceptionRule | None
     rules: tuple[Rule, ...]

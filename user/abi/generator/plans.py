@@ -44,6 +44,16 @@ def check_rules(struct: Struct, rules: tuple[Rule, ...]) -> None:
             raise Refusal(f"{struct.name}: the probes copy {MAX_MATCHES} arrays of a call at most, one of them inout")
 
 
+def check_inputs_remain(struct: Struct, wait: bool) -> None:
+    """The driver changes a wait's timeout only when the wait will be restarted, which the probes can see."""
+    for field in struct.fields:
+        if field.struct:
+            check_inputs_remain(field.struct, wait)
+        is_exempt = field.kind == Kind.POINTED_ARRAY or (wait and field.kind == Kind.TIMEOUT)
+        if field.direction == Direction.BOTH and not is_exempt:
+            raise Refusal(f"{struct.name}: the driver overwrites {field.name}, so copy_at_exit would lose an input")
+
+
 def find_gpu(struct: Struct) -> int | None:
     """The gpu_id that the caller names, or else the one in the upper half of its handle."""
     for kind, shift in ((Kind.GPU, 0), (Kind.HANDLE, 4)):
@@ -71,10 +81,13 @@ def find_exception(note: Table, header: Header, record: Record, struct: Struct) 
 def make_plan(note: Table, header: Header, struct: Struct | None) -> Plan:
     send, wait = note.get("send", False), note.get("wait", False)
     if not struct:
-        return Plan(send, wait, None, None, ())
+        return Plan(send, wait, False, None, None, ())
     rules = tuple(find_rules(struct))
     check_rules(struct, rules)
     exception = None
     if "exception" in note:
         exception = find_exception(note.table("exception"), header, header.structs[struct.name], struct)
-    return Plan(send, wait, find_gpu(struct), exception, rules)
+    copy_at_exit = note.get("copy_at_exit", False)
+    if copy_at_exit:
+        check_inputs_remain(struct, wait)
+    return Plan(send, wait, copy_at_exit, find_gpu(struct), exception, rules)

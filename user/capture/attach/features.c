@@ -35,18 +35,18 @@ static void find_privileges(struct features *features)
     buf_free(&text);
 }
 
-/* Distributions backport features, so each is detected by a type or function that came with it, not by
- * version. All are found in one pass, because the kernel has about 150,000 types. */
+/* A program loads the same with and without these features, so each is detected by a type or function that came
+ * with it. Versions would not do, as distributions backport features. All are found in one pass, because the
+ * kernel has about 150,000 types. */
 static void find_features(struct features *features, const struct btf *btf, uint32_t first_id)
 {
     const struct {
         const char *name;
         bool *found;
     } markers[] = {
-        {"bpf_ringbuf", &features->ring_buffer},
         {"bpf_tramp_image", &features->safe_fexit},
         {"bpf_mem_alloc", &features->growing_maps},
-        {"bpf_task_pt_regs", &features->task_registers},
+        {"fprobe_hlist", &features->returns_per_task},
         {"bpf_ktime_get_coarse_ns", &features->memory_accounted}, /* Linux 5.11 brought both */
         {"trace_call_bpf_faultable", &features->preemptible_tracepoints},
     };
@@ -87,20 +87,50 @@ uint32_t features_function(const struct features *features, const char *name)
     return 0;
 }
 
+static bool has_helper(const struct features *features, enum bpf_func_id helper)
+{
+    return !features->helpers_tested || libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, helper, NULL) != 0;
+}
+
+static void find_helpers(struct features *features)
+{
+    features->helpers_tested = features->may_trace && !features->user_namespace && !features->locked_down &&
+                               (features->kfd || features->kprobes);
+    features->ring_buffer = has_helper(features, BPF_FUNC_ringbuf_output);
+    features->typed_task = has_helper(features, BPF_FUNC_get_current_task_btf);
+    features->task_registers = has_helper(features, BPF_FUNC_task_pt_regs);
+}
+
+enum preemption features_preemption(const char *version, const char *setting)
+{
+    if (!strstr(version, "PREEMPT"))
+        return PREEMPTION_OFF;
+    if (!strstr(version, "PREEMPT_DYNAMIC") && !setting)
+        return PREEMPTION_ON;
+    if (!setting || !strchr(setting, '('))
+        return PREEMPTION_UNKNOWN;
+    return strstr(setting, "(none)") || strstr(setting, "(voluntary)") ? PREEMPTION_OFF : PREEMPTION_ON;
+}
+
 void features_detect(struct features *features)
 {
     *features = (struct features){
         .amdgpu = exists("/sys/module/amdgpu"),
         .kfd = exists("/sys/class/kfd/kfd"),
         .kprobes = exists("/sys/bus/event_source/devices/kprobe"),
+        .tracefs = exists("/sys/kernel/tracing/events") || exists("/sys/kernel/debug/tracing/events"),
     };
     struct utsname name = {0};
     uname(&name);
     snprintf(features->release, sizeof(features->release), "%s", name.release);
-    features->preemptible = strstr(name.version, "PREEMPT") != NULL;
+    struct buf setting = {0};
+    features->preemption = features_preemption(
+        name.version, procfs_read(&setting, "/sys/kernel/debug/sched/preempt") ? setting.data : NULL);
+    buf_free(&setting);
     find_privileges(features);
 
     const libbpf_print_fn_t log = libbpf_set_print(NULL);
+    find_helpers(features);
     struct btf *btf = btf__parse_raw("/sys/kernel/btf/vmlinux");
     features->kernel_btf = btf != NULL;
     if (btf)

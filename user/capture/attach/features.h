@@ -1,4 +1,4 @@
-/* What this machine and this user allow, found without loading anything into the kernel. */
+/* What this machine and this user allow. Nothing that it loads into the kernel is attached or stays there. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +8,13 @@
 
 enum {
     DRIVER_FUNCTIONS = 3,
+};
+
+/* Whether the kernel preempts a task inside a system call. */
+enum preemption {
+    PREEMPTION_OFF,
+    PREEMPTION_ON,
+    PREEMPTION_UNKNOWN, /* it was built so that it can, and its setting cannot be read */
 };
 
 struct features {
@@ -23,6 +30,7 @@ struct features {
     /* kernel.perf_event_paranoid is above 2. On Debian and Ubuntu, only root may then use kprobes. */
     bool perf_restricted;
     bool kprobes;
+    bool tracefs;
     bool kernel_btf;
     bool driver_btf;
     /* The BTF ids of the driver's hooked functions, and whether they are the kernel's own and not a module's.
@@ -31,15 +39,20 @@ struct features {
     bool built_in;
     /* A hooked function whose arguments, by the driver's BTF, are not those that the probes read; or null. */
     const char *changed[HOOKS_GROUPS];
+    /* Programs were loaded to find the next three. Otherwise they are assumed. */
+    bool helpers_tested;
     bool ring_buffer;
+    /* A program can read the current task's fields directly. */
+    bool typed_task;
+    /* A program can find the task's user registers. */
+    bool task_registers;
     /* The kernel keeps an fexit trampoline alive while the hooked function sleeps. */
     bool safe_fexit;
     /* Hash maps need no preallocation: the probes may allocate their entries. */
     bool growing_maps;
-    /* An fexit program can find the task's user registers. */
-    bool task_registers;
-    /* The kernel was built so that it can preempt a task inside a system call. */
-    bool preemptible;
+    /* kprobe.multi keeps the returns of calls in progress with each task, and not in a small shared pool. */
+    bool returns_per_task;
+    enum preemption preemption;
     /* A task can be preempted inside a program on a raw tracepoint. */
     bool preemptible_tracepoints;
     /* Maps are charged to a cgroup, and not against RLIMIT_MEMLOCK. */
@@ -48,5 +61,7 @@ struct features {
 };
 
 void features_detect(struct features *features);
+/* `version` is what `uname -v` prints. `setting` is the text of sched/preempt in debugfs, or null. */
+enum preemption features_preemption(const char *version, const char *setting);
 /* The BTF id of kfd_ioctl, kfd_open or kfd_mmap; 0 if it has none. */
 uint32_t features_function(const struct features *features, const char *name);

@@ -10,17 +10,17 @@
 enum mode_mask {
     FENTRY = 1 << ATTACH_FENTRY,
     KPROBE = 1 << ATTACH_KPROBE,
+    MULTI = 1 << ATTACH_MULTI,
     RAW_SYSEXIT = 1 << ATTACH_SYSEXIT,
     PERF_SYSEXIT = 1 << ATTACH_MODES,
     SYSEXIT = RAW_SYSEXIT | PERF_SYSEXIT,
-    ALL = FENTRY | KPROBE | SYSEXIT,
+    ALL = FENTRY | KPROBE | MULTI | SYSEXIT,
 };
 
 enum condition {
     ALWAYS,
     IF_BUILT, /* a kernel's configuration can leave the function out, and then it is not needed */
     FOLLOWING,
-    BY_CGROUP,
     BY_PID,
     OTHER_IOCTL,
 };
@@ -42,29 +42,36 @@ static const struct hook hooks[] = {
     {HOOK(on_exit), ALL, ALWAYS, 0, MISS_EXIT},
     {HOOK(on_exit_backup), ALL, ALWAYS, 0, MISS_EXIT_BACKUP},
     {HOOK(on_exec), ALL, ALWAYS, 0, MISS_EVENT},
-    {HOOK(on_rename), ALL, ALWAYS, 0, MISS_NOT_COUNTED},
+    {HOOK(on_rename), ALL, ALWAYS, 0, MISS_RENAME},
     {HOOK(on_fork), ALL, FOLLOWING, 0, MISS_FORK},
     {HOOK(on_fork_backup), ALL, FOLLOWING, 0, MISS_FORK_BACKUP},
-    {HOOK(on_cgroup_move), ALL, BY_CGROUP, 0, MISS_NOT_COUNTED},
-    {HOOK(fexit_ioctl), FENTRY, ALWAYS, 0, MISS_NOT_COUNTED},
-    {HOOK(fentry_ioctl), FENTRY, ALWAYS, 0, MISS_CALL},
-    {HOOK(fexit_sys_ioctl), KPROBE, ALWAYS, 0, MISS_NOT_COUNTED},
-    {HOOK(sys_exit), RAW_SYSEXIT, ALWAYS, 0, MISS_NOT_COUNTED},
-    {HOOK(perf_sys_exit), PERF_SYSEXIT, ALWAYS, 0, MISS_NOT_COUNTED},
-    {HOOK(kprobe_ioctl), KPROBE | SYSEXIT, ALWAYS, 0, MISS_CALL},
+    {HOOK(on_cgroup_move), ALL, ALWAYS, 0, MISS_RENAME},
+    {HOOK(fexit_ioctl), FENTRY, ALWAYS, 0, MISS_RETURN},
+    {HOOK(fentry_ioctl), FENTRY, ALWAYS, 0, MISS_ENTRY},
+    {HOOK(multi_ioctl_ret), MULTI, ALWAYS, 0, MISS_RETURN},
+    {HOOK(multi_ioctl), MULTI, ALWAYS, 0, MISS_ENTRY},
+    {HOOK(fexit_sys_ioctl), KPROBE, ALWAYS, 0, MISS_RETURN},
+    {HOOK(sys_exit), RAW_SYSEXIT, ALWAYS, 0, MISS_RETURN},
+    {HOOK(perf_sys_exit), PERF_SYSEXIT, ALWAYS, 0, MISS_RETURN},
+    {HOOK(kprobe_ioctl), KPROBE | SYSEXIT, ALWAYS, 0, MISS_ENTRY},
     {HOOK(fexit_other_ioctl), FENTRY, OTHER_IOCTL, 0, MISS_NOT_COUNTED},
     {HOOK(fentry_other_ioctl), FENTRY | KPROBE, OTHER_IOCTL, 0, MISS_EVENT},
+    {HOOK(multi_other_ret), MULTI, OTHER_IOCTL, 0, MISS_NOT_COUNTED},
+    {HOOK(multi_other), MULTI, OTHER_IOCTL, 0, MISS_EVENT},
     {HOOK(sys_enter), RAW_SYSEXIT, OTHER_IOCTL, 0, MISS_EVENT},
     {HOOK(perf_sys_enter), PERF_SYSEXIT, OTHER_IOCTL, 0, MISS_EVENT},
     {HOOK(fexit_open), FENTRY, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
     {HOOK(fentry_open), FENTRY, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
     {HOOK(fexit_chrdev_open), KPROBE, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
-    {HOOK(kprobe_open), KPROBE | SYSEXIT, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
+    {HOOK(multi_open_ret), MULTI, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
+    {HOOK(multi_openat_ret), MULTI, BY_PID, CAPTURES_OPENS, MISS_NOT_COUNTED},
+    {HOOK(kprobe_open), KPROBE | MULTI | SYSEXIT, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
     {HOOK(fexit_openat), FENTRY | KPROBE, BY_PID, CAPTURES_OPENS, MISS_NOT_COUNTED},
     {HOOK(fexit_mmap), FENTRY, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
     {HOOK(fentry_mmap), FENTRY, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
     {HOOK(kretprobe_mmap), KPROBE, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
-    {HOOK(kprobe_mmap), KPROBE | SYSEXIT, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
+    {HOOK(multi_mmap_ret), MULTI, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
+    {HOOK(kprobe_mmap), KPROBE | MULTI | SYSEXIT, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
     {HOOK(userptr_worker), ALL, ALWAYS, CAPTURES_EVICTIONS, MISS_EVENT},
     {HOOK(svm_worker), ALL, IF_BUILT, CAPTURES_EVICTIONS, MISS_EVENT},
     {HOOK(restore), ALL, ALWAYS, CAPTURES_EVICTIONS, MISS_EVENT},
@@ -84,7 +91,6 @@ void hooks_select(struct probes *probes, const struct request *request, struct h
         [ALWAYS] = true,
         [IF_BUILT] = true,
         [FOLLOWING] = request->processes.follow,
-        [BY_CGROUP] = request->processes.cgroup != NULL,
         [BY_PID] = request->processes.pid_count > 0,
         [OTHER_IOCTL] = request->all_ioctls,
     };
@@ -96,41 +102,63 @@ void hooks_select(struct probes *probes, const struct request *request, struct h
     }
 }
 
-int hooks_attach(struct probes *probes, uint32_t *optional_hooks)
+static struct bpf_link **link_of(struct probes *probes, const struct hook *hook)
+{
+    return (struct bpf_link **)((char *)probes + hook->link);
+}
+
+static bool is_plain_kprobe(const struct bpf_program *program)
+{
+    return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
+           bpf_program__expected_attach_type(program) != BPF_TRACE_KPROBE_MULTI;
+}
+
+static int attach_some(struct probes *probes, uint32_t *optional_hooks, bool kprobes)
 {
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
         const struct bpf_program *program = program_of(probes, hook);
-        if (!bpf_program__autoload(program) || (hook->optional & ~*optional_hooks))
+        if (!bpf_program__autoload(program) || is_plain_kprobe(program) != kprobes ||
+            (hook->optional & ~*optional_hooks))
             continue;
         struct bpf_link *link = bpf_program__attach(program);
         if (!link && !hook->optional)
             return -errno;
         if (!link && !(hook->condition == IF_BUILT && errno == ENOENT))
             *optional_hooks &= ~hook->optional;
-        *(struct bpf_link **)((char *)probes + hook->link) = link;
+        *link_of(probes, hook) = link;
     }
     return 0;
 }
 
-/* A hook with a backup misses only what both skipped, which is at most the lower of their two counts. */
-static uint64_t newly_missed(const uint64_t *now, const uint64_t *before, bool has_backup)
+int hooks_attach(struct probes *probes, uint32_t *optional_hooks)
 {
-    return has_backup ? MIN(now[0] - before[0], now[1] - before[1]) : now[0] - before[0];
+    return attach_some(probes, optional_hooks, false);
 }
 
-void hooks_count_misses(const struct probes *probes, struct misses *misses)
+int hooks_attach_kprobes(struct probes *probes, uint32_t *optional_hooks)
 {
-    uint64_t now[MISS_KINDS] = {0};
+    return attach_some(probes, optional_hooks, true);
+}
+
+void hooks_detach_kprobes(struct probes *probes)
+{
+    for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
+        if (is_plain_kprobe(program_of(probes, hook))) {
+            bpf_link__destroy(*link_of(probes, hook));
+            *link_of(probes, hook) = NULL;
+        }
+    }
+}
+
+void hooks_read_misses(const struct probes *probes, uint64_t counts[MISS_KINDS])
+{
+    memset(counts, 0, MISS_KINDS * sizeof(*counts));
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
         const struct bpf_program *program = program_of(probes, hook);
         struct bpf_prog_info info = {0};
         uint32_t size = sizeof(info);
         if (hook->miss != MISS_NOT_COUNTED && bpf_program__autoload(program) &&
             bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
-            now[hook->miss] += info.recursion_misses;
+            counts[hook->miss] += info.recursion_misses;
     }
-    const bool has_backups = bpf_program__autoload(probes->progs.on_exit_backup);
-    misses->forks += newly_missed(&now[MISS_FORK], &misses->skipped[MISS_FORK], has_backups);
-    misses->exits += newly_missed(&now[MISS_EXIT], &misses->skipped[MISS_EXIT], has_backups);
-    memcpy(misses->skipped, now, sizeof(now));
 }

@@ -1,4 +1,4 @@
-/* Selects and attaches the hooks of each attach mode, and counts how often the kernel skipped them. */
+/* Selects and attaches the hooks of each attach mode, and reads how often the kernel skipped them. */
 #pragma once
 
 #include "capture/attach/request.h"
@@ -18,7 +18,9 @@ struct hook_set {
 /* What is lost when the kernel skips a hook. */
 enum miss_kind {
     MISS_NOT_COUNTED, /* the probes notice it themselves, or it does no harm */
-    MISS_CALL,
+    MISS_ENTRY,
+    MISS_RETURN,
+    MISS_RENAME, /* or a move between cgroups */
     MISS_EVENT,
     MISS_FORK,
     MISS_FORK_BACKUP, /* a backup comes right after its hook */
@@ -27,18 +29,12 @@ enum miss_kind {
     MISS_KINDS,
 };
 
-/* The kernel skips a hook while another task on that CPU is preempted inside it. It does not say which task
- * it skipped, so each figure is an upper bound. Zero it before the first use. */
-struct misses {
-    uint64_t skipped[MISS_KINDS];
-    /* The forks and exits that both a hook and its backup may have missed. */
-    uint64_t forks;
-    uint64_t exits;
-};
-
 /* Marks the programs to load. */
 void hooks_select(struct probes *probes, const struct request *request, struct hook_set set);
-/* Attaches what was loaded. Removes a group from `optional_hooks` if one of its hooks fails. */
+/* These attach what was loaded, and remove a group from `optional_hooks` if one of its hooks fails. The second
+ * attaches the kprobes on the driver, which stop working when it is unloaded. Call it after the first. */
 int hooks_attach(struct probes *probes, uint32_t *optional_hooks);
-/* Brings the totals up to date from the kernel's counters. */
-void hooks_count_misses(const struct probes *probes, struct misses *misses);
+int hooks_attach_kprobes(struct probes *probes, uint32_t *optional_hooks);
+void hooks_detach_kprobes(struct probes *probes);
+/* Reads the kernel's counts of skipped hooks. */
+void hooks_read_misses(const struct probes *probes, uint64_t counts[MISS_KINDS]);

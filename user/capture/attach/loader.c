@@ -3,10 +3,13 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/if_ether.h>
+#include <linux/membarrier.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -17,13 +20,14 @@
 #include "capture/attach/driver_hooks.h"
 #include "capture/attach/hooks.h"
 #include "capture/attach/select_mode.h"
+#include "sys/privileges.h"
 #include "sys/sysfs.h"
 
 enum {
     /* This many threads beyond --max-threads are still timed, under "other". The calls of any more are
      * lost. */
     MAX_OVERFLOW_THREADS = 16384,
-    TALLIES_PER_THREAD = 4,
+    TALLIES_PER_THREAD = 2,
     MIN_TALLIES = 1024,
     MIN_AUX_CALLS = 8192,
     MAX_TARGETS = 32768,
@@ -38,17 +42,38 @@ __attribute__((format(printf, 2, 0))) static int show_log(enum libbpf_print_leve
     return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
 }
 
-static void configure(struct probes *probes, const struct request *request)
+static uint32_t thread_tally_count(uint32_t max_threads)
 {
-    const dev_t device = sysfs_device();
+    uint32_t count = MIN_TALLIES;
+    while (count < max_threads * TALLIES_PER_THREAD && count < MAX_THREAD_TALLIES)
+        count *= 2;
+    return count;
+}
+
+static struct plan plan_for(const struct request *request, uint32_t nr, bool reads_memory)
+{
+    struct plan plan = *abi_plan(nr);
+    if (ioctl_set_has(&request->calls.excluded, nr))
+        plan.flags |= PLAN_EXCLUDED;
+    if (!reads_memory || (request->by_gpu && plan.gpu_offset != PLAN_NONE))
+        plan.flags &= (uint8_t)~PLAN_COPY_AT_EXIT;
+    return plan;
+}
+
+static void configure(const struct loader *loader, const struct features *features,
+                      const struct request *request)
+{
+    struct probes *probes = loader->probes;
     struct settings *settings = &probes->rodata->settings;
     *settings = (struct settings){
         .slower_than_ns = request->calls.slower_than_ns,
         .wake_bytes = request->stacks ? 1 : request->ring_bytes / 8,
         .comm_count = (uint32_t)request->processes.comm_count,
         .pid_namespace = procfs_namespace("pid"),
-        .kfd_device = major(device) << 20 | minor(device),
+        .tally_mask = loader->tally_count - OTHER_TALLIES - 1,
         .send_all = request->send_all,
+        .by_gpu = request->by_gpu,
+        .count_switches = loader->can_miss_returns && features->typed_task,
         .only_failed = request->calls.failed,
         .by_pid = request->processes.pid_count > 0,
         .by_cgroup = request->processes.cgroup != NULL,
@@ -59,11 +84,11 @@ static void configure(struct probes *probes, const struct request *request)
     if (getrandom(&settings->salt, sizeof(settings->salt), GRND_NONBLOCK) < 0)
         settings->salt = procfs_boot_ns() * UINT64_C(0x9e3779b97f4a7c15);
     settings->salt |= 1;
-    for (uint32_t nr = 0; nr < PLAN_NUMBERS; nr++) {
-        probes->rodata->plans[nr] = *abi_plan(nr);
-        if (ioctl_set_has(&request->calls.excluded, nr))
-            probes->rodata->plans[nr].flags |= PLAN_EXCLUDED;
-    }
+    /* Without a copy at entry, the struct of a call in progress must be read from the caller's memory. */
+    const bool reads_memory =
+        !settings->pid_namespace && privileges_has(CAP_SYS_PTRACE) && privileges_has(CAP_DAC_READ_SEARCH);
+    for (uint32_t nr = 0; nr < PLAN_NUMBERS; nr++)
+        probes->rodata->plans[nr] = plan_for(request, nr, reads_memory);
 }
 
 static void size_maps(struct probes *probes, const struct features *features, const struct request *request)
@@ -83,7 +108,7 @@ static void size_maps(struct probes *probes, const struct features *features, co
         {probes->maps.targets,
          request->processes.follow ? MAX_TARGETS : (uint32_t)MAX(request->processes.pid_count, 1), false},
         {probes->maps.entry_arrays, features->growing_maps ? threads : FIXED_ENTRY_ARRAYS, true},
-        {probes->maps.tallies, MAX(threads * TALLIES_PER_THREAD, MIN_TALLIES), true},
+        {probes->maps.tallies, OTHER_TALLIES + thread_tally_count(threads), false},
     };
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
@@ -103,26 +128,40 @@ static int set_cgroup(const struct probes *probes, const char *cgroup)
     return result;
 }
 
+static int fill_free_slots(const struct loader *loader)
+{
+    const uint8_t packet[ETH_ZLEN] = {0};
+    struct bpf_test_run_opts run = {.sz = sizeof(run), .data_in = packet, .data_size_in = sizeof(packet)};
+    loader->state->unlisted_slots = loader->slot_count;
+    int status;
+    do {
+        run.repeat = (int)loader->state->unlisted_slots;
+        status = bpf_prog_test_run_opts(bpf_program__fd(loader->probes->progs.fill_free_slots), &run);
+    } while (status == -EINTR);
+    return status;
+}
+
+static void *map_array(const struct bpf_map *map, int protection)
+{
+    void *values = mmap(NULL, (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map), protection,
+                        MAP_SHARED, bpf_map__fd(map), 0);
+    return values == MAP_FAILED ? NULL : values;
+}
+
 static int prepare_maps(struct loader *loader, const char *cgroup)
 {
     const struct probes *probes = loader->probes;
     loader->state = &probes->bss->state;
     loader->ring = bpf_map__fd(probes->maps.ring);
-    loader->tallies = bpf_map__fd(probes->maps.tallies);
-    loader->other_tallies = bpf_map__fd(probes->maps.other_tallies);
     loader->slot_by_tid = bpf_map__fd(probes->maps.slot_by_tid);
     loader->targets = bpf_map__fd(probes->maps.targets);
-
-    /* The lowest slot is on top, so the slots in use are always among the first `slots_used`. */
-    for (uint32_t slot = loader->slot_count; slot--;) {
-        if (bpf_map_update_elem(bpf_map__fd(probes->maps.free_slots), NULL, &slot, BPF_ANY))
-            return -errno;
-    }
-    void *threads = mmap(NULL, loader->slot_count * sizeof(struct thread_slot), PROT_READ, MAP_SHARED,
-                         bpf_map__fd(probes->maps.thread_slots), 0);
-    if (threads == MAP_FAILED)
+    const int status = fill_free_slots(loader);
+    if (status)
+        return status;
+    loader->thread_slots = map_array(probes->maps.thread_slots, PROT_READ);
+    loader->tallies = loader->thread_slots ? map_array(probes->maps.tallies, PROT_READ | PROT_WRITE) : NULL;
+    if (!loader->tallies)
         return -errno;
-    loader->thread_slots = threads;
 
     loader->sync_inner_map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "sync_inner_map", 4, 4, 1, NULL);
     if (loader->sync_inner_map < 0)
@@ -135,28 +174,44 @@ static int prepare_maps(struct loader *loader, const char *cgroup)
     return cgroup ? set_cgroup(probes, cgroup) : 0;
 }
 
+int loader_attach_driver(struct loader *loader, const struct features *features)
+{
+    const uint64_t driver = sysfs_driver_instance();
+    const dev_t device = sysfs_device();
+    loader->state->kfd_device = major(device) << 20 | minor(device);
+    loader->optional_hooks = loader->loaded_hooks & select_optional_hooks(features);
+    const int status = features->changed[HOOKS_OF_IOCTLS]
+                           ? -ENOEXEC
+                           : hooks_attach_kprobes(loader->probes, &loader->optional_hooks);
+    loader->driver = status ? 0 : driver;
+    return status;
+}
+
 static int try_hooks(struct loader **result, const struct features *features, const struct request *request,
                      const char *cgroup, struct hook_set set)
 {
     struct loader *loader = mem_alloc(1, sizeof(*loader));
     *loader = (struct loader){.mode = set.mode,
-                              .optional_hooks = set.optional_hooks,
+                              .loaded_hooks = set.optional_hooks,
+                              .has_backups = set.backups,
+                              /* Before Linux 7.2, nothing hides a raw tracepoint. */
+                              .can_miss_returns = set.mode != ATTACH_SYSEXIT || features->preemptible_tracepoints,
                               .slot_count = request->max_threads,
+                              .tally_count = OTHER_TALLIES + thread_tally_count(request->max_threads),
                               .sync_map = -1,
                               .sync_inner_map = -1};
     loader->probes = probes__open();
     int status = -errno;
     if (loader->probes) {
-        configure(loader->probes, request);
+        configure(loader, features, request);
         size_maps(loader->probes, features, request);
         hooks_select(loader->probes, request, set);
         status = probes__load(loader->probes);
         status = status ? status : prepare_maps(loader, cgroup);
-        status = status ? status : hooks_attach(loader->probes, &loader->optional_hooks);
+        status = status ? status : hooks_attach(loader->probes, &loader->loaded_hooks);
+        loader->optional_hooks = loader->loaded_hooks;
+        status = status || !features->kfd ? status : loader_attach_driver(loader, features);
         if (!status) {
-            loader->map_calls_hide_kprobes =
-                features->preemptible &&
-                (set.mode != ATTACH_FENTRY || (loader->optional_hooks & CAPTURES_EVICTIONS));
             *result = loader;
             return 0;
         }
@@ -170,7 +225,8 @@ static int try_mode(struct loader **loader, const struct features *features, con
 {
     struct hook_set set = {
         .mode = mode,
-        .through_perf = mode == ATTACH_SYSEXIT && features->preemptible_tracepoints,
+        .through_perf = mode == ATTACH_SYSEXIT && features->preemptible_tracepoints && features->tracefs &&
+ features->preemption != PREEMPTION_OFF,
         .optional_hooks = request->ioctls_only ? 0 : select_optional_hooks(features),
         .backups = features->preemptible_tracepoints,
     };
@@ -200,7 +256,7 @@ int loader_open(struct loader **loader, const struct features *features, const s
                 const char *cgroup, struct error *error)
 {
     enum attach_mode modes[ATTACH_MODES];
-    const int count = select_modes(features, request->mode, request->stacks, modes, error);
+    const int count = select_modes(features, request, modes, error);
     if (count < 0)
         return count;
     libbpf_set_print(request->verbose ? show_log : NULL);
@@ -226,6 +282,8 @@ void loader_close(struct loader *loader)
         return;
     if (loader->thread_slots)
         munmap((void *)loader->thread_slots, loader->slot_count * sizeof(struct thread_slot));
+    if (loader->tallies)
+        munmap((void *)loader->tallies, loader->tally_count * sizeof(struct tally_value));
     if (loader->sync_map >= 0)
         close(loader->sync_map);
     if (loader->sync_inner_map >= 0)
@@ -236,8 +294,10 @@ void loader_close(struct loader *loader)
 
 void loader_wait_for_probes(const struct loader *loader)
 {
-    /* The kernel guarantees that an update of a map of maps waits for the running BPF programs. membarrier
-     * would also work, but not with nohz_full, which compute nodes use. */
+    /* Both calls wait for an RCU grace period. membarrier hides no kprobe, but it is refused with nohz_full,
+     * which compute nodes use, and does not wait on a single CPU. */
+    if (sysconf(_SC_NPROCESSORS_ONLN) > 1 && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) == 0)
+        return;
     const uint32_t zero = 0;
     bpf_map_update_elem(loader->sync_map, &zero, &loader->sync_inner_map, BPF_ANY);
 }

@@ -10,16 +10,21 @@
 struct loader {
     struct probes *probes;
     enum attach_mode mode;
-    uint32_t optional_hooks; /* the CAPTURES_ flags of the optional hooks that attached */
-    /* Kprobes are attached, and this kernel can preempt kfdprof inside a map call. */
-    bool map_calls_hide_kprobes;
+    /* The CAPTURES_ flags of the optional hooks that were loaded, and of those that attached. */
+    uint32_t loaded_hooks;
+    uint32_t optional_hooks;
+    /* The sysfs_driver_instance that the hooks are attached to, or 0 if the driver was not loaded. */
+    uint64_t driver;
+    bool has_backups;
+    /* The kernel may skip or drop the exit hook of an ioctl. */
+    bool can_miss_returns;
     volatile struct state *state;
     const volatile struct thread_slot *thread_slots;
     uint32_t slot_count;
+    volatile struct tally_value *tallies;
+    uint32_t tally_count;
     /* The maps' file descriptors. */
     int ring;
-    int tallies;
-    int other_tallies;
     int slot_by_tid;
     int targets;
     int sync_map;
@@ -30,6 +35,8 @@ struct loader {
 int loader_open(struct loader **loader, const struct features *features, const struct request *request,
                 const char *cgroup, struct error *error);
 void loader_close(struct loader *loader);
+/* Attaches the kprobes to the driver that is loaded now. `features` must be of that driver. */
+int loader_attach_driver(struct loader *loader, const struct features *features);
 /* Returns once every probe that was running when it was called has finished. */
 void loader_wait_for_probes(const struct loader *loader);
 /* Makes the probes' thread cache stale, so that they apply the process filters again. */

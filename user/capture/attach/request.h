@@ -8,6 +8,7 @@
 enum attach_mode {
     ATTACH_FENTRY,
     ATTACH_KPROBE,
+    ATTACH_MULTI,
     ATTACH_SYSEXIT,
     ATTACH_MODES,
     ATTACH_AUTO = ATTACH_MODES,
@@ -19,6 +20,11 @@ struct request {
     struct process_filter processes;
     /* Every call goes through the ring. */
     bool send_all;
+    /* Tallies tell GPUs apart. */
+    bool by_gpu;
+    /* For `serve`: do not hold the amdgpu module, wait for it if it is not loaded, and leave the right to attach
+     * to a separate process. */
+    bool as_service;
     bool stacks;
     bool all_ioctls;
     /* At the end, send a THREAD record for each thread of each GPU process. */

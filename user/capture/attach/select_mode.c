@@ -6,7 +6,7 @@
 
 const char *attach_mode_name(enum attach_mode mode)
 {
-    static const char *const names[] = {"fentry", "kprobe", "kprobe-sysexit", "auto"};
+    static const char *const names[] = {"fentry", "kprobe", "kprobe-multi", "kprobe-sysexit", "auto"};
     return names[mode];
 }
 
@@ -47,7 +47,7 @@ const char *unmet_requirement(const struct features *features, enum requirement 
                    : "the kernel has no BTF (/sys/kernel/btf/vmlinux cannot be read). Use a kernel "
                      "built with CONFIG_DEBUG_INFO_BTF, as those of current distributions are.";
     case REQUIRES_KERNEL:
-        return features->ring_buffer || !features->kernel_btf
+        return features->ring_buffer
                    ? NULL
                    : "the kernel is too old: it has no BPF ring buffer. Use Linux 5.8 or later, or a kernel "
                      "to which it was backported.";
@@ -63,11 +63,15 @@ const char *unmet_requirement(const struct features *features, enum requirement 
 
 const char *attach_mode_obstacle(const struct features *features, enum attach_mode mode, bool stacks)
 {
+    if (attach_mode_holds_module(mode) && !features->kfd)
+        return "it cannot wait for the amdgpu driver, which is not loaded";
     if (mode == ATTACH_FENTRY && !features->driver_btf)
         return "the amdgpu module has no BTF, as is usual with DKMS and before Linux 5.11";
     if (mode != ATTACH_FENTRY && !features->kprobes)
         return "the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)";
-    if (mode != ATTACH_SYSEXIT && !features->safe_fexit)
+    if (mode == ATTACH_MULTI && !features->returns_per_task)
+        return "this kernel has no kprobe.multi that keeps the returns of all sleeping calls (Linux 6.14 has)";
+    if ((mode == ATTACH_FENTRY || mode == ATTACH_KPROBE) && !features->safe_fexit)
         return "this kernel's fexit is not safe on a function that sleeps (fixed in Linux 5.12)";
     if (mode == ATTACH_FENTRY && stacks && !features->task_registers)
         return "--stack with fentry needs Linux 5.15";
@@ -80,17 +84,47 @@ uint32_t select_optional_hooks(const struct features *features)
            (features->changed[HOOKS_OF_EVICTIONS] || !features->kprobes ? 0 : CAPTURES_EVICTIONS);
 }
 
-int select_modes(const struct features *features, enum attach_mode wanted, bool stacks,
+bool attach_mode_can_lose_calls(const struct features *features, enum attach_mode mode)
+{
+    if (features->preemption == PREEMPTION_OFF || mode == ATTACH_MULTI)
+        return false;
+    return mode != ATTACH_SYSEXIT || (features->preemptible_tracepoints && !features->tracefs);
+}
+
+bool attach_mode_holds_module(enum attach_mode mode)
+{
+    return mode == ATTACH_FENTRY || mode == ATTACH_MULTI;
+}
+
+enum {
+    PENALTY_HOLDS_MODULE = 1,
+    PENALTY_LOSES_CALLS = 2,
+    MAX_PENALTY = PENALTY_HOLDS_MODULE + PENALTY_LOSES_CALLS,
+};
+
+static int penalty_of(const struct features *features, const struct request *request, enum attach_mode mode)
+{
+    return (attach_mode_can_lose_calls(features, mode) ? PENALTY_LOSES_CALLS : 0) +
+           (request->as_service && attach_mode_holds_module(mode) ? PENALTY_HOLDS_MODULE : 0);
+}
+
+int select_modes(const struct features *features, const struct request *request,
                  enum attach_mode modes[ATTACH_MODES], struct error *error)
 {
+    const enum attach_mode wanted = request->mode;
+    const bool stacks = request->stacks;
+    const bool can_wait = request->as_service && !features->kfd && features->kprobes;
     for (enum requirement requirement = 0; requirement < REQUIREMENT_COUNT; requirement++) {
-        if (unmet_requirement(features, requirement))
+        if (unmet_requirement(features, requirement) && !(requirement == REQUIRES_DRIVER && can_wait))
             return error_set(error, ENOTSUP, "%s", unmet_requirement(features, requirement));
     }
     int count = 0;
-    for (enum attach_mode mode = 0; mode < ATTACH_MODES; mode++) {
-        if ((wanted == ATTACH_AUTO || wanted == mode) && !attach_mode_obstacle(features, mode, stacks))
-            modes[count++] = mode;
+    for (int penalty = 0; penalty <= MAX_PENALTY; penalty++) {
+        for (enum attach_mode mode = 0; mode < ATTACH_MODES; mode++) {
+            if ((wanted == ATTACH_AUTO || wanted == mode) && !attach_mode_obstacle(features, mode, stacks) &&
+                penalty_of(features, request, mode) == penalty)
+                modes[count++] = mode;
+        }
     }
     if (count)
         return count;
@@ -118,6 +152,8 @@ const char *attach_mode_refusal(const struct features *features, enum attach_mod
     if (denied)
         return "A seccomp filter, a security module or kernel lockdown may forbid it: look in dmesg. In a "
                "container, run it privileged or on the host.";
+    if (code == EOPNOTSUPP && mode == ATTACH_MULTI)
+        return "It was built without CONFIG_FPROBE. kprobe-sysexit does not need that.";
     if (code == ENOTSUPP && mode != ATTACH_SYSEXIT)
         return "It has no fentry or fexit for this processor, which is the case for arm64 on Linux 6.1. "
                "kprobe-sysexit needs neither.";

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "abi/abi.h"
+#include "analysis/profile/grouping.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -290,6 +291,8 @@ static void complete_request(struct options *options)
     struct request *request = &options->request;
     request->processes.follow |= options->command != NULL;
     request->stacks |= outputs[OUTPUT_FOLDED] != NULL;
+    request->by_gpu = options->by & BY_GPU;
+    request->as_service = options->view == VIEW_SERVE;
     request->sample_threads = outputs[OUTPUT_RECORDING] || options->view == VIEW_THREADS;
     request->ioctls_only = !outputs[OUTPUT_RECORDING] && options->view == VIEW_THREADS;
     request->send_all |= options->view == VIEW_TRACE || outputs[OUTPUT_RECORDING] ||
