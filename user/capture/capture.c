@@ -16,6 +16,7 @@
 #include "capture/targets.h"
 #include "capture/thread_sampler.h"
 #include "sys/cgroup.h"
+#include "sys/signals.h"
 #include "sys/sysfs.h"
 #include "unwind/unwind.h"
 
@@ -252,7 +253,9 @@ int capture_tick(struct capture *capture, bool usage, bool ends_interval, struct
 {
     const uint64_t now_ns = procfs_boot_ns();
     const int epoch = tallies_switch_epoch(capture->loader);
-    ring_drain(capture->ring, capture->request->ring_bytes);
+    /* If a request to stop has ended the drain early, capture_stop sends the rest. */
+    if (!ring_drain(capture->ring, capture->request->ring_bytes) && signals_seen().count)
+        return 0;
     const int status =
         epoch < 0 ? 0 : tallies_collect(capture->loader, (uint32_t)epoch, &capture->table, now_ns);
     finish_tick(capture, now_ns, usage);

@@ -8,6 +8,7 @@
 #include "abi/abi.h"
 #include "base/mem.h"
 #include "sys/procfs.h"
+#include "sys/signals.h"
 #include "unwind/unwind.h"
 
 /* A stack arrives before its call. Only messages from other CPUs can come between the two. */
@@ -29,7 +30,9 @@ struct ring {
     struct process_table *table;
     struct pid_lookup lookup;
     size_t budget;
-    uint64_t ring_full; /* the total already sent in LOSS records */
+    bool is_last_drain;
+    uint64_t ring_full;    /* the total already sent in LOSS records */
+    struct losses skipped; /* not yet sent in LOSS records */
     uint64_t page_size;
     bool in_namespace;
     struct buf path;
@@ -205,13 +208,47 @@ void ring_decode(struct ring *ring, const void *message, size_t size)
         on_event(ring, message, entry);
 }
 
+void ring_report_skipped(struct ring *ring, uint64_t time_ns)
+{
+    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++) {
+        const struct loss loss = {kind, ring->skipped.counts[kind]};
+        if (loss.count)
+            capture_emit(&ring->table->emitter,
+                         &(struct record){.type = RECORD_LOSS, .time_ns = time_ns, .loss = loss});
+    }
+    ring->skipped = (struct losses){0};
+}
+
+void ring_skip(struct ring *ring, const void *message, size_t size)
+{
+    const struct wire_header *header = message;
+    uint64_t *skipped = ring->skipped.counts;
+    if (header->type == WIRE_EXEC || header->type == WIRE_EXIT) {
+        /* The loss comes first, so that memory whose FREE was skipped is not taken for a leak. */
+        ring_report_skipped(ring, header->time_ns);
+        ring_decode(ring, message, size);
+    } else if (header->type == WIRE_CALL) {
+        skipped[LOSS_CALLS]++;
+    } else if (header->type == WIRE_STACK) {
+        skipped[LOSS_STACKS]++;
+    } else if (header->type == WIRE_EVICT || header->type == WIRE_RESTORE) {
+        skipped[LOSS_EVENTS] += evicted_process(ring, header) != NULL;
+    } else if (header->type != WIRE_NEW_PROCESS) {
+        skipped[LOSS_EVENTS]++;
+    }
+}
+
 static int on_sample(void *self, void *data, size_t size)
 {
     struct ring *ring = self;
-    ring_decode(ring, data, size);
+    const int requests = signals_seen().count;
+    if (requests > 1)
+        ring_skip(ring, data, size);
+    else
+        ring_decode(ring, data, size);
     /* libbpf reads for as long as data arrives, unless it gets an error. This message still counts as
      * consumed. */
-    if (size >= ring->budget)
+    if (size >= ring->budget || (requests && !ring->is_last_drain))
         return -EAGAIN;
     ring->budget -= size;
     return 0;
@@ -268,9 +305,13 @@ bool ring_drain(struct ring *ring, size_t budget)
     /* It is read first, so that the loss is reported after the calls that were in the ring before it. */
     const uint64_t ring_full = ring->loader->state->ring_full;
     ring->budget = budget;
-    if (ring_buffer__consume(ring->buffer) < 0)
+    ring->is_last_drain = budget == SIZE_MAX;
+    const bool is_empty = ring_buffer__consume(ring->buffer) >= 0;
+    const uint64_t now_ns = procfs_boot_ns();
+    ring_report_skipped(ring, now_ns);
+    if (!is_empty)
         return false;
     ring->loader->state->wake_sent = 0;
-    report_ring_full(ring, ring_full, procfs_boot_ns());
+    report_ring_full(ring, ring_full, now_ns);
     return true;
 }

@@ -17,10 +17,16 @@ struct ring *ring_new(const struct request *request, struct process_table *table
 void ring_free(struct ring *ring);
 /* Turns one message from the probes into records. It needs no attached ring buffer. */
 void ring_decode(struct ring *ring, const void *message, size_t size);
+/* Counts one message as lost, in place of decoding it. Only an exec or an exit is still decoded. */
+void ring_skip(struct ring *ring, const void *message, size_t size);
+/* Sends LOSS records for what has been skipped since the last call. */
+void ring_report_skipped(struct ring *ring, uint64_t time_ns);
 
 /* Maps the probes' ring buffer, for the two functions below. Returns a negative errno. */
 int ring_attach(struct ring *ring, const struct loader *loader);
 /* The descriptor becomes readable when the probes wake user space. */
 int ring_fd(const struct ring *ring);
-/* Decodes about `budget` bytes at most. Returns true if the ring is now empty. */
+/* Decodes about `budget` bytes at most. Returns true if the ring is now empty. After a request to stop
+ * (sys/signals.h), it returns early so that the probes can be stopped, unless `budget` is SIZE_MAX. After a
+ * second request, it skips the messages. */
 bool ring_drain(struct ring *ring, size_t budget);

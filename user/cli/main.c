@@ -73,37 +73,23 @@ static int run_view(const struct options *options, const struct account *sudo_us
     return close_status ? close_status : status;
 }
 
-/* kfdprof does not kill the command when tracing ends. It waits for the exit, until the user interrupts
- * it. */
-static int command_status(struct launch *launch)
+/* These three are the ordinary ways to end a run. After any other signal, the status says which it was. */
+static int status_of_signal(int number)
 {
-    if (!launch_exited(launch, false))
-        say("No longer tracing. Waiting for %s (PID %d) to exit.", launch->name, launch->pid);
-    for (bool wait = false; !launch_exited(launch, wait); wait = true) {
-        const struct interruption signal = signals_seen();
-        if (signal.count <= launch->signals_passed)
-            continue;
-        if (!signal.from_terminal)
-            kill(launch->pid, signal.number);
-        return 128 + signal.number;
-    }
-    return launch->status;
+    return !number || number == SIGINT || number == SIGTERM || number == SIGHUP ? STATUS_OK : 128 + number;
 }
 
 static int execute(const struct options *options)
 {
     struct account *sudo_user = account_of_sudo();
-    struct launch launch = {.start_socket = -1};
+    struct launch launch = {0};
     struct error error;
     int status = options->command && launch_prepare(&launch, options, sudo_user, &error) ? say_error(&error)
                                                                                          : STATUS_OK;
     signals_ignore_write_faults();
     status = status ? status : run_view(options, sudo_user, &launch);
-    launch_cancel(&launch);
-    if (launch.pid) {
-        const int command_exit = command_status(&launch);
-        status = status ? status : command_exit;
-    }
+    const int ending = launch.pid ? launch_finish(&launch) : status_of_signal(signals_seen().number);
+    status = status ? status : ending;
     account_free(sudo_user);
     return status;
 }

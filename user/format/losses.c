@@ -15,19 +15,21 @@ static const struct {
     [LOSS_CALLS] = {"calls", "Lost ", "call",
                     ", counted nowhere else. The kernel can skip a probe if it is preemptible, or if another "
                     "tracer starts or stops during a call; --attach kprobe-sysexit avoids both. Or far more "
-                    "threads were calling than --max-threads allows."},
+                    "threads were calling than --max-threads allows. Or a second Ctrl-C skipped them."},
     [LOSS_OWNERS] =
         {"owners", "Counted ", "call",
          " under \"other\", without details, as the table of threads or of their tallies was full. "
          "Raise --max-threads (8192 by default)."},
-    [LOSS_EVENTS] = {"events", "Lost ", "record",
-                     " of opens, mappings, other ioctls, evictions or exits. The ring buffer was full (raise "
-                     "--buffer-size), or a preemptible kernel skipped a probe."},
+    [LOSS_EVENTS] =
+        {"events", "Lost ", "record",
+         " of opens, mappings, other ioctls, evictions or exits. The ring buffer was full (raise "
+         "--buffer-size), a preemptible kernel skipped a probe, or a second Ctrl-C skipped them."},
     [LOSS_CHILDREN] =
         {"children", "Did not follow up to ", "process",
          ", as 32,768 were being followed already, or a preemptible kernel skipped a probe. Use --cgroup."},
     [LOSS_STACKS] = {"stacks", "Lost ", "stack",
-                     ", as the ring buffer was full. Raise --buffer-size, or select fewer calls with -e."},
+                     ", as the ring buffer was full or a second Ctrl-C skipped them. Raise --buffer-size, or "
+                     "select fewer calls with -e."},
     [LOSS_BLOCKS] = {"blocks", "The recording lacks ", "block", ": damaged, or dropped for --max-size."},
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 #include "base/mem.h"
+#include "base/write.h"
 #include "recording/format.h"
 
 enum {
@@ -50,16 +51,11 @@ struct block_totals block_writer_totals(const struct block_writer *writer)
 
 static int write_all(struct block_writer *writer, const void *bytes, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        const ssize_t written = write(writer->fd, (const char *)bytes + done, size - done);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written <= 0)
-            return written ? -errno : -EIO;
-        done += (size_t)written;
-        writer->position += (size_t)written;
-        writer->totals.bytes = MAX(writer->totals.bytes, writer->position);
-    }
+    const int status = write_fully(writer->fd, bytes, size);
+    if (status)
+        return status;
+    writer->position += size;
+    writer->totals.bytes = MAX(writer->totals.bytes, writer->position);
     return 0;
 }
 

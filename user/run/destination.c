@@ -104,6 +104,13 @@ int destination_error(const char *path, int code, struct error *error)
                          "will not write to %s: it leads through a link, or to a pipe, that belongs to "
                          "another user. Remove that, or choose another path.",
                          path);
+    const char *name = strcmp(path, "-") == 0 ? "to standard output" : path;
+    if (code == EINTR)
+        return error_set(
+            error, code,
+            "cannot write %s: the program at its other end has stopped reading, so the output is "
+            "incomplete. Check that program, or write to a file.",
+            name);
     const char *remedy = "Choose another path.";
     if (code == ENOSPC || code == EDQUOT)
         remedy = "Free some space, or choose another path.";
@@ -112,6 +119,5 @@ int destination_error(const char *path, int code, struct error *error)
             "It cannot be replaced: it is mounted there, immutable or another user's. Choose a new name.";
     else if (code == ENOENT)
         remedy = "Create its directory first.";
-    return error_set(error, code, "cannot write %s: %s. %s",
-                     strcmp(path, "-") == 0 ? "to standard output" : path, strerror(code), remedy);
+    return error_set(error, code, "cannot write %s: %s. %s", name, strerror(code), remedy);
 }

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "run/environment.h"
+#include "run/say.h"
+#include "sys/signals.h"
 
 /* The child sends this to kfdprof if it cannot execute the command. */
 struct launch_failure {
@@ -40,7 +42,7 @@ static _Noreturn void exec_command(int start_socket, const struct options *optio
 int launch_prepare(struct launch *launch, const struct options *options, const struct account *sudo_user,
                    struct error *error)
 {
-    *launch = (struct launch){.name = options->command[0], .start_socket = -1};
+    *launch = (struct launch){.name = options->command[0], .start_socket = -1, .relay.channel = -1};
     struct account *named = NULL;
     int status = options->user ? account_find(&named, options->user, error) : 0;
     if (status)
@@ -57,15 +59,34 @@ int launch_prepare(struct launch *launch, const struct options *options, const s
         close(ends[0]);
         exec_command(ends[1], options, user, &caller);
     }
-    if (pid < 0)
-        status = error_set(error, errno, "cannot start a process for %s: %s.", launch->name, strerror(errno));
+    int code = pid < 0 ? errno : 0;
     if (ends[1] >= 0)
         close(ends[1]);
     launch->start_socket = ends[0];
     launch->pid = pid < 0 ? 0 : pid;
+    if (!code)
+        code = -relay_start(&launch->relay, &(struct relayed_command){pid, options->command, user, ends[0]});
+    if (code)
+        status = error_set(error, code,
+                           "cannot start a process for %s: %s. Raise the limits on processes and files.",
+                           launch->name, strerror(code));
     buf_free(&caller);
     account_free(named);
     return status;
+}
+
+void launch_catch_signals(struct launch *launch)
+{
+    signals_catch_live((struct signalled_command){launch->pid, relay_pass_on, &launch->relay});
+}
+
+/* The child is not reaped, so the relay can never signal another process that has got its PID. If kfdprof
+ * was started with SIGCHLD ignored, the kernel reaps a child that never ran the command, and waitid fails. */
+static bool wait_for_exit(const struct launch *launch, int flags)
+{
+    siginfo_t info = {0};
+    return TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)launch->pid, &info, WEXITED | WNOWAIT | flags)) ||
+           info.si_pid;
 }
 
 int launch_release(struct launch *launch, struct error *error)
@@ -77,7 +98,7 @@ int launch_release(struct launch *launch, struct error *error)
     launch->start_socket = -1;
     if (size != sizeof(failure))
         return 0;
-    launch_exited(launch, true);
+    wait_for_exit(launch, 0);
     if (!failure.in_exec)
         return error_set(error, failure.code, "cannot become the user to run %s as: %s. --user needs root.",
                          launch->name, strerror(failure.code));
@@ -88,26 +109,20 @@ int launch_release(struct launch *launch, struct error *error)
                      remedy);
 }
 
-bool launch_exited(struct launch *launch, bool wait)
+bool launch_has_exited(const struct launch *launch)
 {
-    int status = 0;
-    if (launch->exited || !launch->pid)
-        return launch->exited;
-    const pid_t ended = waitpid(launch->pid, &status, wait ? 0 : WNOHANG);
-    /* If kfdprof was started with SIGCHLD ignored, the kernel itself reaps a child that never ran the
-     * command, and waitpid fails with ECHILD. */
-    if (ended > 0 || (ended < 0 && errno == ECHILD)) {
-        launch->exited = true;
-        launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    }
-    return launch->exited;
+    return wait_for_exit(launch, WNOHANG);
 }
 
-void launch_cancel(struct launch *launch)
+int launch_finish(struct launch *launch)
 {
-    if (launch->start_socket < 0)
-        return;
-    close(launch->start_socket);
-    launch->start_socket = -1;
-    launch_exited(launch, true);
+    if (launch->start_socket >= 0)
+        close(launch->start_socket);
+    else if (!launch_has_exited(launch))
+        say("No longer tracing. Waiting for %s (PID %d) to exit.", launch->name, launch->pid);
+    wait_for_exit(launch, 0);
+    relay_stop(&launch->relay);
+    int status = 0;
+    waitpid(launch->pid, &status, WNOHANG);
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/options/options.h"
+#include "run/relay.h"
 #include "sys/account.h"
 
 struct launch {
@@ -9,18 +10,18 @@ struct launch {
     pid_t pid;        /* 0 if there is no command */
     int start_socket; /* the child waits on this; -1 after launch_release */
     bool has_caller_environment;
-    int signals_passed; /* how many of kfdprof's signals the command has also received */
-    bool exited;
-    int status; /* the exit code, or 128 plus the signal */
+    struct relay relay;
 };
 
 /* Forks the child. Call it before changing any signal handler or limit, because the command inherits them.
  * `sudo_user` may be null. */
 int launch_prepare(struct launch *launch, const struct options *options, const struct account *sudo_user,
                    struct error *error);
+/* Catches kfdprof's signals for a live run, and passes them on to the command, if there is one. */
+void launch_catch_signals(struct launch *launch);
 /* Lets the child execute the command. Fails if the command cannot be started. */
 int launch_release(struct launch *launch, struct error *error);
-/* Returns whether the command has exited. With `wait`, it blocks until the exit or until a signal arrives. */
-bool launch_exited(struct launch *launch, bool wait);
-/* Ends a child that was never released. It does nothing to a running command. */
-void launch_cancel(struct launch *launch);
+bool launch_has_exited(const struct launch *launch);
+/* Waits for the command's exit, whatever signals arrive. A child that was never released exits at once.
+ * Returns the exit code, or 128 plus the signal. */
+int launch_finish(struct launch *launch);

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "base/mem.h"
 #include "base/units.h"
@@ -19,8 +17,6 @@
 /* With eight wake-ups a second, output appears within 250 ms, and an idle machine stays almost idle. */
 #define POLL_NS (125 * MILLISECOND)
 #define TICK_NS SECOND
-/* How long an interrupted command is still traced, so that its clean-up is in the report. */
-#define GRACE_NS (300 * MILLISECOND)
 
 enum {
     TICKS_PER_USAGE = 10,
@@ -35,7 +31,6 @@ struct live {
     uint64_t tick_ns;
     uint64_t report_ns;
     unsigned ticks;
-    bool interrupted;
 };
 
 static void describe_scope(struct capture_info *source, const struct options *options,
@@ -100,18 +95,18 @@ static bool tick(struct live *live, uint64_t now_ns)
     return true;
 }
 
-static void handle_signals(struct live *live, uint64_t now_ns)
+/* Ctrl-C also ends the `tee` after kfdprof, and a hang-up closes the terminal. The other outputs must still
+ * get the calls of the command's shutdown. */
+static bool outlasts_closed_pipes(const struct live *live)
 {
-    const struct interruption signal = signals_seen();
-    if (!signal.count || live->interrupted)
-        return;
-    live->interrupted = true;
-    live->launch->signals_passed = signal.count;
-    if (signal.from_terminal && isatty(STDERR_FILENO))
-        say("%s", "");
-    if (live->launch->pid && !signal.from_terminal)
-        kill(live->launch->pid, signal.number);
-    live->end_ns = MIN(live->end_ns, now_ns + (live->launch->pid ? GRACE_NS : 0));
+    bool has_output = false;
+    for (enum output_id id = 0; id < OUTPUT_COUNT; id++) {
+        const struct sink *sink = live->run->sinks[id];
+        if (sink && sink->error && sink->error != EPIPE)
+            return false;
+        has_output |= sink && !sink->error;
+    }
+    return has_output && live->launch->pid;
 }
 
 static bool is_over(struct live *live, uint64_t now_ns)
@@ -120,9 +115,9 @@ static bool is_over(struct live *live, uint64_t now_ns)
     bool over = false;
     for (size_t i = 0; i < run->stage_count; i++)
         over |= run->stages[i]->idle && run->stages[i]->idle(run->stages[i]);
-    handle_signals(live, now_ns);
-    over |= !run_flush(live->run) || run->failed || now_ns >= live->end_ns;
-    return over || (live->launch->pid ? launch_exited(live->launch, false) : capture_is_over(live->capture));
+    over |= !run_flush(live->run) && !outlasts_closed_pipes(live);
+    over |= run->failed || now_ns >= live->end_ns || signals_seen().count;
+    return over || (live->launch->pid ? launch_has_exited(live->launch) : capture_is_over(live->capture));
 }
 
 /* Also polls the output streams, to notice a closed pipe even when there is nothing to write. */
@@ -138,7 +133,7 @@ static void wait_for_work(const struct live *live)
             fds[count++] = (struct pollfd){.fd = run->stages[i]->fd, .events = POLLIN};
     }
     for (enum output_id id = 0; id < OUTPUT_COUNT; id++) {
-        if (run->sinks[id] && !run->sinks[id]->is_file) {
+        if (run->sinks[id] && !run->sinks[id]->is_file && !run->sinks[id]->error) {
             sinks[count] = run->sinks[id];
             fds[count++] = (struct pollfd){.fd = run->sinks[id]->fd};
         }
@@ -168,8 +163,6 @@ static void poll_loop(struct live *live, uint64_t start_ns)
         const uint64_t now_ns = procfs_boot_ns();
         if (now_ns >= live->tick_ns && now_ns < live->end_ns && !signals_seen().count && !tick(live, now_ns))
             return;
-        if (now_ns >= live->tick_ns && signals_seen().count)
-            live->tick_ns = UINT64_MAX;
         if (is_over(live, now_ns))
             return;
         if (is_empty)
@@ -185,7 +178,7 @@ static int capture_until_end(struct live *live, struct capture_info *source, str
         if (status)
             return status;
     }
-    signals_catch();
+    launch_catch_signals(live->launch);
     capture_start(live->capture);
     capture_begin(live->capture);
     print_banner(source, run->options);
@@ -220,6 +213,7 @@ void live_run(struct run *run, struct launch *launch)
         run->failed = say_error(&error);
     /* Close the files first, because the kernel takes a while to detach the probes. */
     run_close(run);
+    signals_stop_answering();
     capture_close(live.capture);
     capture_info_free(source);
 }

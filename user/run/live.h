@@ -1,5 +1,5 @@
 /* The live source: passes records from the probes to a run, until -d expires, the traced processes exit, or
- * the user stops it. */
+ * the user stops it. A signal does not end the tracing of a command that still runs. */
 #pragma once
 
 #include "run/launch.h"

@@ -2,9 +2,10 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/write.h"
 #include "run/say.h"
 
 static bool is_input(const struct sink *sink, const struct string_list *files)
@@ -120,7 +121,7 @@ int run_close(struct run *run)
     for (enum output_id id = 0; id < OUTPUT_COUNT && run->finished; id++) {
         if (run->sinks[id]) {
             sink_flush(run->sinks[id]);
-            keep &= !run->sinks[id]->error || run->sinks[id]->error == EPIPE;
+            keep &= !run->sinks[id]->error || sink_lost_its_reader(run->sinks[id]);
         }
     }
     for (enum output_id id = 0; id < OUTPUT_COUNT; id++) {
@@ -144,12 +145,10 @@ void run_flush_report(struct run *run)
     struct sink *text = run->sinks[OUTPUT_TEXT];
     const size_t size = text->buf.size;
     sink_flush(text);
-    if (!size || !text->error || text->error == EPIPE || text->error == EINTR)
+    if (!size || !text->error || sink_lost_its_reader(text))
         return;
     const bool stdout_is_free = strcmp(text->path, "-") != 0 && !options_take_stdout(run->options);
-    FILE *terminal = stdout_is_free ? stdout : stderr;
-    fwrite(text->buf.data, 1, size, terminal);
-    fflush(terminal);
+    write_fully(stdout_is_free ? STDOUT_FILENO : STDERR_FILENO, text->buf.data, size);
 }
 
 bool run_stdout_failed(const struct run *run)

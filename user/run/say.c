@@ -2,14 +2,15 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
+#include "base/write.h"
 #include "run/options/options.h"
 
 void say_and_free(struct buf *lines)
 {
-    if (lines->size)
-        fwrite(lines->data, 1, lines->size, stderr);
+    write_fully(STDERR_FILENO, lines->data, lines->size);
     buf_free(lines);
 }
 

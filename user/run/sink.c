@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
-#include "sys/signals.h"
+#include "base/write.h"
 
 static void act_as_owner(const struct sink *sink, bool on)
 {
@@ -16,13 +16,31 @@ static void act_as_owner(const struct sink *sink, bool on)
         account_for_files(on ? sink->owner : NULL);
 }
 
-/* Makes a name that is not in use in the file's directory, from the file's name and a suffix. */
-static void unused_name(const struct sink *sink, const char *suffix, char name[NAME_MAX + 1])
+/* Makes a name from the file's name and a suffix, with a number from 2 up if that is in use. A numbered name
+ * may be that of a regular file of the same owner as `like`, which may be null. */
+static void choose_name(const struct sink *sink, const char *suffix, const struct stat *like,
+                        char name[NAME_MAX + 1])
 {
     struct stat status;
     snprintf(name, NAME_MAX + 1, "%.200s.%s", sink->dest.name, suffix);
-    for (unsigned i = 2; fstatat(sink->dest.directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0; i++)
+    for (unsigned i = 2; fstatat(sink->dest.directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0; i++) {
+        if (i > 2 && like && S_ISREG(status.st_mode) && status.st_uid == like->st_uid)
+            return;
         snprintf(name, NAME_MAX + 1, "%.200s.%s%u", sink->dest.name, suffix, i);
+    }
+}
+
+/* Renames the file, and gives its new name, which is empty on failure. However many runs are killed or fail,
+ * only the first and the latest of these files are left. */
+static void rename_with_suffix(const struct sink *sink, const char *suffix, char name[NAME_MAX + 1])
+{
+    const struct destination *dest = &sink->dest;
+    struct stat file;
+    const bool exists = fstatat(dest->directory, dest->name, &file, AT_SYMLINK_NOFOLLOW) == 0;
+    if (exists)
+        choose_name(sink, suffix, &file, name);
+    if (!exists || renameat(dest->directory, dest->name, dest->directory, name))
+        name[0] = '\0';
 }
 
 /* A device or a pipe is opened and written directly, not replaced. */
@@ -69,7 +87,7 @@ static int check_writable(const struct sink *sink)
     if (dest->exists && sink->as_owner && dest->status.st_uid != sink->owner->uid)
         return -EACCES;
     char name[NAME_MAX + 1];
-    unused_name(sink, "trial", name);
+    choose_name(sink, "trial", NULL, name);
     const int fd = openat(dest->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return -errno;
@@ -140,19 +158,23 @@ bool sink_overwrites(const struct sink *sink, const char *path)
            same_file(&status, &sink->dest.status);
 }
 
+static bool has_hung_up(int fd)
+{
+    struct pollfd output = {.fd = fd};
+    return poll(&output, 1, 0) == 1 && (output.revents & POLLHUP);
+}
+
 void sink_fail(struct sink *sink, int code)
 {
     if (!sink->error)
-        sink->error = code;
+        sink->error = code == EIO && has_hung_up(sink->fd) ? EPIPE : code;
 }
 
 static void create_file(struct sink *sink)
 {
     const struct destination *dest = &sink->dest;
     /* The new file is always a new inode, so a hard link cannot redirect the write to another file. */
-    unused_name(sink, "earlier", sink->backup);
-    if (renameat(dest->directory, dest->name, dest->directory, sink->backup))
-        sink->backup[0] = '\0';
+    rename_with_suffix(sink, "earlier", sink->backup);
     const mode_t mode = dest->exists ? dest->status.st_mode & 0666 : 0666;
     sink->fd = openat(dest->directory, dest->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
                       sink->is_private ? 0600 : mode);
@@ -174,21 +196,14 @@ int sink_begin(struct sink *sink)
 
 void sink_flush(struct sink *sink)
 {
-    const int signals = signals_seen().count;
-    for (size_t done = 0; done < sink->buf.size && sink_begin(sink) >= 0;) {
-        const ssize_t size = write(sink->fd, sink->buf.data + done, sink->buf.size - done);
-        if (size >= 0)
-            done += (size_t)size;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            sink_fail(sink, errno);
-        /* A reader that has stopped reading must not make kfdprof impossible to interrupt. But a pager is
-         * slow on purpose, so only a second signal ends the write. */
-        if (done < sink->buf.size && signals_seen().count > MAX(signals, 1))
-            sink_fail(sink, EINTR);
-    }
+    if (sink->buf.size && sink_begin(sink) >= 0)
+        sink_fail(sink, -write_fully(sink->fd, sink->buf.data, sink->buf.size));
     sink->buf.size = 0;
+}
+
+bool sink_lost_its_reader(const struct sink *sink)
+{
+    return sink->error == EPIPE || sink->error == EINTR;
 }
 
 struct style sink_style(const struct sink *sink)
@@ -210,11 +225,8 @@ struct style sink_style(const struct sink *sink)
 static void restore_backup(struct sink *sink, off_t written, char partial[NAME_MAX + 1])
 {
     const int directory = sink->dest.directory;
-    if (written > 0) {
-        unused_name(sink, "partial", partial);
-        if (renameat(directory, sink->dest.name, directory, partial))
-            partial[0] = '\0';
-    }
+    if (written > 0)
+        rename_with_suffix(sink, "partial", partial);
     renameat(directory, sink->backup, directory, sink->dest.name);
 }
 

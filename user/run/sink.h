@@ -32,8 +32,11 @@ bool sink_overwrites(const struct sink *sink, const char *path);
  * `sink->error` and returns -1. */
 int sink_begin(struct sink *sink);
 void sink_flush(struct sink *sink);
-/* Records an error. A writer that uses the descriptor directly reports its errors this way. */
+/* Records an error. A writer that uses the descriptor directly reports its errors this way. A closed terminal
+ * counts as a closed pipe. */
 void sink_fail(struct sink *sink, int code);
+/* Whether the reader closed the stream, or stopped reading it until kfdprof gave up. */
+bool sink_lost_its_reader(const struct sink *sink);
 /* The style has colour on a terminal, unless NO_COLOR is set, and block characters in a UTF-8 locale. */
 struct style sink_style(const struct sink *sink);
 /* Closes and frees the sink. If `keep` is false, the run has failed, and the backup is restored. A closed

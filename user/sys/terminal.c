@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "base/write.h"
 
 /* Use the alternate screen, hide the cursor, and turn wrapping off so that wide characters cannot add
  * lines. */
@@ -31,19 +32,11 @@ bool terminal_is_usable(void)
     return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
-static void put(int fd, const char *bytes, size_t size)
-{
-    for (ssize_t done; size && ((done = write(fd, bytes, size)) > 0 || errno == EINTR);) {
-        bytes += MAX(done, 0);
-        size -= (size_t)MAX(done, 0);
-    }
-}
-
 void terminal_leave(void)
 {
     if (!saved.entered)
         return;
-    put(STDOUT_FILENO, LEAVE, strlen(LEAVE));
+    write_fully(STDOUT_FILENO, LEAVE, strlen(LEAVE));
     tcsetattr(STDIN_FILENO, TCSANOW, &saved.modes);
     saved.entered = false;
     if (saved.real_stderr < 0)
@@ -51,7 +44,7 @@ void terminal_leave(void)
     char held[1024];
     lseek(STDERR_FILENO, 0, SEEK_SET);
     for (ssize_t size; (size = read(STDERR_FILENO, held, sizeof(held))) > 0;)
-        put(saved.real_stderr, held, (size_t)size);
+        write_fully(saved.real_stderr, held, (size_t)size);
     dup2(saved.real_stderr, STDERR_FILENO);
     close(saved.real_stderr);
 }
@@ -67,8 +60,9 @@ static void leave_first(int number)
 
 static void terminal_enter(void)
 {
-    static const int ending_or_stopping[] = {SIGTSTP, SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE,
-                                             SIGILL,  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+    /* The other signals that would end kfdprof are requests to stop (sys/signals.h). */
+    static const int ending_or_stopping[] = {SIGTSTP, SIGABRT, SIGSEGV, SIGBUS,
+                                             SIGFPE,  SIGILL,  SIGTRAP, SIGSYS};
     /* In the background, this stops kfdprof until it is in the foreground. The modes to save are the
      * foreground's. */
     tcdrain(STDIN_FILENO);
@@ -92,7 +86,7 @@ static void terminal_enter(void)
     modes.c_cc[VMIN] = 1;
     modes.c_cc[VTIME] = 0;
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
-    put(STDOUT_FILENO, ENTER, strlen(ENTER));
+    write_fully(STDOUT_FILENO, ENTER, strlen(ENTER));
 }
 
 bool terminal_has_changed(size_t *width, size_t *height)

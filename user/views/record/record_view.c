@@ -1,10 +1,10 @@
 /* kfdprof record, and --record beside another view. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "base/write.h"
 #include "format/losses.h"
 #include "recording/writer.h"
 #include "run/say.h"
@@ -13,6 +13,7 @@
 
 /* If kfdprof is killed, this period plus one poll of the live loop is lost: well under a second. */
 #define FLUSH_NS (500 * MILLISECOND)
+#define CLEAR_LINE "\r\033[K"
 
 struct record_view {
     struct stage stage;
@@ -44,20 +45,20 @@ static void add_totals(struct buf *out, const struct record_view *view, uint64_t
 static void show_progress(const struct record_view *view, uint64_t now_ns)
 {
     struct buf line = {0};
+    buf_str(&line, CLEAR_LINE "  ");
     add_totals(&line, view, now_ns);
     const uint64_t without_details = view->stage.run->tracker.lost.counts[LOSS_DETAILS];
     if (without_details)
         buf_printf(&line, ", %s without details", AS_COUNT(without_details));
     /* The cursor returns to the start of the line, so that the next message overwrites this one. */
-    fprintf(stderr, "\r\033[K  %s\r", buf_text(&line));
-    buf_free(&line);
+    buf_char(&line, '\r');
+    say_and_free(&line);
 }
 
-static bool has_failed(struct record_view *view)
+static void note_write_error(struct record_view *view)
 {
-    if (view->writer && writer_error(view->writer))
+    if (view->writer)
         sink_fail(view->sink, writer_error(view->writer));
-    return view->sink->error != 0;
 }
 
 static bool idle(struct stage *stage)
@@ -70,15 +71,17 @@ static bool idle(struct stage *stage)
         if (view->shows_progress)
             show_progress(view, now_ns);
     }
-    return has_failed(view);
+    note_write_error(view);
+    return false;
 }
 
 static void finish(struct stage *stage)
 {
     struct record_view *view = (struct record_view *)stage;
     if (view->shows_progress)
-        fputs("\r\033[K", stderr);
-    if (has_failed(view) || stage->run->options->view != VIEW_RECORD)
+        write_fully(STDERR_FILENO, CLEAR_LINE, strlen(CLEAR_LINE));
+    note_write_error(view);
+    if (view->sink->error || stage->run->options->view != VIEW_RECORD)
         return;
     const struct tracked_source *source = stage->run->tracker.sources[0];
     struct buf notes = {0};

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 #include "run/say.h"
+#include "sys/signals.h"
 #include "sys/terminal.h"
 #include "views/top/top.h"
 #include "views/views.h"
@@ -36,6 +37,9 @@ static bool idle(struct stage *stage)
 {
     struct top_view *view = (struct top_view *)stage;
     struct sink *text = stage->run->sinks[OUTPUT_TEXT];
+    /* The answer to the signal is on the screen, and must stay there until the run has ended. */
+    if (signals_seen().count)
+        return true;
     char typed[256];
     view->needs_redraw |= terminal_has_changed(&view->top.width, &view->top.height);
     if (!terminal_read(typed, sizeof(typed)) || top_keys(&view->top, &view->rolling, typed))
@@ -45,10 +49,7 @@ static bool idle(struct stage *stage)
         sink_flush(text);
     }
     view->needs_redraw = false;
-    /* A closed terminal ends the run, but is not an error. */
-    const bool terminal_closed = text->error && !isatty(STDOUT_FILENO);
-    text->error = terminal_closed ? 0 : text->error;
-    return terminal_closed;
+    return false;
 }
 
 static void destroy(struct stage *stage)
