@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Tests signals, closed pipes, full disks, other users' links, and process names with special characters.
+# Tests killed runs, closed pipes, full disks, other users' links, and process names with special characters.
 
 bats_require_minimum_version 1.5.0
 load scene
@@ -26,6 +26,22 @@ until_true grep -q '^total 3' victim.txt
 grep -r '' /tmp/killed >left
 END
     same /tmp/killed/old.csv:earlier "$(<left)"
+}
+
+@test "a recorder that is killed and restarted keeps the first and the latest of its earlier files" {
+    scene <<'END'
+echo complete >node.kfd
+for run in 1 2 3 4; do
+    start run$run record -o node.kfd --max-size 64K
+    ready run$run
+    signal KILL run$run
+    ended run$run
+    cp node.kfd copy$run
+done
+END
+    same 'node.kfd node.kfd.earlier node.kfd.earlier2' "$(echo node.kfd*)"
+    same complete "$(<node.kfd.earlier)"
+    cmp copy3 node.kfd.earlier2
 }
 
 @test "Ctrl-C ends a tracer that cannot keep up with the calls" {

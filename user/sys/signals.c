@@ -274,9 +274,10 @@ static bool should_catch(int number)
 
 void signals_catch(void)
 {
+    sigset_t all;
     sigset_t mask;
-    sigfillset(&mask);
-    sigprocmask(SIG_SETMASK, &mask, &mask);
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &mask);
     sigemptyset(&state.ignored_at_start);
     for (int number = 1; number <= SIGRTMAX; number++) {
         /* A script's background job starts with SIGINT ignored, and scripts stop kfdprof with that signal. */
