@@ -23,8 +23,7 @@ same in every view, and a view refuses an option that does not apply to it.
 
 Results go to standard output, and everything else to standard error. A line
 that begins with "Tracing" means that all of kfdprof's BPF programs are active.
-On SIGINT or SIGTERM, kfdprof prints the report and completes the files. It
-counts and reports any data that it lost.
+kfdprof counts and reports any data that it lost.
 
 A _TIME_ is a number with a unit, such as 20us, 200ms, 1.5s or 5m. A plain
 number is seconds. A _SIZE_ looks like 64K, 16M or 1G.
@@ -232,11 +231,22 @@ If a run fails, an existing file with the same name is kept.
 *-V*, *--version*
 	Show the versions of kfdprof and of the KFD ABI that it knows.
 
+# SIGNALS
+
+While _COMMAND_ runs, it gets each signal once, whether that was sent to kfdprof
+or to the process group. kfdprof traces until the command ends.
+
+With no command, or after its end, a signal such as SIGINT or SIGTERM makes
+kfdprof report and complete the files. A second one skips the calls that are not
+decoded yet and counts them as lost. It also ends a write to a pipe that nobody
+reads.
+
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for wrong usage, and 3 for a diff above
 *--fail-above*. With _COMMAND_, the status is the command's, unless kfdprof
-itself failed.
+itself failed. Without it, a signal N other than SIGINT, SIGTERM and SIGHUP gives
+128 + N.
 
 # ENVIRONMENT
 

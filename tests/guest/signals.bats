@@ -9,11 +9,11 @@ load json
 
 # soon COMMAND...: waits until the command succeeds. After a minute it shows the terminal and ends the scene.
 soon() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + 15))
     until "$@"; do
         ((SECONDS < deadline)) || {
             echo "never true: $*"
-            tail -n 40 /tmp/terminal/* ./*.err
+            tail -n 40 /tmp/terminal/* ./*.err 2>/dev/null
             exit 1
         }
         read -rt 0.05 <>/tmp/silence || true
@@ -33,7 +33,7 @@ open_terminal() {
     env --default-signal SHELL=/bin/sh script -qfc 'exec bash --norc --noediting -i' /dev/null \
         </tmp/keys >/tmp/terminal/screen &
     terminal=$!
-    trap 'cp /tmp/terminal/* . 2>/dev/null; jobs -p | xargs -r kill -KILL 2>/dev/null || true' EXIT
+    trap 'cp /tmp/terminal/* .; kill -KILL ${command:-} $(jobs -p) 2>/dev/null || true' EXIT
 }
 
 keys() {
@@ -50,8 +50,9 @@ launch() {
     local command_line="$1 $BUILD/kfdprof --json report.json -- ${WRAPPER:-} log-signals /tmp/terminal/log"
     keys "$command_line kfdload version=3 exit=7 ${2:-}\n"
     soon test -s /tmp/terminal/log
-    read -r command kfdprof _ </tmp/terminal/log
-    read -r _ _ _ _ group _ <"/proc/$kfdprof/stat"
+    read -r command kfdprof </tmp/terminal/log
+    # The terminal's foreground group has the PID of the job's first process, which is kfdprof or sudo.
+    read -r _ _ _ _ _ _ _ group _ <"/proc/$(pgrep -P "$terminal")/stat"
     logged=1
 }
 
@@ -74,10 +75,13 @@ log_ends_with_mark() {
     log_has_lines $((logged + 1)) && [[ ${log[-1]} == mark ]]
 }
 
-# send_all WAY TARGET...: sends each of six signals to all of the targets.
+# send_all WAY TARGET...: sends each of six signals to all of the targets. sudo would drop some if they came at once.
 send_all() {
-    local name
-    for name in HUP INT QUIT TERM USR1 USR2; do kill -$name -- "${@:2}"; done
+    local name sent=0
+    for name in HUP INT QUIT TERM USR1 USR2; do
+        kill -$name -- "${@:2}"
+        soon log_has_lines $((logged + ++sent))
+    done
     note "$1" 6
 }
 
@@ -90,7 +94,8 @@ press_keys() {
 
 shut_down() {
     kill -RTMAX "$command"
-    soon test ! -e "/proc/$kfdprof"
+    soon test ! -e "/proc/$kfdprof" -a ! -e "/proc/$group"
+    command=
 }
 
 # show_status STATUS: waits until the shell has the terminal again, and its last command has that status.
@@ -154,10 +159,9 @@ under_sudo() {
 open_terminal
 allow_sudo '$1'
 launch "\$SUDO" "${2:-}"
-sudo=\$(pgrep -ox sudo)
 press_keys
-send_all job "-\$sudo"
-send_all sudo "\$sudo"
+send_all job "-\$group"
+send_all sudo "\$group"
 send_all kfdprof "\$kfdprof"
 shut_down
 END
@@ -242,19 +246,18 @@ for prefix in '' "$SUDO"; do
     keys '\032'
     soon is_in_state T "$command"
     soon is_in_state T "$kfdprof"
-    [[ -z $prefix ]] || soon is_in_state T "$(pgrep -ox sudo)"
+    soon is_in_state T "$group"
     keys 'fg\n'
     soon is_in_state S "$command"
     press_keys
     shut_down
-    mv report.json "report${prefix:+-sudo}.json"
-    soon eval '! pgrep -x sudo >/dev/null'
+    mv report.json "fg${prefix:+-sudo}.json"
 done
 END
     same $'keys: INT QUIT\nkeys: INT QUIT' "$(<got)"
     same 2 "$(grep -c 'Stopped .*kfdprof' screen)"
-    holds report.json '.calls == 3'
-    holds report-sudo.json '.calls == 3'
+    holds fg.json '.calls == 3'
+    holds fg-sudo.json '.calls == 3'
 }
 
 @test "kfdprof is suspended when the command suspends itself, and not when the command ignores Ctrl-Z" {
@@ -280,12 +283,12 @@ keys 'kfdprof --json report.json -- python3 -qIS\n'
 shows '>>> '
 interrupts() { [[ $(grep -c KeyboardInterrupt /tmp/terminal/screen) == "$1" ]]; }
 for count in 1 2; do
-    keys "import time; print($count * 111); time.sleep(600)\n"
-    shows $((count * 111))
+    keys "import time; print($count * 37 * 3003); time.sleep(600)\n"
+    shows $((count * 111111))
     keys '\003'
     soon interrupts $count
 done
-keys 'import os; os.system("kfdload version=4"); exit(9)\n'
+keys 'import os; os.system("kfdload version=4"); os._exit(9)\n'
 shows 'GET_VERSION  '
 show_status 9
 END

@@ -175,6 +175,42 @@ static void an_eviction_is_of_the_process_that_had_the_pid_then(void **state)
     assert_int_equal(only_record(RECORD_EVICTION)->process->start_ns, 100);
 }
 
+static void skip_message(void **state, enum wire_type type)
+{
+    const struct wire_event message = {.header = header(type)};
+    ring_skip(*state, &message, sizeof(message));
+}
+
+static void assert_loss(size_t index, enum loss_kind kind, uint64_t count)
+{
+    assert_int_equal(fixture.seen[index].record.type, RECORD_LOSS);
+    assert_int_equal(fixture.seen[index].record.loss.kind, kind);
+    assert_int_equal(fixture.seen[index].record.loss.count, count);
+}
+
+static void skipped_messages_are_counted_once_by_kind(void **state)
+{
+    const enum wire_type types[] = {WIRE_STACK, WIRE_CALL, WIRE_CALL, WIRE_NEW_PROCESS,
+                                    WIRE_OPEN,  WIRE_MMAP, WIRE_EVICT};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        skip_message(state, types[i]);
+    ring_report_skipped(*state, 2000);
+    ring_report_skipped(*state, 3000);
+    assert_int_equal(fixture.count, 3);
+    assert_loss(0, LOSS_CALLS, 2);
+    assert_loss(1, LOSS_EVENTS, 3);
+    assert_loss(2, LOSS_STACKS, 1);
+}
+
+static void an_exit_is_not_skipped_and_follows_the_loss(void **state)
+{
+    skip_message(state, WIRE_CALL);
+    skip_message(state, WIRE_EXIT);
+    assert_int_equal(fixture.count, 2);
+    assert_loss(0, LOSS_CALLS, 1);
+    assert_int_equal(fixture.seen[1].record.type, RECORD_EXIT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,7 +227,8 @@ int main(void)
         TEST(an_unknown_process_is_evicted_under_other),
         TEST(with_a_filter_an_unknown_process_is_left_out),
         TEST(an_eviction_is_of_the_process_that_had_the_pid_then),
-
+        TEST(skipped_messages_are_counted_once_by_kind),
+        TEST(an_exit_is_not_skipped_and_follows_the_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* usage: log-signals LOG COMMAND...
- * Appends the name of each signal that it gets to LOG, after a first line with its PID, its parent's and its
- * process group. SIGRTMIN is logged as "mark". At SIGRTMAX it executes COMMAND, as a job's shutdown. */
+ * Appends the name of each signal that it gets to LOG, after a first line with its PID and its parent's.
+ * SIGRTMIN is logged as "mark". At SIGRTMAX it executes COMMAND, as a job's shutdown. */
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -24,7 +24,7 @@ int main(int argc, char **argv)
     sigaddset(&wanted, SIGRTMIN);
     sigaddset(&wanted, SIGRTMAX);
     sigprocmask(SIG_BLOCK, &wanted, NULL);
-    dprintf(file, "%d %d %d\n", getpid(), getppid(), getpgrp());
+    dprintf(file, "%d %d\n", getpid(), getppid());
     for (int number; sigwait(&wanted, &number) == 0 && number != SIGRTMAX;)
         dprintf(file, "%s\n", number == SIGRTMIN ? "mark" : sigabbrev_np(number));
     execvp(argv[2], argv + 2);
