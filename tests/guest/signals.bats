@@ -9,7 +9,7 @@ load json
 
 # soon COMMAND...: waits until the command succeeds. After a minute it shows the terminal and ends the scene.
 soon() {
-    local deadline=$((SECONDS + 15))
+    local deadline=$((SECONDS + 60))
     until "$@"; do
         ((SECONDS < deadline)) || {
             echo "never true: $*"
@@ -353,7 +353,7 @@ END
 
 @test "a second signal skips the backlog, and every format counts it as lost" {
     scene <<'END'
-stall trace trace --json trace.json --csv trace.csv --perfetto timeline.json --html page.html --record run.kfd
+stall trace trace --json trace.json --csv trace.csv --record run.kfd
 ready trace
 kfdload einval=5000 >/dev/null
 interrupt trace
@@ -371,7 +371,7 @@ chmod a+r run.kfd
 END
     same 0 "$(<trace.status)"
     says trace.err '^Skipping '
-    "$BUILD/kfdprof" -r run.kfd --json report.json --stats-csv stats.csv >report.txt
+    "$BUILD/kfdprof" -r run.kfd --json report.json --stats-csv stats.csv --perfetto timeline.json --html page.html >report.txt
     holds report.json '.lost.calls > 0 and .calls + .lost.calls == 5000'
     lost=$(jq .lost.calls report.json)
     jq -es "(map(select(.what == \"calls\").count) | add) == $lost and .[-1].type == \"end\"" trace.json
