@@ -57,6 +57,12 @@ static void poll_event(const struct target *target)
         errx(1, "a polling wait failed");
 }
 
+static void read_clocks_seldom(const struct target *target)
+{
+    sleep_us(1000000);
+    read_clocks(target);
+}
+
 static void get_pid(const struct target *target)
 {
     (void)target;
@@ -97,7 +103,7 @@ static load_function *find_load(const char *name)
         load_function *call;
     } loads[] = {
         {"clock", read_clocks}, {"poll", poll_event},   {"getpid", get_pid},     {"read", read_byte},
-        {"write", write_byte},  {"ioctl", other_ioctl}, {"fork", fork_and_exit},
+        {"write", write_byte},  {"ioctl", other_ioctl}, {"fork", fork_and_exit}, {"seldom", read_clocks_seldom},
     };
     for (size_t i = 0; i < LENGTH(loads); i++)
         if (strcmp(loads[i].name, name) == 0)
@@ -202,7 +208,10 @@ int main(int argc, char **argv)
     }
     close(pipes.done[1]);
 
+    uint64_t launch_ns = clock_ns(CLOCK_MONOTONIC);
     pid_t tool = argc > 5 ? start_tool(&argv[5], argv[4], first_worker) : 0;
+    if (tool)
+        printf("start-time %lu\nstart-cpu %lu\n", clock_ns(CLOCK_MONOTONIC) - launch_ns, tool_cpu_ns(tool));
     for (int i = 0; i < WARM_UP_CALLS; i++)
         kfd_must(AMDKFD_IOC_GET_VERSION, &(struct kfd_ioctl_get_version_args){0});
     run_phase(pipes.warm_up[1], pipes.done[0], processes);

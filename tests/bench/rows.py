@@ -30,6 +30,8 @@ class Row:
     calls: int = 200_000
     processes: int = 1
     at_most: tuple[float, str] | None = None  # a multiple of what another row adds
+    goal: float | None = None  # a lower multiple, which is only aimed at
+    kernel: str = "6.12"  # the guest that it runs in
     free: bool = False  # must add nothing to the caller
 
 
@@ -82,13 +84,14 @@ ROWS = [
     Row("perf-trace", PERF, calls=20_000),
     Row("strace-c", STRACE_C, calls=5_000),
     Row("strace-T", STRACE_T, calls=5_000),
-    Row("fentry", FENTRY, at_most=(0.65, "funclatency")),
-    Row("fentry-poll", FENTRY, "poll", at_most=(0.8, "funclatency-poll")),
-    Row("kprobe", KPROBE, at_most=(0.9, "funclatency")),
+    Row("fentry", FENTRY, at_most=(0.46, "funclatency"), goal=0.4),
+    Row("fentry-poll", FENTRY, "poll", at_most=(0.6, "funclatency-poll"), goal=0.5),
+    Row("fentry-by-gpu", summary("fentry", "--by process,gpu")),
+    Row("kprobe", KPROBE, at_most=(0.62, "funclatency"), goal=0.55),
     Row("kprobe-sysexit", SYSEXIT),
     Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), at_most=(1.1, "floor")),
     Row("trace", TRACE, calls=100_000, at_most=(0.25, "strace-T")),
-    Row("record", RECORD, calls=100_000, at_most=(2, "funclatency")),
+    Row("record", RECORD, calls=100_000, at_most=(1.25, "funclatency"), goal=1),
     Row("trace-stack", STACKS, calls=2_000),
     *(Row(f"fentry-{load}", FENTRY, load, free=True) for load in ("getpid", "read", "write", "ioctl")),
     *(Row(f"kprobe-{load}", KPROBE, load, free=True) for load in ("getpid", "read", "write")),
@@ -97,7 +100,13 @@ ROWS = [
     Row("fentry-fork", FENTRY, "fork", calls=1_000),
     Row("10-processes", FENTRY, calls=500_000, processes=10),
     Row("1000-processes", FENTRY, calls=500_000, processes=1_000, at_most=(1.1, "10-processes")),
+    Row("funclatency-seldom", FUNCLATENCY, "seldom", calls=50),
+    Row("fentry-seldom", FENTRY, "seldom", calls=50),
+    Row("7.x-funclatency", FUNCLATENCY, kernel="7.x"),
+    Row("7.x-default", summary("auto"), at_most=(1, "7.x-funclatency"), goal=0.85, kernel="7.x"),
+    Row("7.x-kprobe-sysexit", SYSEXIT, kernel="7.x"),
+    Row("7.x-kprobe-sysexit-getpid", SYSEXIT, "getpid", kernel="7.x"),
 ]
 
-MAX_MEMORY_MIB = 48
+MAX_MEMORY_MIB = 24
 MAX_WAKEUPS_PER_SECOND = 10

@@ -71,7 +71,7 @@ pid_t tool_start(char **argv, const char *ready)
     close(log);
     while (*ready ? !has_printed(ready) : !is_in_event_loop(tool)) {
         require_running(tool);
-        sleep_us(50000);
+        sleep_us(5000);
     }
     return tool;
 }

@@ -16,6 +16,7 @@
 #include "capture/targets.h"
 #include "capture/thread_sampler.h"
 #include "sys/cgroup.h"
+#include "sys/signals.h"
 #include "sys/sysfs.h"
 #include "unwind/unwind.h"
 
@@ -308,7 +309,9 @@ int capture_tick(struct capture *capture, bool usage, bool ends_interval, struct
     const int status = check_driver(capture, error);
     const uint64_t now_ns = procfs_boot_ns();
     const int epoch = tallies_switch_epoch(&capture->tallies, now_ns);
-    ring_drain(capture->ring, capture->request->ring_bytes);
+    /* If a request to stop has ended the drain early, capture_stop sends the rest. */
+    if (!ring_drain(capture->ring, capture->request->ring_bytes) && signals_seen().count)
+        return status;
     if (epoch >= 0)
         tallies_collect(&capture->tallies, (uint32_t)epoch, now_ns);
     finish_tick(capture, now_ns, usage);
@@ -330,7 +333,8 @@ int capture_stop(struct capture *capture, struct error *error)
     loader_wait_for_probes(capture->loader);
     const uint64_t now_ns = procfs_boot_ns();
     ring_drain(capture->ring, SIZE_MAX);
-    tallies_collect(&capture->tallies, capture->loader->state->epoch, now_ns);
+    for (uint32_t epoch = 0; epoch < 2; epoch++)
+        tallies_collect(&capture->tallies, epoch, now_ns);
     finish_tick(capture, now_ns, true);
     if (capture->sampler)
         thread_sampler_send(capture->sampler, capture->loader, &capture->table);

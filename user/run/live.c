@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "base/mem.h"
 #include "base/units.h"
@@ -19,8 +17,6 @@
 /* With eight wake-ups a second, output appears within 250 ms, and an idle machine stays almost idle. */
 #define POLL_NS (125 * MILLISECOND)
 #define TICK_NS SECOND
-/* How long an interrupted command is still traced, so that its clean-up is in the report. */
-#define GRACE_NS (300 * MILLISECOND)
 
 enum {
     TICKS_PER_USAGE = 10,
@@ -31,11 +27,12 @@ struct live {
     struct run *run;
     struct launch *launch;
     struct capture *capture;
+    const struct capture_info *source;
+    enum probe_state probes; /* as last said */
     uint64_t end_ns;
     uint64_t tick_ns;
     uint64_t report_ns;
     unsigned ticks;
-    bool interrupted;
 };
 
 static void describe_scope(struct capture_info *source, const struct options *options,
@@ -79,6 +76,23 @@ static void print_banner(const struct capture_info *source, const struct options
     buf_free(&line);
 }
 
+/* Says so when the driver goes or comes. */
+static void say_probe_state(struct live *live)
+{
+    const struct capture_info *source = live->source;
+    if (source->probes == live->probes)
+        return;
+    live->probes = source->probes;
+    if (source->probes == PROBES_ATTACHED)
+        say("amdgpu has been loaded, and is being traced.");
+    else if (source->probes == PROBES_NO_DRIVER)
+        say("amdgpu is not loaded, or has no KFD. kfdprof will attach when it is loaded.");
+    else
+        say("amdgpu has been loaded, but the probes cannot attach to it: %s. kfdprof keeps trying. `kfdprof "
+            "check` says what to change.",
+            source->probes_error == ENOEXEC ? "its kfd_ioctl has changed" : strerror(source->probes_error));
+}
+
 static bool tick(struct live *live, uint64_t now_ns)
 {
     const uint64_t interval_ns = live->run->options->interval_ns;
@@ -100,18 +114,18 @@ static bool tick(struct live *live, uint64_t now_ns)
     return true;
 }
 
-static void handle_signals(struct live *live, uint64_t now_ns)
+/* Ctrl-C also ends the `tee` after kfdprof, and a hang-up closes the terminal. The other outputs must still
+ * get the calls of the command's shutdown. */
+static bool outlasts_closed_pipes(const struct live *live)
 {
-    const struct interruption signal = signals_seen();
-    if (!signal.count || live->interrupted)
-        return;
-    live->interrupted = true;
-    live->launch->signals_passed = signal.count;
-    if (signal.from_terminal && isatty(STDERR_FILENO))
-        say("%s", "");
-    if (live->launch->pid && !signal.from_terminal)
-        kill(live->launch->pid, signal.number);
-    live->end_ns = MIN(live->end_ns, now_ns + (live->launch->pid ? GRACE_NS : 0));
+    bool has_output = false;
+    for (enum output_id id = 0; id < OUTPUT_COUNT; id++) {
+        const struct sink *sink = live->run->sinks[id];
+        if (sink && sink->error && sink->error != EPIPE)
+            return false;
+        has_output |= sink && !sink->error;
+    }
+    return has_output && live->launch->pid;
 }
 
 static bool is_over(struct live *live, uint64_t now_ns)
@@ -120,9 +134,9 @@ static bool is_over(struct live *live, uint64_t now_ns)
     bool over = false;
     for (size_t i = 0; i < run->stage_count; i++)
         over |= run->stages[i]->idle && run->stages[i]->idle(run->stages[i]);
-    handle_signals(live, now_ns);
-    over |= !run_flush(live->run) || run->failed || now_ns >= live->end_ns;
-    return over || (live->launch->pid ? launch_exited(live->launch, false) : capture_is_over(live->capture));
+    over |= !run_flush(live->run) && !outlasts_closed_pipes(live);
+    over |= run->failed || now_ns >= live->end_ns || signals_seen().count;
+    return over || (live->launch->pid ? launch_has_exited(live->launch) : capture_is_over(live->capture));
 }
 
 /* Also polls the output streams, to notice a closed pipe even when there is nothing to write. */
@@ -138,7 +152,7 @@ static void wait_for_work(const struct live *live)
             fds[count++] = (struct pollfd){.fd = run->stages[i]->fd, .events = POLLIN};
     }
     for (enum output_id id = 0; id < OUTPUT_COUNT; id++) {
-        if (run->sinks[id] && !run->sinks[id]->is_file) {
+        if (run->sinks[id] && !run->sinks[id]->is_file && !run->sinks[id]->error) {
             sinks[count] = run->sinks[id];
             fds[count++] = (struct pollfd){.fd = run->sinks[id]->fd};
         }
@@ -165,11 +179,10 @@ static void poll_loop(struct live *live, uint64_t start_ns)
         if (options->duration_ns && live->report_ns - start_ns >= options->duration_ns)
             live->report_ns = UINT64_MAX;
         const bool is_empty = capture_drain(live->capture);
+        say_probe_state(live);
         const uint64_t now_ns = procfs_boot_ns();
         if (now_ns >= live->tick_ns && now_ns < live->end_ns && !signals_seen().count && !tick(live, now_ns))
             return;
-        if (now_ns >= live->tick_ns && signals_seen().count)
-            live->tick_ns = UINT64_MAX;
         if (is_over(live, now_ns))
             return;
         if (is_empty)
@@ -185,7 +198,7 @@ static int capture_until_end(struct live *live, struct capture_info *source, str
         if (status)
             return status;
     }
-    signals_catch();
+    launch_catch_signals(live->launch);
     capture_start(live->capture);
     capture_begin(live->capture);
     print_banner(source, run->options);
@@ -213,13 +226,14 @@ void live_run(struct run *run, struct launch *launch)
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     struct capture_info *source = mem_alloc(1, sizeof(*source));
     describe_scope(source, run->options, launch);
-    struct live live = {.run = run, .launch = launch};
+    struct live live = {.run = run, .launch = launch, .source = source};
     struct error error;
     if (capture_open(&live.capture, &request, source, (struct consumer){run_consume, run}, &error) ||
         capture_until_end(&live, source, &error))
         run->failed = say_error(&error);
     /* Close the files first, because the kernel takes a while to detach the probes. */
     run_close(run);
+    signals_stop_answering();
     capture_close(live.capture);
     capture_info_free(source);
 }

@@ -15,22 +15,28 @@ enum {
     NAME_WIDTH = 26,
 };
 
-/* Writes one "yes" or "no" line. `problem` is null if the check passed. */
-static void add_check(struct buf *out, const struct style *style, const char *name, const char *problem)
+/* Writes one "yes" or "no" line. `remark` may be null. */
+static void add_line(struct buf *out, const struct style *style, bool passed, const char *name, const char *remark)
 {
     buf_str(out, "  ");
-    style_text(out, style, problem ? ATTR_RED : ATTR_NORMAL, problem ? "no   " : "yes  ");
+    style_text(out, style, passed ? ATTR_NORMAL : ATTR_RED, passed ? "yes  " : "no   ");
     const size_t start = out->size;
     buf_str(out, name);
-    if (!problem) {
+    if (!remark) {
         buf_char(out, '\n');
         return;
     }
     buf_align_left(out, start, NAME_WIDTH - 7);
     struct buf wrapped = {0};
-    text_wrap(&wrapped, problem, NAME_WIDTH, STYLE_WIDTH);
+    text_wrap(&wrapped, remark, NAME_WIDTH, STYLE_WIDTH);
     buf_add(out, wrapped.data + NAME_WIDTH, wrapped.size - NAME_WIDTH);
     buf_free(&wrapped);
+}
+
+/* `problem` is null if the check passed. */
+static void add_check(struct buf *out, const struct style *style, const char *name, const char *problem)
+{
+    add_line(out, style, !problem, name, problem);
 }
 
 static bool add_requirements(struct buf *out, const struct style *style, const struct features *features)
@@ -40,34 +46,64 @@ static bool add_requirements(struct buf *out, const struct style *style, const s
     bool all_met = true;
     buf_str(out, "\nNeeded\n");
     for (enum requirement need = 0; need < REQUIREMENT_COUNT; need++) {
-        if (need != REQUIRES_KERNEL || features->kernel_btf)
+        if (need != REQUIRES_KERNEL || features->helpers_tested)
             add_check(out, style, names[need], unmet_requirement(features, need));
         all_met &= !unmet_requirement(features, need);
     }
     return all_met;
 }
 
-/* Returns the best attach mode that works, and stores its optional hooks. Returns ATTACH_MODES if none
- * works. */
-static enum attach_mode add_modes(struct buf *out, const struct style *style, const struct features *features,
-                                  struct request request, uint32_t *optional_hooks)
+/* Returns null if the mode has no drawback. */
+static const char *drawback_of(const struct features *features, enum attach_mode mode)
 {
-    enum attach_mode best = ATTACH_MODES;
-    buf_str(out, "\nAttach modes, the cheapest first\n");
+    const bool holds = attach_mode_holds_module(mode) && !features->built_in;
+    if (!attach_mode_can_lose_calls(features, mode))
+        return holds ? "amdgpu cannot be unloaded during a run" : NULL;
+    return holds ? "can lose calls; amdgpu cannot be unloaded during a run" : "can lose calls";
+}
+
+/* What was found by attaching in each mode. */
+struct tried_modes {
+    bool works[ATTACH_MODES];
+    uint32_t optional_hooks[ATTACH_MODES];
+};
+
+static void add_modes(struct buf *out, const struct style *style, const struct features *features,
+                      struct request request, struct tried_modes *tried)
+{
+    static const char *const preemption[] = {
+        [PREEMPTION_OFF] = "The kernel does not preempt system calls.",
+        [PREEMPTION_ON] = "The kernel preempts system calls.",
+        [PREEMPTION_UNKNOWN] = "The kernel may preempt system calls: /sys/kernel/debug/sched/preempt cannot be read.",
+    };
+    buf_printf(out, "\nAttach modes, the cheapest first\n  %s\n", preemption[features->preemption]);
     for (request.mode = 0; request.mode < ATTACH_MODES; request.mode++) {
         const char *problem = attach_mode_obstacle(features, request.mode, false);
         struct loader *loader = NULL;
         struct error error;
         if (!problem && loader_open(&loader, features, &request, NULL, &error))
             problem = error.text;
-        add_check(out, style, attach_mode_name(request.mode), problem);
-        if (loader && best == ATTACH_MODES) {
-            best = request.mode;
-            *optional_hooks = loader->optional_hooks;
-        }
+        add_line(out, style, !problem, attach_mode_name(request.mode),
+                 problem ? problem : drawback_of(features, request.mode));
+        tried->works[request.mode] = loader != NULL;
+        tried->optional_hooks[request.mode] = loader ? loader->optional_hooks : 0;
         loader_close(loader);
     }
-    return best;
+}
+
+/* Returns the mode that a run would use, or ATTACH_MODES if none works. */
+static enum attach_mode chosen_mode(const struct features *features, const struct tried_modes *tried,
+                                    bool as_service)
+{
+    enum attach_mode modes[ATTACH_MODES];
+    struct error error;
+    const int count =
+        select_modes(features, &(struct request){.mode = ATTACH_AUTO, .as_service = as_service}, modes, &error);
+    for (int i = 0; i < count; i++) {
+        if (tried->works[modes[i]])
+            return modes[i];
+    }
+    return ATTACH_MODES;
 }
 
 static void add_hooks(struct buf *out, const struct style *style, const char *name, bool attached,
@@ -132,14 +168,17 @@ int view_check(struct run *run)
     buf_char(out, '\n');
     if (features.kfd)
         add_gpus(out);
-    uint32_t optional_hooks = 0;
-    const enum attach_mode mode =
-        add_requirements(out, &style, &features)
-            ? add_modes(out, &style, &features, run->options->request, &optional_hooks)
-            : ATTACH_MODES;
+    struct tried_modes tried = {0};
+    if (add_requirements(out, &style, &features))
+        add_modes(out, &style, &features, run->options->request, &tried);
+    const enum attach_mode mode = chosen_mode(&features, &tried, false);
     if (mode != ATTACH_MODES) {
-        add_optional_hooks(out, &style, &features, optional_hooks);
+        add_optional_hooks(out, &style, &features, tried.optional_hooks[mode]);
         buf_printf(out, "\nThis machine can be traced, with %s.\n", attach_mode_name(mode));
+        const enum attach_mode service_mode = chosen_mode(&features, &tried, true);
+        if (service_mode != mode)
+            buf_printf(out, "`kfdprof serve` uses %s, so that amdgpu can be unloaded.\n",
+                       attach_mode_name(service_mode));
     } else {
         buf_str(out, "\nThis machine cannot be traced as it is.\n");
     }
