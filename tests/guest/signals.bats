@@ -67,7 +67,7 @@ note() {
     soon log_has_lines $((logged + $2))
     kill -RTMIN "$kfdprof"
     soon log_ends_with_mark
-    echo "$1: $(printf '%s\n' "${log[@]:logged:${#log[@]}-logged-1}" | sort | xargs)" >>got
+    echo "$1: ${log[*]:logged:${#log[@]}-logged-1}" >>got
     logged=${#log[@]}
 }
 
@@ -112,7 +112,7 @@ is_in_state() {
 allow_sudo() {
     id carol >/dev/null 2>&1 || useradd carol
     printf 'Defaults:carol %s\ncarol ALL=(ALL) NOPASSWD: ALL\n' "$1" >/etc/sudoers.d/carol
-    SUDO='setpriv --reuid carol --regid carol --init-groups sudo'
+    export SUDO='setpriv --reuid carol --regid carol --init-groups sudo'
 }
 
 # stall NAME ARGUMENT...: starts a tracer whose standard output is a full pipe that nobody reads.
@@ -153,40 +153,68 @@ each_arrived_once() {
     holds report.json '.calls == 3'
 }
 
-# under_sudo SETTING [SUFFIX]
+# under_sudo SETTING: tests a pipeline and, under `make soak`, also sudo alone.
 under_sudo() {
-    scene <<END
+    local suffix
+    for suffix in '| env --ignore-signal cat' ${SOAK:+''}; do
+        new_directory
+        scene <<END
 open_terminal
 allow_sudo '$1'
-launch "\$SUDO" "${2:-}"
+launch "\$SUDO" '$suffix'
 press_keys
 send_all job "-\$group"
 send_all sudo "\$group"
 send_all kfdprof "\$kfdprof"
 shut_down
 END
-    each_arrived_once keys job sudo kfdprof
+        each_arrived_once keys job sudo kfdprof
+    done
 }
 
-INTO_A_PIPE="| env --ignore-signal cat"
-
-@test "each signal reaches the command once, whoever it was sent to" {
+signal_in_every_way() {
     scene <<'END'
 open_terminal
 launch ''
+kill -ABRT "$kfdprof"
+kill -ALRM "$kfdprof"
+note rare 2
+for count in 1 2 3; do
+    keys '\003'
+    soon log_has_lines $((logged + count))
+done
+note repeated 3
+kill -USR1 $(pgrep -x kfdprof)
+note pkill 1
+kill -USR1 $(pidof kfdprof)
+note pidof 1
+kill -USR1 $(pgrep -f 'log-signal[s] /tmp')
+note 'pkill -f' 1
+mv got others
 press_keys
 send_all group "-$group"
 send_all kfdprof "$kfdprof"
 send_all timeout "$kfdprof" "-$group"
 send_all systemd "$kfdprof" $(pgrep -P "$kfdprof")
-send_all by-name $(pgrep -x kfdprof)
-send_all by-pidof $(pidof kfdprof)
-send_all by-words $(pgrep -f 'log-signal[s] /tmp')
 shut_down
 show_status 7
 END
-    each_arrived_once keys group kfdprof timeout systemd by-name by-pidof by-words
+}
+
+@test "each signal reaches the command once, whoever it was sent to" {
+    once signal_in_every_way
+    each_arrived_once keys group kfdprof timeout systemd
     lacks screen Stopping
+}
+
+@test "signals that are rare or repeated are passed on too" {
+    once signal_in_every_way
+    says others '^rare: ABRT ALRM$' '^repeated: INT INT INT$'
+}
+
+@test "a signal by kfdprof's name, or by the command's words, reaches the command once" {
+    once signal_in_every_way
+    says others '^pkill: USR1$' '^pidof: USR1$' '^pkill -f: USR1$'
 }
 
 @test "each signal reaches a command once if it has left the process group" {
@@ -203,37 +231,12 @@ END
     each_arrived_once keys group systemd
 }
 
-@test "each signal reaches the command once under sudo in a pipeline, with use_pty" {
-    under_sudo use_pty "$INTO_A_PIPE"
-}
-
-@test "each signal reaches the command once under sudo in a pipeline, without use_pty" {
-    under_sudo '!use_pty' "$INTO_A_PIPE"
-}
-
-@test "each signal reaches the command once under sudo with no pipeline" {
+@test "each signal reaches the command once under sudo with use_pty" {
     under_sudo use_pty
-    [[ ${SOAK:-} != 1 ]] || {
-        rm got
-        under_sudo '!use_pty'
-    }
 }
 
-@test "signals that are rare or repeated are passed on too" {
-    scene <<'END'
-open_terminal
-launch ''
-kill -ALRM "$kfdprof"
-kill -ABRT "$kfdprof"
-note rare 2
-for _ in 1 2 3; do
-    keys '\003'
-    soon log_has_lines $((${#log[@]} + 1))
-done
-note repeated 3
-shut_down
-END
-    same $'rare: ABRT ALRM\nrepeated: INT INT INT' "$(<got)"
+@test "each signal reaches the command once under sudo without use_pty" {
+    under_sudo '!use_pty'
 }
 
 @test "Ctrl-Z suspends the job, and fg continues it" {
