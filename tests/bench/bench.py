@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from rows import MAX_MEMORY_MIB, MAX_WAKEUPS_PER_SECOND, ROWS, STATS_COUNT, Row, Scope, Tool
+from rows import MAX_MEMORY_MIB, MAX_WAKEUPS_PER_SECOND, ROWS, STATS_COUNT, Row, Scope, Span, Tool
 
 HERE = Path(__file__).resolve().parent
 FOOTPRINT = "footprint"
@@ -31,7 +31,7 @@ class Invalid(Exception):
 
 @dataclass(frozen=True)
 class Cost:
-    """Per call, in instructions or nanoseconds."""
+    """In instructions or nanoseconds."""
 
     bare: float
     in_caller: float
@@ -84,27 +84,44 @@ class Machine:
         if not expected <= counted <= expected + slack:
             raise Invalid(f"it counted {counted:,.0f} calls of {expected:,.0f}")
 
-    def meter(self, row: Row, tool: Tool | None) -> tuple[float, float]:
-        """Returns the median cost of a call in the caller and in the tool."""
+    def run_meter(self, row: Row, tool: Tool | None) -> str:
         # A random layout of memory changes the cost of a fork by more than the hooks add to it.
         command = f"setarch -R meter {row.load} {row.calls} {row.processes}"
+        if not tool:
+            return self.run(command)
+        output = self.run(f"{command} {shlex.quote(tool.ready)} {tool.command}", tool.count)
+        self.check_count(output, tool.scope)
+        return output
+
+    def meter(self, row: Row, tool: Tool | None) -> tuple[float, float]:
+        """Returns the median cost of a call in the caller and in the tool."""
         samples = []
         for _ in range(self.repeats):
-            if tool:
-                output = self.run(f"{command} {shlex.quote(tool.ready)} {tool.command}", tool.count)
-                self.check_count(output, tool.scope)
-            else:
-                output = self.run(command)
+            output = self.run_meter(row, tool)
             calls, caller_ns, tool_ns = map(int, output.split("measured ")[1].split()[:3])
             samples.append((caller_ns / calls, tool_ns / calls))
         return statistics.median(s[0] for s in samples), statistics.median(s[1] for s in samples)
 
-    def measure(self, row: Row) -> Cost:
+    def measure_call(self, row: Row) -> Cost:
         load = (row.load, row.calls, row.processes)
         if load not in self.bare:
             self.bare[load] = self.meter(row, None)[0]
         caller, tool = self.meter(row, row.tool)
         return Cost(self.bare[load], caller - self.bare[load], tool)
+
+    def measure_start(self, row: Row) -> tuple[float, float]:
+        """Returns the median time until the tool traces, and the CPU time that it takes until then."""
+        outputs = [self.run_meter(row, row.tool) for _ in range(self.repeats)]
+        elapsed, cpu = (statistics.median(find_number(o, label) for o in outputs) for label in ("start-time", "start-cpu"))
+        return elapsed, cpu
+
+    def measure_life(self, row: Row) -> tuple[Cost, float]:
+        """Returns the cost of the whole run, and its number of calls."""
+        output = self.run(f"{shlex.quote(str(HERE / 'hip-life'))} {row.tool.command}", row.tool.count)
+        calls = find_number(output, "counted")
+        if not calls:
+            raise Invalid("it counted no calls")
+        return Cost(*(find_number(output, label) for label in ("program", "probes", "tool"))), calls
 
 
 def verdict(met: bool) -> str:
@@ -115,19 +132,36 @@ def judge(row: Row, costs: dict[str, Cost]) -> str:
     cost = costs[row.name]
     if row.free:
         return f"nothing in the caller: {verdict(cost.in_caller <= NOTHING * cost.bare)}"
-    if not row.at_most:
+    if not row.peer:
         return ""
-    limit, other = row.at_most
-    if other not in costs:
-        return f"cannot be held against {other}"
-    ratio = cost.added / costs[other].added
-    return f"{ratio:.2f} x {other}, at most {limit}: {verdict(ratio <= limit)}"
+    if row.peer not in costs:
+        return f"cannot be held against {row.peer}"
+    ratio = cost.added / costs[row.peer].added
+    text = f"{ratio:.2f} x {row.peer}"
+    if row.limit:
+        text += f", at most {row.limit}: {verdict(ratio <= row.limit)}"
+    if row.goal:
+        text += f"; goal {row.goal}: {'reached' if ratio <= row.goal else 'not reached'}"
+    return text
 
 
 def describe_row(machine: Machine, row: Row, costs: dict[str, Cost]) -> str:
-    cost = costs[row.name] = machine.measure(row)
-    figures = "".join(f"{round(value):>10,}" for value in (cost.bare, cost.in_caller, cost.in_tool, cost.added))
-    return f"{row.load:<7}{figures}  {judge(row, costs)}"
+    if row.span is Span.START:
+        elapsed, cpu = machine.measure_start(row)
+        costs[row.name] = Cost(0, 0, elapsed)
+        text = f"{elapsed / 1e6:,.0f} ms until it traces, {cpu / 1e6:,.0f} of them on a CPU"
+    elif row.span is Span.LIFE:
+        cost, calls = machine.measure_life(row)
+        costs[row.name] = cost
+        text = (
+            f"{cost.in_caller / 1e6:.2f} ms in the probes and {cost.in_tool / 1e6:.2f} in the tool, "
+            f"for {calls:,.0f} calls in {cost.bare / 1e6:,.0f} ms"
+        )
+    else:
+        cost = costs[row.name] = machine.measure_call(row)
+        figures = (cost.bare, cost.in_caller, cost.in_tool, cost.added)
+        text = f"{row.load:<7}" + "".join(f"{round(value):>10,}" for value in figures)
+    return f"{text}  {judge(row, costs)}"
 
 
 def describe_footprint(machine: Machine) -> str:
@@ -145,7 +179,7 @@ def describe_footprint(machine: Machine) -> str:
 def run_rows(machine: Machine, names: list[str]) -> int:
     release = machine.run("uname -r").split()[0]
     print(f"Cost of one call in {machine.unit}, on Linux {release}")
-    print(f"{'row':<23}{'load':<7}{'bare':>10}{'caller +':>10}{'tool +':>10}{'added':>10}  target", flush=True)
+    print(f"{'row':<27}{'load':<7}{'bare':>10}{'caller +':>10}{'tool +':>10}{'added':>10}  target", flush=True)
     rows = {row.name: row for row in ROWS}
     costs: dict[str, Cost] = {}
     status = 0
@@ -154,7 +188,7 @@ def run_rows(machine: Machine, names: list[str]) -> int:
             text = describe_footprint(machine) if name == FOOTPRINT else describe_row(machine, rows[name], costs)
         except Invalid as error:
             text, status = f"FAILED: {error}", 1
-        print(f"{name:<23}{text}".rstrip(), flush=True)
+        print(f"{name:<27}{text}".rstrip(), flush=True)
     return status
 
 
@@ -167,8 +201,24 @@ def choose(parser: argparse.ArgumentParser, patterns: list[str]) -> list[str]:
         if not matches:
             parser.error(f"no row matches '{pattern}': choose from {', '.join(names)}")
         chosen.update(matches)
-    chosen.update([row.at_most[1] for row in ROWS if row.name in chosen and row.at_most])
+    chosen.update([row.peer for row in ROWS if row.name in chosen and row.peer])
     return [name for name in names if name in chosen]
+
+
+def run_in_guests(names: list[str], default_kernel: str) -> int:
+    """Boots a guest for each kernel. It has a GPU only where it must, as that is much slower with --icount."""
+    rows = {row.name: row for row in ROWS}
+    guests: dict[tuple[str, bool], list[str]] = {}
+    for name in names:
+        row = rows.get(name)
+        kernel = (row and row.kernel) or default_kernel
+        needs_gpu = kernel == "7.x" or (row is not None and row.span is Span.LIFE)
+        guests.setdefault((kernel, needs_gpu), []).append(name)
+    status = 0
+    for (kernel, needs_gpu), chosen in guests.items():
+        boot = [str(HERE.parent / "guest/boot"), kernel, "--gpus", str(int(needs_gpu)), "--icount", "--"]
+        status = subprocess.call([*boot, sys.executable, __file__, "--booted", *chosen]) or status
+    return status
 
 
 def main() -> int:
@@ -185,10 +235,11 @@ def main() -> int:
         print("\n".join(names))
         return 0
     if not arguments.booted and (arguments.kernel or not Path("/dev/kfd").exists()):
-        boot = [str(HERE.parent / "guest/boot"), arguments.kernel or "6.12", "--gpus", "0", "--icount", "--"]
-        return subprocess.call([*boot, sys.executable, __file__, "--booted", *names])
+        return run_in_guests(names, arguments.kernel or "6.12")
     if not arguments.booted and os.geteuid():
         parser.error("tracing this machine's /dev/kfd needs root; or choose a guest with --kernel")
+    if not arguments.booted:
+        names = [name for name in names if not any(row.kernel for row in ROWS if row.name == name)]
     return run_rows(Machine(arguments.booted), names)
 
 

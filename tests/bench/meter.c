@@ -139,7 +139,8 @@ static _Noreturn void work(const struct pipes *pipes, load_function *call, uint6
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     receive_word(pipes->warm_up[0]);
     struct target target = {open("/dev/null", O_WRONLY), open("/dev/zero", O_RDONLY),
-                            kfd_create_event(KFD_IOC_EVENT_SIGNAL, false)};
+                            call == poll_event ? kfd_create_event(KFD_IOC_EVENT_SIGNAL, false) : 0};
+    kfd_fd();
     for (int i = 0; i < WARM_UP_CALLS; i++)
         call(&target);
     send_word(pipes->done[1], 0);

@@ -1,6 +1,6 @@
 """What the benchmark measures: the tools, the loads that each is put under, and the targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 
@@ -12,6 +12,14 @@ class Scope(Enum):
     METER = auto()
     MACHINE = auto()  # ours, and those of anything else that uses KFD
     EVERY_IOCTL = auto()  # ours, and every other device's
+
+
+class Span(Enum):
+    """What a row measures."""
+
+    CALL = auto()  # one call of the meter's load
+    START = auto()  # the time until the tool traces
+    LIFE = auto()  # a real HIP program, from its start to its exit
 
 
 @dataclass(frozen=True)
@@ -29,9 +37,11 @@ class Row:
     load: str = "clock"
     calls: int = 200_000
     processes: int = 1
-    at_most: tuple[float, str] | None = None  # a multiple of what another row adds
+    span: Span = Span.CALL
+    peer: str | None = None  # the row that it is compared with
+    limit: float | None = None  # a multiple of what the peer adds
     goal: float | None = None  # a lower multiple, which is only aimed at
-    kernel: str = "6.12"  # the guest that it runs in
+    kernel: str | None = None  # it runs only in a guest with this kernel
     free: bool = False  # must add nothing to the caller
 
 
@@ -67,6 +77,7 @@ STRACE_C = Tool("strace -c -p {worker}", "attached", column_sum('$NF == "ioctl"'
 STRACE_T = Tool("strace -T -o trace.txt -p {worker}", "attached", "grep -c '^ioctl(' trace.txt", Scope.WORKER)
 
 FENTRY = summary("fentry")
+FENTRY_HIP = replace(FENTRY, count=column_sum('$6 == "hip-life"', "$8", "FS=, stats.csv"))
 KPROBE = summary("kprobe")
 SYSEXIT = summary("kprobe-sysexit")
 # These are counted by their decoded lines or stacks, so that a run which lost details is not taken for a cheap one.
@@ -84,14 +95,14 @@ ROWS = [
     Row("perf-trace", PERF, calls=20_000),
     Row("strace-c", STRACE_C, calls=5_000),
     Row("strace-T", STRACE_T, calls=5_000),
-    Row("fentry", FENTRY, at_most=(0.46, "funclatency"), goal=0.4),
-    Row("fentry-poll", FENTRY, "poll", at_most=(0.6, "funclatency-poll"), goal=0.5),
+    Row("fentry", FENTRY, peer="funclatency", limit=0.46, goal=0.4),
+    Row("fentry-poll", FENTRY, "poll", peer="funclatency-poll", limit=0.6, goal=0.5),
     Row("fentry-by-gpu", summary("fentry", "--by process,gpu")),
-    Row("kprobe", KPROBE, at_most=(0.62, "funclatency"), goal=0.55),
+    Row("kprobe", KPROBE, peer="funclatency", limit=0.62, goal=0.55),
     Row("kprobe-sysexit", SYSEXIT),
-    Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), at_most=(1.1, "floor")),
-    Row("trace", TRACE, calls=100_000, at_most=(0.25, "strace-T")),
-    Row("record", RECORD, calls=100_000, at_most=(1.25, "funclatency"), goal=1),
+    Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), peer="floor", limit=1.1),
+    Row("trace", TRACE, calls=100_000, peer="strace-T", limit=0.25),
+    Row("record", RECORD, calls=100_000, peer="funclatency", limit=1.25, goal=1),
     Row("trace-stack", STACKS, calls=2_000),
     *(Row(f"fentry-{load}", FENTRY, load, free=True) for load in ("getpid", "read", "write", "ioctl")),
     *(Row(f"kprobe-{load}", KPROBE, load, free=True) for load in ("getpid", "read", "write")),
@@ -99,11 +110,16 @@ ROWS = [
     *(Row(f"kprobe-sysexit-{load}", SYSEXIT, load) for load in ("getpid", "read", "write", "ioctl")),
     Row("fentry-fork", FENTRY, "fork", calls=1_000),
     Row("10-processes", FENTRY, calls=500_000, processes=10),
-    Row("1000-processes", FENTRY, calls=500_000, processes=1_000, at_most=(1.1, "10-processes")),
+    Row("1000-processes", FENTRY, calls=500_000, processes=1_000, peer="10-processes", limit=1.1),
     Row("funclatency-seldom", FUNCLATENCY, "seldom", calls=50),
-    Row("fentry-seldom", FENTRY, "seldom", calls=50),
+    Row("fentry-seldom", FENTRY, "seldom", calls=50, peer="funclatency-seldom"),
+    Row("funclatency-start", FUNCLATENCY, calls=1, span=Span.START),
+    Row("fentry-start", FENTRY, calls=1, span=Span.START, peer="funclatency-start"),
+    Row("kprobe-start", KPROBE, calls=1, span=Span.START, peer="funclatency-start"),
+    Row("funclatency-hip", FUNCLATENCY, span=Span.LIFE),
+    Row("fentry-hip", FENTRY_HIP, span=Span.LIFE, peer="funclatency-hip"),
     Row("7.x-funclatency", FUNCLATENCY, kernel="7.x"),
-    Row("7.x-default", summary("auto"), at_most=(1, "7.x-funclatency"), goal=0.85, kernel="7.x"),
+    Row("7.x-default", summary("auto"), peer="7.x-funclatency", limit=1, goal=0.85, kernel="7.x"),
     Row("7.x-kprobe-sysexit", SYSEXIT, kernel="7.x"),
     Row("7.x-kprobe-sysexit-getpid", SYSEXIT, "getpid", kernel="7.x"),
 ]
