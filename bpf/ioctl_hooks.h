@@ -95,7 +95,8 @@ VERIFIED_ONCE int keep_entry_arrays(__u32 slot, __u32 count)
     return 0;
 }
 
-static __always_inline int enter(__u64 file, __u32 cmd, __u64 arg)
+/* The verifier lets only fentry read through `file` directly, which is much cheaper. */
+static __always_inline int enter(const struct file *file, bool is_typed, __u32 cmd, __u64 arg)
 {
     const struct caller caller = current_caller();
     const __u64 slot = slot_at_entry(caller.tid);
@@ -116,13 +117,17 @@ static __always_inline int enter(__u64 file, __u32 cmd, __u64 arg)
         thread->start_ns = 0;
         count_one(&state.lost_calls);
     }
-    thread->file = file;
+    thread->file = (__u64)file;
     thread->cmd = cmd;
     thread->arg = arg;
     thread->switches = caller.switches;
     if (settings.send_all || (plan_flags & PLAN_SEND) ||
         ((plan_flags & PLAN_WAIT) && thread->waits++ % SEND_ONE_WAIT_IN == 0)) {
         thread->flags = THREAD_SAMPLED | (read_args(thread) ? 0 : THREAD_IN_UNREADABLE);
+        if (is_typed) {
+            thread->file = (__u64)file->private_data;
+            thread->flags |= THREAD_HAS_CONTEXT;
+        }
         const __u32 array_count = plan_of(thread->cmd)->array_count;
         if (array_count)
             keep_entry_arrays((__u16)thread->owner, array_count);

@@ -29,9 +29,9 @@ int fill_free_slots(void *packet)
 /* fentry */
 
 SEC("driver_fentry/kfd_ioctl")
-int BPF_PROG(fentry_ioctl, void *file, __u32 cmd, __u64 arg)
+int BPF_PROG(fentry_ioctl, const struct file *file, __u32 cmd, __u64 arg)
 {
-    return enter((__u64)file, cmd, arg);
+    return enter(file, true, cmd, arg);
 }
 
 SEC("driver_fexit/kfd_ioctl")
@@ -79,17 +79,14 @@ int BPF_PROG(fexit_other_ioctl, const struct pt_regs___call *registers, long ret
 
 /* kprobe-multi. It also uses the kprobes on kfd_open and kfd_mmap below. */
 
-SEC("kprobe.multi/kfd_ioctl")
-int BPF_KPROBE(multi_ioctl, __u64 file, __u32 cmd, __u64 arg)
+/* One program for the entry and the return is cheaper than two. */
+SEC("driver_session/kfd_ioctl")
+int BPF_KPROBE(multi_ioctl, const struct file *file, __u32 cmd, __u64 arg)
 {
-    return enter(file, cmd, arg);
-}
-
-SEC("kretprobe.multi/kfd_ioctl")
-int BPF_KRETPROBE(multi_ioctl_ret, int ret)
-{
-    return leave(
-        (struct returning_call){.ret = ret, .registers = settings.stacks ? current_registers() : NULL});
+    if (!session_is_return(ctx))
+        return enter(file, false, cmd, arg);
+    return leave((struct returning_call){.ret = (__s32)PT_REGS_RC(ctx),
+                                         .registers = settings.stacks ? current_registers() : NULL});
 }
 
 SEC("kretprobe.multi/kfd_open")
@@ -129,9 +126,9 @@ int BPF_KRETPROBE(multi_openat_ret, long ret)
  * call holds one. So the exits are hooked in the callers. */
 
 SEC("kprobe/kfd_ioctl")
-int BPF_KPROBE(kprobe_ioctl, __u64 file, __u32 cmd, __u64 arg)
+int BPF_KPROBE(kprobe_ioctl, const struct file *file, __u32 cmd, __u64 arg)
 {
-    return enter(file, cmd, arg);
+    return enter(file, false, cmd, arg);
 }
 
 SEC("kprobe/kfd_open")

@@ -91,6 +91,8 @@ enum thread_flag {
     THREAD_NOT_COPIED = 1 << 3,
     THREAD_COPIED_AT_EXIT = 1 << 4,
     THREAD_DOUBTFUL = 1 << 5,
+    /* `file` holds the file's private_data instead. */
+    THREAD_HAS_CONTEXT = 1 << 6,
 };
 
 /* A slot holds one thread's call from its entry to its exit. Only that thread writes it. It writes `start_ns`

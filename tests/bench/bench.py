@@ -136,8 +136,8 @@ def judge(row: Row, costs: dict[str, Cost]) -> str:
         return ""
     if row.peer not in costs:
         return f"cannot be held against {row.peer}"
-    ratio = cost.added / costs[row.peer].added
-    text = f"{ratio:.2f} x {row.peer}"
+    ratio = cost.in_caller / costs[row.peer].in_caller if row.caller_only else cost.added / costs[row.peer].added
+    text = f"{ratio:.2f} x {row.peer}{' in the caller' if row.caller_only else ''}"
     if row.limit:
         text += f", at most {row.limit}: {verdict(ratio <= row.limit)}"
     if row.goal:

@@ -41,6 +41,7 @@ class Row:
     peer: str | None = None  # the row that it is compared with
     limit: float | None = None  # a multiple of what the peer adds
     goal: float | None = None  # a lower multiple, which is only aimed at
+    caller_only: bool = False  # the ratio leaves out the tool's own work, which does not depend on the calls
     kernel: str | None = None  # it runs only in a guest with this kernel
     free: bool = False  # must add nothing to the caller
 
@@ -112,7 +113,7 @@ ROWS = [
     Row("10-processes", FENTRY, calls=500_000, processes=10),
     Row("1000-processes", FENTRY, calls=500_000, processes=1_000, peer="10-processes", limit=1.1),
     Row("funclatency-seldom", FUNCLATENCY, "seldom", calls=50),
-    Row("fentry-seldom", FENTRY, "seldom", calls=50, peer="funclatency-seldom"),
+    Row("fentry-seldom", FENTRY, "seldom", calls=50, peer="funclatency-seldom", caller_only=True),
     Row("funclatency-start", FUNCLATENCY, calls=1, span=Span.START),
     Row("fentry-start", FENTRY, calls=1, span=Span.START, peer="funclatency-start"),
     Row("kprobe-start", KPROBE, calls=1, span=Span.START, peer="funclatency-start"),

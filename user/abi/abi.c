@@ -64,6 +64,11 @@ void abi_redact(uint32_t cmd, uint8_t *bytes, uint32_t size)
         redact(ioctl->arguments, bytes, size);
 }
 
+bool abi_has_secret(uint32_t cmd)
+{
+    return abi_ioctl(CMD_NR(cmd))->has_secret;
+}
+
 const char *abi_group_name(unsigned bit)
 {
     static const char *const names[ABI_GROUPS] = {"memory", "queue", "event", "debug"};

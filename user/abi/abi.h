@@ -24,6 +24,7 @@ const struct plan *abi_plan(uint32_t nr);
 uint32_t abi_gpu_of(const struct snapshot *snapshot);
 /* Zeroes the secrets in a copy of an argument struct. */
 void abi_redact(uint32_t cmd, uint8_t *bytes, uint32_t size);
+bool abi_has_secret(uint32_t cmd);
 
 /* Reads the argument of -e into one flag per number. Several arguments are joined with commas first. */
 int abi_select(const char *list, bool selected[PLAN_NUMBERS], struct error *error);

@@ -45,8 +45,6 @@ struct ring {
 
 static void report_ring_full(struct ring *ring, uint64_t ring_full, uint64_t time_ns)
 {
-    if (ring_full <= ring->ring_full)
-        return;
     capture_emit(&ring->table->emitter,
                  &(struct record){.type = RECORD_LOSS,
                                   .time_ns = time_ns,
@@ -86,6 +84,8 @@ static struct stack *stack_of(const struct ring *ring, const struct wire_header 
 /* Secrets are zeroed before any record is made. That needs a copy, because the ring is read-only. */
 static const uint8_t *redacted(uint8_t copy[PLAN_MAX_ARGS], uint32_t cmd, const uint8_t *bytes, uint32_t size)
 {
+    if (!abi_has_secret(cmd))
+        return bytes;
     memcpy(copy, bytes, size);
     abi_redact(cmd, copy, size);
     return copy;
@@ -97,7 +97,8 @@ static void on_call(struct ring *ring, const struct wire_call *call, struct proc
     const uint8_t *out = in + ALIGN8(call->in_size);
     const uint8_t *chunks = out + ALIGN8(call->out_size);
     const uint64_t end_ns = call->header.time_ns + call->header.duration_ns;
-    report_ring_full(ring, call->ring_full, end_ns);
+    if (call->ring_full > ring->ring_full)
+        report_ring_full(ring, call->ring_full, end_ns);
     if ((call->flags & WIRE_DOUBTFUL) &&
         misses_drop_doubtful(ring->misses, ring->loader, call->header.time_ns, end_ns, 1))
         return;
@@ -318,6 +319,7 @@ bool ring_drain(struct ring *ring, size_t budget)
     if (!is_empty)
         return false;
     ring->loader->state->wake_sent = 0;
-    report_ring_full(ring, ring_full, now_ns);
+    if (ring_full > ring->ring_full)
+        report_ring_full(ring, ring_full, now_ns);
     return true;
 }

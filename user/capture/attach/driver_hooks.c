@@ -3,8 +3,17 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/mem.h"
+
+enum {
+    /* BPF_TRACE_KPROBE_SESSION came with Linux 6.10, after Debian 12's headers and its libbpf. */
+    KPROBE_SESSION = 56,
+};
 
 /* Returns a descriptor, or a negative errno. */
 static int open_module_btf(void)
@@ -48,6 +57,37 @@ static int attach(const struct bpf_program *program, long cookie, struct bpf_lin
     return *link ? 0 : -errno;
 }
 
+/* See session_is_return in bpf/kernel.h. */
+static int prepare_session(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
+{
+    (void)options;
+    const struct driver_hooks *hooks = (const struct driver_hooks *)cookie;
+    const size_t count = bpf_program__insn_cnt(program);
+    struct bpf_insn *code = mem_copy(bpf_program__insns(program), count * sizeof(*code));
+    for (struct bpf_insn *at = code; at < code + count; at++) {
+        if (at->code == (BPF_JMP | BPF_CALL) && !at->src_reg && at->imm == BPF_FUNC_get_attach_cookie) {
+            at->src_reg = BPF_PSEUDO_KFUNC_CALL;
+            at->imm = (int32_t)hooks->features->session_is_return;
+        }
+    }
+    const int status = bpf_program__set_insns(program, code, count);
+    free(code);
+    return status;
+}
+
+int driver_hooks_attach_session(const struct bpf_program *program)
+{
+    const char *function = strchr(bpf_program__section_name(program), '/') + 1;
+    union bpf_attr attributes;
+    memset(&attributes, 0, sizeof(attributes));
+    attributes.link_create.prog_fd = (uint32_t)bpf_program__fd(program);
+    attributes.link_create.attach_type = KPROBE_SESSION;
+    attributes.link_create.kprobe_multi.cnt = 1;
+    attributes.link_create.kprobe_multi.syms = (uintptr_t)&function;
+    const long link = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
+    return link < 0 ? -errno : (int)link;
+}
+
 void driver_hooks_register(struct driver_hooks *hooks, const struct features *features)
 {
     const struct libbpf_prog_handler_opts options = {.sz = sizeof(options),
@@ -62,12 +102,16 @@ void driver_hooks_register(struct driver_hooks *hooks, const struct features *fe
         libbpf_register_prog_handler("driver_fentry+", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &options);
     hooks->handlers[1] =
         libbpf_register_prog_handler("driver_fexit+", BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, &options);
+    const struct libbpf_prog_handler_opts session = {
+        .sz = sizeof(session), .cookie = (long)hooks, .prog_prepare_load_fn = prepare_session};
+    hooks->handlers[2] = libbpf_register_prog_handler("driver_session+", BPF_PROG_TYPE_KPROBE,
+                                                      (enum bpf_attach_type)KPROBE_SESSION, &session);
 }
 
 void driver_hooks_unregister(struct driver_hooks *hooks)
 {
-    libbpf_unregister_prog_handler(hooks->handlers[1]);
-    libbpf_unregister_prog_handler(hooks->handlers[0]);
+    for (size_t i = COUNT_OF(hooks->handlers); i-- > 0;)
+        libbpf_unregister_prog_handler(hooks->handlers[i]);
     if (hooks->btf >= 0)
         close(hooks->btf);
 }

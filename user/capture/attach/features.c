@@ -62,6 +62,8 @@ static void find_features(struct features *features, const struct btf *btf, uint
             *markers[i].found |= same_name(name, markers[i].name);
         for (size_t i = 0; i < DRIVER_FUNCTIONS && btf_is_func(type); i++)
             features->functions[i] = same_name(name, function_names[i]) ? id : features->functions[i];
+        if (btf_is_func(type) && same_name(name, "bpf_session_is_return"))
+            features->session_is_return = id;
         if (btf_is_func(type))
             signatures_check(btf, type, features->changed);
     }

@@ -52,6 +52,8 @@ struct features {
     bool growing_maps;
     /* kprobe.multi keeps the returns of calls in progress with each task, and not in a small shared pool. */
     bool returns_per_task;
+    /* The BTF id of bpf_session_is_return, or 0. */
+    uint32_t session_is_return;
     enum preemption preemption;
     /* A task can be preempted inside a program on a raw tracepoint. */
     bool preemptible_tracepoints;

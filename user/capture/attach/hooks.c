@@ -6,6 +6,7 @@
 #include "probes.skel.h"
 
 #include "base/mem.h"
+#include "capture/attach/driver_hooks.h"
 
 enum mode_mask {
     FENTRY = 1 << ATTACH_FENTRY,
@@ -48,7 +49,6 @@ static const struct hook hooks[] = {
     {HOOK(on_cgroup_move), ALL, ALWAYS, 0, MISS_RENAME},
     {HOOK(fexit_ioctl), FENTRY, ALWAYS, 0, MISS_RETURN},
     {HOOK(fentry_ioctl), FENTRY, ALWAYS, 0, MISS_ENTRY},
-    {HOOK(multi_ioctl_ret), MULTI, ALWAYS, 0, MISS_RETURN},
     {HOOK(multi_ioctl), MULTI, ALWAYS, 0, MISS_ENTRY},
     {HOOK(fexit_sys_ioctl), KPROBE, ALWAYS, 0, MISS_RETURN},
     {HOOK(sys_exit), RAW_SYSEXIT, ALWAYS, 0, MISS_RETURN},
@@ -110,14 +110,14 @@ static struct bpf_link **link_of(struct probes *probes, const struct hook *hook)
 static bool is_plain_kprobe(const struct bpf_program *program)
 {
     return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
-           bpf_program__expected_attach_type(program) != BPF_TRACE_KPROBE_MULTI;
+           !bpf_program__expected_attach_type(program);
 }
 
 static int attach_some(struct probes *probes, uint32_t *optional_hooks, bool kprobes)
 {
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
         const struct bpf_program *program = program_of(probes, hook);
-        if (!bpf_program__autoload(program) || is_plain_kprobe(program) != kprobes ||
+        if (!bpf_program__autoload(program) || program == probes->progs.multi_ioctl || is_plain_kprobe(program) != kprobes ||
             (hook->optional & ~*optional_hooks))
             continue;
         struct bpf_link *link = bpf_program__attach(program);
@@ -130,8 +130,13 @@ static int attach_some(struct probes *probes, uint32_t *optional_hooks, bool kpr
     return 0;
 }
 
-int hooks_attach(struct probes *probes, uint32_t *optional_hooks)
+int hooks_attach(struct probes *probes, uint32_t *optional_hooks, int *session_link)
 {
+    if (bpf_program__autoload(probes->progs.multi_ioctl)) {
+        *session_link = driver_hooks_attach_session(probes->progs.multi_ioctl);
+        if (*session_link < 0)
+            return *session_link;
+    }
     return attach_some(probes, optional_hooks, false);
 }
 
@@ -161,4 +166,7 @@ void hooks_read_misses(const struct probes *probes, uint64_t counts[MISS_KINDS])
             bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
             counts[hook->miss] += info.recursion_misses;
     }
+    /* That program is both hooks, and the kernel does not say which it skipped. */
+    if (bpf_program__autoload(probes->progs.multi_ioctl))
+        counts[MISS_RETURN] = counts[MISS_ENTRY];
 }

@@ -198,7 +198,8 @@ static int try_hooks(struct loader **result, const struct features *features, co
                               .can_miss_returns = set.mode != ATTACH_SYSEXIT || features->preemptible_tracepoints,
                               .slot_count = request->max_threads,
                               .tally_count = OTHER_TALLIES + thread_tally_count(request->max_threads),
-                              .sync_map = -1,
+                              .session_link = -1,
+.sync_map = -1,
                               .sync_inner_map = -1};
     loader->probes = probes__open();
     int status = -errno;
@@ -208,7 +209,7 @@ static int try_hooks(struct loader **result, const struct features *features, co
         hooks_select(loader->probes, request, set);
         status = probes__load(loader->probes);
         status = status ? status : prepare_maps(loader, cgroup);
-        status = status ? status : hooks_attach(loader->probes, &loader->loaded_hooks);
+        status = status ? status : hooks_attach(loader->probes, &loader->loaded_hooks, &loader->session_link);
         loader->optional_hooks = loader->loaded_hooks;
         status = status || !features->kfd ? status : loader_attach_driver(loader, features);
         if (!status) {
@@ -284,6 +285,8 @@ void loader_close(struct loader *loader)
         munmap((void *)loader->thread_slots, loader->slot_count * sizeof(struct thread_slot));
     if (loader->tallies)
         munmap((void *)loader->tallies, loader->tally_count * sizeof(struct tally_value));
+    if (loader->session_link >= 0)
+        close(loader->session_link);
     if (loader->sync_map >= 0)
         close(loader->sync_map);
     if (loader->sync_inner_map >= 0)
