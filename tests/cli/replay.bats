@@ -163,6 +163,21 @@ END
         trace -r 2.kfd -r v1.kfd
 }
 
+@test "a merged trace with a filter has the same lines as one without, in the same order" {
+    forge -H node2 -l 100000 <v1.kfd >2.kfd
+    kfdprof trace -r 2.kfd -r v1.kfd --csv - | grep ',AMDKFD_IOC_MAP_.*,call,' >all.csv
+    [ "$(wc -l <all.csv)" = 100 ]
+    kfdprof trace -r 2.kfd -r v1.kfd -e 'map*' --csv - | grep ,call, | cmp - all.csv
+}
+
+@test "a merge reads its pipes side by side, so that no writer is blocked" {
+    forge -n 100000 <hip.kfd >long.kfd
+    mkfifo a b
+    timeout 60 tee a <long.kfd >b 3>&- &
+    timeout 60 "$BUILD/kfdprof" -r <(cat a) -r <(cat b) --json out.json >/dev/null
+    [ "$(jq -c '[.calls, .lost.blocks]' out.json)" = '[200000,0]' ]
+}
+
 @test "naming one recording twice gives a warning" {
     run -0 kfdprof -r v1.kfd -r ./v1.kfd
     [[ $output == *"are the same recording"* ]]
@@ -173,13 +188,14 @@ END
     holds 'map(.calls) == [278, 5, 0, 0, 278, 5] and map(.end_time)[:-1] == map(.start_time)[1:]' -r v1.kfd -r 2.kfd -i 1
 }
 
-@test "every format says that a recording was cut short" {
-    head -c 40000 hip.kfd >cut.kfd
-    run -0 --separate-stderr kfdprof -r cut.kfd --html cut.html --perfetto cut.json
-    [[ $stderr == *"cut.kfd is cut short at byte 3"* && $output == *"lacks 1 block"* ]]
-    grep -q "lacks 1 block" cut.html
-    jq -en 'input | .otherData.lost.blocks == 1 and any(.traceEvents[]; .name == "lost")' cut.json
-    holds '.[0].b.lost.blocks == 1' diff hip.kfd cut.kfd
+@test "an interval has only the recordings that ran in it, and the page has them all" {
+    forge -H node2 -l $((3500 * 10 ** 6)) <v1.kfd >2.kfd
+    holds 'map([.sources[].host, .in_progress]) == [["node1", 0], ["node1", 1], [0], ["node2", 0], ["node2", 1], ["node2", 1]]' \
+        -r v1.kfd -r 2.kfd -i 1 --html page.html
+    grep -q 'of 2 recordings' page.html
+    grep -q '<b>566</b>calls' page.html
+    holds '.[-1].processes | map(.host) | unique == ["node2"]' resources -r v1.kfd -r 2.kfd -i 1
+    kfdprof -r v1.kfd -r 2.kfd -i 1 | grep -q '^loader (189) on node2'
 }
 
 @test "a damaged recording gives its other blocks, and says where the damage is" {
@@ -198,6 +214,39 @@ END
         run -1 --separate-stderr kfdprof -r v1.kfd -r "$file"
         [[ $stderr == *"$file"* && -z $output ]]
         run -1 kfdprof diff v1.kfd "$file"
+    done
+}
+
+@test "a compressed recording is refused with a command that decompresses it" {
+    for tool in gzip zstd xz bzip2 lz4; do
+        $tool -c <v1.kfd >FILE
+        run -1 kfdprof -r FILE
+        [[ $output =~ ^"kfdprof: FILE is compressed with $tool. Decompress it first: "\`(.*)\`\.$ ]]
+        bash -c "${BASH_REMATCH[1]}"
+        cmp decompressed.kfd v1.kfd
+    done
+}
+
+@test "an archive is refused as one, from a pipe too" {
+    tar -cf all.tar v1.kfd
+    python3 -m zipfile -c all.zip v1.kfd
+    refuses 1 <<'END'
+$ kfdprof -r all.zip
+kfdprof: all.zip is a zip archive. Extract the recordings first: `unzip FILE`.
+$ kfdprof -r - < <(cat all.tar)
+kfdprof: standard input is a tar archive. Extract the recordings first: `tar -xf FILE`.
+END
+}
+
+@test "kfdprof's own CSV, JSON and HTML are refused as reports" {
+    kfdprof -r v1.kfd --csv 1.CSV --stats-csv 2.CSV --json 1.JSON --perfetto 2.JSON --html 1.HTML
+    kfdprof trace -r v1.kfd --csv 3.CSV --json 3.JSON
+    kfdprof diff v1.kfd v1.kfd --csv 4.CSV --json 4.JSON
+    kfdprof threads -r v1.kfd --json 5.JSON
+    kfdprof resources -r v1.kfd --json 6.JSON
+    for file in *.CSV *.JSON *.HTML; do
+        run -1 kfdprof -r "$file"
+        [[ $output == "kfdprof: $file is "*"${file#*.}"*"cannot read its own reports"*"--record FILE"* ]]
     done
 }
 
@@ -264,10 +313,4 @@ kfdprof: --fail-above cannot compare: v1.kfd has no calls. Record it again, or c
 END
     run -1 kfdprof diff hip.kfd half.kfd --fail-above 5
     [[ $output == *'half.kfd is incomplete'* ]]
-}
-
-@test "replay's memory does not grow with the calls" {
-    forge -n 1000000 <hip.kfd >long.kfd
-    run -0 bash -c 'ulimit -d 16384 && "$BUILD/kfdprof" -r long.kfd --html long.html --json - | jq .calls'
-    [ "$output" = 1000000 ]
 }

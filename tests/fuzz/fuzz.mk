@@ -34,6 +34,7 @@ $(FUZZ)/seeds: $(FUZZ)/unpack tests/replay/v1.kfd
 	rm -rf $@ && mkdir $@
 	for seed in 1 2 3 4; do $< $$seed >$@/random-$$seed || exit; done
 	cp tests/replay/v1.kfd $@
+	head -c 3000 tests/replay/v1.kfd | cat - tests/replay/v1.kfd >$@/joined.kfd
 	$< <tests/replay/v1.kfd >$@/v1-blocks
 
 -include $(FUZZ_OBJECTS:.o=.d) $(FUZZ)/objects/tests/fuzz/recording.d

@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "recording/block_writer.h"
 #include "recording/format.h"
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "replay/window.h"
 #include "views/diff/diff_writers.h"
 #include "views/folded/folded_text.h"
@@ -176,9 +176,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const int fd = file_of(data, size);
     struct reader *reader = NULL;
     struct error error;
-    if (!reader_open(&reader, fd, "input", (struct reader_listener){ignore, NULL}, &error))
+    reader_open(&reader, fd, "input", (struct reader_listener){ignore, NULL}, &error);
+    while (reader) {
+        struct reader *following = NULL;
+        if (reader_has_following(reader))
+            reader_open_following(&following, reader, "input", &error);
         show(reader, size);
-    reader_free(reader);
+        reader_free(reader);
+        reader = following;
+    }
     close(fd);
     return 0;
 }

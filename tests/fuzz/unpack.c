@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "random_stream.h"
-#include "recording/block_reader.h"
 #include "recording/format.h"
+#include "recording/read/block_reader.h"
 #include "recording/writer.h"
 
 static int random_recording(uint64_t seed)

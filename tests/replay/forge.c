@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "recording/writer.h"
 
 struct forge {

@@ -14,7 +14,7 @@
 #include "random_stream.h"
 #include "recording/encoder.h"
 #include "recording/format.h"
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "recording/schema.h"
 #include "recording/writer.h"
 
@@ -445,23 +445,159 @@ static void what_is_no_recording_is_refused_by_name(void **state)
     log_free(&written);
 }
 
-static void a_second_recording_in_one_file_is_not_mixed_in(void **state)
+/* Reads each recording of the file into its own log, and returns their number. */
+static size_t read_joined(struct log *logs, size_t max, const struct buf *file, bool from_pipe)
+{
+    int fds[2];
+    if (from_pipe) {
+        assert_int_equal(pipe(fds), 0);
+        assert_true(fcntl(fds[1], F_SETPIPE_SZ, (int)file->size) >= (int)file->size);
+        assert_int_equal(write(fds[1], file->data, file->size), file->size);
+        close(fds[1]);
+    } else {
+        fds[0] = new_file(file->data, file->size);
+    }
+    struct reader *reader = NULL;
+    struct error error;
+    assert_int_equal(
+        reader_open(&reader, fds[0], "a.kfd", (struct reader_listener){log_warning, logs}, &error), 0);
+    size_t count = 0;
+    for (struct reader *following; reader; reader = following, count++) {
+        assert_in_range(count, 0, max - 1);
+        for (const struct record *record; (record = reader_next(reader));)
+            log_record(&logs[count], record);
+        following = NULL;
+        if (reader_has_following(reader))
+            assert_int_equal(reader_open_following(&following, reader, "b.kfd", &error), 0);
+        reader_free(reader);
+    }
+    close(fds[0]);
+    return count;
+}
+
+static void assert_is_whole(const struct log *read, const struct log *written)
+{
+    assert_has_blocks(read, written, 0, UINT64_MAX, UINT64_MAX);
+    assert_int_equal(read->lost_blocks, 0);
+}
+
+static void a_recording_is_read_wherever_the_one_before_it_is_cut(void **state)
 {
     (void)state;
-    struct log first = {0};
-    struct log second = {0};
-    struct log read = {0};
-    struct buf file = write_random(&first, 1, 30, 10);
-    struct buf more = write_random(&second, 2, 90, 10);
-    buf_add(&file, more.data, more.size);
-    assert_int_equal(read_back(&read, file.data, file.size), 0);
-    assert_has_blocks(&read, &first, 0, UINT64_MAX, UINT64_MAX);
-    assert_says(buf_text(&read.warnings), "goes on past the recording's end");
+    struct log written[2] = {0};
+    struct buf files[] = {write_random(&written[0], 1, 9, 3), write_random(&written[1], 2, 9, 3)};
+    for (size_t size = sizeof(struct file_header); size <= files[0].size; size++) {
+        /* The second recording is another one, or a copy that has the same id. */
+        for (size_t variant = 0; variant < 4; variant++) {
+            const size_t second = variant / 2;
+            struct buf file = {0};
+            buf_add(&file, files[0].data, size);
+            buf_add(&file, files[second].data, files[second].size);
+            /* The byte that was cut may equal the one that replaces it. */
+            const bool is_ambiguous = size < files[0].size && files[0].data[size] == *FORMAT_MAGIC;
+            const uint64_t whole = block_at(&written[0], size);
+            struct log read[2] = {0};
+            const size_t count = read_joined(read, COUNT_OF(read), &file, variant % 2);
+            if (!is_ambiguous) {
+                assert_int_equal(count, whole ? 2 : 1);
+                assert_int_equal(read[0].lost_blocks, size < files[0].size);
+                assert_has_blocks(&read[0], &written[whole ? 0 : second], 0, whole - 1, UINT64_MAX);
+            }
+            if (!is_ambiguous && whole)
+                assert_is_whole(&read[1], &written[second]);
+            log_free(&read[0]);
+            log_free(&read[1]);
+            buf_free(&file);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        buf_free(&files[i]);
+        log_free(&written[i]);
+    }
+}
+
+static void a_wrapped_recording_is_read_between_two_others(void **state)
+{
+    (void)state;
+    struct log plain = {0};
+    struct log wrapped = {0};
+    struct buf plain_file = write_random(&plain, 1, 30, 10);
+    const int fd = start_writing(&wrapped, WRITER_MIN_SIZE_LIMIT);
+    random_stream(7, 2000, 45, (struct consumer){log_record, &wrapped});
+    struct buf wrapped_file = finish_writing(&wrapped, fd);
+    struct buf file = {0};
+    buf_add(&file, plain_file.data, plain_file.size);
+    buf_add(&file, wrapped_file.data, wrapped_file.size);
+    buf_add(&file, plain_file.data, plain_file.size);
+
+    struct log alone = {0};
+    struct log read[3] = {0};
+    assert_int_equal(read_back(&alone, wrapped_file.data, wrapped_file.size), 0);
+    assert_int_equal(read_joined(read, COUNT_OF(read), &file, false), 3);
+    assert_is_whole(&read[0], &plain);
+    assert_true(alone.lost_blocks > 0);
+    assert_int_equal(read[1].lost_blocks, alone.lost_blocks);
+    assert_has_blocks(&read[1], &wrapped, alone.lost_blocks, UINT64_MAX, UINT64_MAX);
+    assert_is_whole(&read[2], &plain);
+    for (size_t i = 0; i < COUNT_OF(read); i++)
+        log_free(&read[i]);
+    log_free(&alone);
+    log_free(&plain);
+    log_free(&wrapped);
     buf_free(&file);
-    buf_free(&more);
-    log_free(&first);
-    log_free(&second);
-    log_free(&read);
+    buf_free(&plain_file);
+    buf_free(&wrapped_file);
+}
+
+static void bytes_that_are_not_read_count_as_a_lost_block(void **state)
+{
+    (void)state;
+    struct log written = {0};
+    struct buf whole = write_random(&written, 3, 30, 10);
+    for (size_t i = 0; i <= written.blocks; i++) {
+        const size_t at = i ? written.block_ends[i - 1] : sizeof(struct file_header);
+        struct buf file = {0};
+        buf_add(&file, whole.data, at);
+        buf_char(&file, 'x');
+        buf_add(&file, whole.data + at, whole.size - at);
+        struct log read = {0};
+        assert_int_equal(read_back(&read, file.data, file.size), 0);
+        assert_has_blocks(&read, &written, 0, UINT64_MAX, UINT64_MAX);
+        assert_int_equal(read.lost_blocks, 1);
+        log_free(&read);
+        buf_free(&file);
+    }
+    buf_free(&whole);
+    log_free(&written);
+}
+
+static void a_file_that_was_replaced_is_not_read_in_place_of_the_first(void **state)
+{
+    (void)state;
+    struct log written = {0};
+    struct buf file = write_random(&written, 4, 95, 10);
+    const int fds[] = {new_file(file.data, file.size), new_file(file.data, file.size)};
+    for (size_t i = 0; i < COUNT_OF(fds); i++) {
+        struct log read = {0};
+        struct reader *reader = NULL;
+        struct buf path = {0};
+        buf_printf(&path, "/proc/self/fd/%d", fds[i]);
+        assert_int_equal(
+            reader_open(&reader, fds[0], "a.kfd", (struct reader_listener){log_warning, &read}, &read.error),
+            0);
+        reader_use_path(reader, buf_text(&path));
+        for (const struct record *record; (record = reader_next(reader));)
+            log_record(&read, record);
+        assert_int_equal(read.lost_blocks, i);
+        assert_says(buf_text(&read.warnings), i ? strerror(ESTALE) : "");
+        reader_free(reader);
+        buf_free(&path);
+        log_free(&read);
+    }
+    close(fds[0]);
+    close(fds[1]);
+    buf_free(&file);
+    log_free(&written);
 }
 
 /* Reads a block of a START, these bytes and an END. */
@@ -631,7 +767,10 @@ int main(void)
         cmocka_unit_test(damage_costs_only_its_block),
         cmocka_unit_test(a_ring_keeps_the_newest_at_every_moment),
         cmocka_unit_test(what_is_no_recording_is_refused_by_name),
-        cmocka_unit_test(a_second_recording_in_one_file_is_not_mixed_in),
+        cmocka_unit_test(a_recording_is_read_wherever_the_one_before_it_is_cut),
+        cmocka_unit_test(a_wrapped_recording_is_read_between_two_others),
+        cmocka_unit_test(bytes_that_are_not_read_count_as_a_lost_block),
+        cmocka_unit_test(a_file_that_was_replaced_is_not_read_in_place_of_the_first),
         cmocka_unit_test(a_process_that_was_stored_before_a_label_existed_has_none),
         cmocka_unit_test(every_record_type_has_a_name_and_a_way_to_be_stored),
         cmocka_unit_test(a_later_minor_version_is_read),

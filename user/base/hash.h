@@ -1,7 +1,12 @@
-/* uthash, and one addition to it. */
+/* uthash, and two additions to it. A file that adds to a table must include this header. */
 #pragma once
 
 #include <uthash.h>
+
+#include "base/mem.h"
+
+#undef uthash_fatal
+#define uthash_fatal(message) mem_exhausted()
 
 /* Empties a table, and then loops over the items that it had. The body may free the item, or add it again. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that the loop declares */

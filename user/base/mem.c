@@ -1,12 +1,53 @@
 #include "base/mem.h"
 
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static struct {
+    void (*run)(void *self);
+    void *self;
+    pid_t pid;
+} at_exhaustion;
+
+void mem_set_clean_up(void (*clean_up)(void *self), void *self)
+{
+    at_exhaustion.run = clean_up;
+    at_exhaustion.self = self;
+    at_exhaustion.pid = getpid();
+}
+
+/* Returns whether the limit is set. Standard error has no buffer, so printing allocates nothing. */
+static bool say_limit(unsigned resource, const char *what, char ulimit_option)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY)
+        return false;
+    fprintf(stderr, " Its %s is limited to %llu KiB: raise that with `ulimit -%c`.", what,
+            (unsigned long long)limit.rlim_cur >> 10, ulimit_option);
+    return true;
+}
+
+void mem_exhausted(void)
+{
+    fputs("kfdprof: out of memory.", stderr);
+    const bool limits_space = say_limit(RLIMIT_AS, "address space", 'v');
+    const bool limits_data = say_limit(RLIMIT_DATA, "data", 'd');
+    if (!limits_space && !limits_data)
+        fputs(" Free some memory on this machine.", stderr);
+    fputs(" Or give it less to keep: a lower --max-processes, or fewer recordings.\n", stderr);
+    if (at_exhaustion.run && at_exhaustion.pid == getpid())
+        at_exhaustion.run(at_exhaustion.self);
+    _exit(EXIT_FAILURE);
+}
 
 static void *checked(void *memory)
 {
     if (!memory)
-        abort();
+        mem_exhausted();
     return memory;
 }
 

@@ -1,4 +1,4 @@
-/* Allocation that never returns null. When memory runs out, it aborts, and the hash tables exit with 255. */
+/* Allocation that never returns null. When memory runs out, the process ends with a message and status 1. */
 #pragma once
 
 #include <stdlib.h>
@@ -8,6 +8,12 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Prints the cause and the remedy, runs the clean-up, and exits. Call it if a library cannot allocate. */
+_Noreturn void mem_exhausted(void) __attribute__((cold));
+/* Sets the one function that mem_exhausted calls, or none if it is null. It must not allocate. A forked child
+ * does not call it. */
+void mem_set_clean_up(void (*clean_up)(void *self), void *self);
 
 /* Returns zeroed memory. */
 void *mem_alloc(size_t count, size_t size) __attribute__((returns_nonnull));

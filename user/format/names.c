@@ -82,7 +82,7 @@ void names_group(struct buf *out, const struct report *report, const struct summ
         separate(out, start);
         names_gpu(out, process->source, group->gpu_id);
     }
-    if (report_has_host(report) && (report->source_count > 1 || (report->by & BY_HOST))) {
+    if (report_has_host(report) && (report->is_merged || (report->by & BY_HOST))) {
         buf_str(out, out->size > start ? " on " : "");
         text_safe(out, process->source->host);
     }

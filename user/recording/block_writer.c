@@ -32,7 +32,7 @@ struct block_writer *block_writer_new(int fd, uint64_t max_size)
     struct block_writer *writer = mem_alloc(1, sizeof(*writer));
     *writer = (struct block_writer){.fd = fd, .max_size = max_size, .compressor = ZSTD_createCCtx()};
     if (!writer->compressor)
-        abort();
+        mem_exhausted();
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     return writer;
 }

@@ -5,8 +5,10 @@
  * to. A shape is what similar calls have in common: the record type, process, command and sizes. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "record/stored_field.h"
 
@@ -46,12 +48,17 @@ struct file_header {
     uint32_t flags; /* enum file_flag */
 };
 
+static inline bool file_header_is_valid(const struct file_header *header)
+{
+    return memcmp(header->magic, FORMAT_MAGIC, sizeof(header->magic)) == 0 && header->major;
+}
+
 /* One zstd frame, with a checksum, follows this header. */
 struct block_header {
     char magic[4];
     uint32_t compressed_size;
     uint64_t sequence;
-    uint64_t recording; /* an id that is the same in every block of a file */
+    uint64_t recording; /* an id that is the same in every block of a recording */
     uint32_t size;
     uint32_t check;
 };

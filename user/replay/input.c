@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/mem.h"
 #include "format/losses.h"
 #include "run/say.h"
 
@@ -15,18 +16,23 @@ static void warn(void *self, const char *text)
     say("kfdprof: warning: %s", text);
 }
 
-int replay_input_open(struct replay_input *input, const char *name, struct error *error)
+static const char *open_advice(int code)
 {
-    const bool is_stdin = strcmp(name, "-") == 0;
-    *input = (struct replay_input){
-        .name = is_stdin ? "standard input" : name,
-        .fd = is_stdin ? dup(STDIN_FILENO) : open(name, O_RDONLY | O_NOCTTY | O_CLOEXEC),
-    };
+    if (code == EACCES)
+        return ". Only the user who made a recording can read it: ask them for a copy.";
+    return code == EMFILE ? ". Raise the limit with `ulimit -n`, or give files in place of pipes." : "";
+}
+
+int replay_input_open(struct replay_input *input, const char *path, struct error *error)
+{
+    const bool is_stdin = strcmp(path, "-") == 0;
+    input->file = is_stdin ? "standard input" : path;
+    input->number = 1;
+    input->name = mem_string(input->file);
+    input->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status))
-        return error_set(
-            error, errno, "cannot read %s: %s%s", name, strerror(errno),
-            errno == EACCES ? ". Only the user who made a recording can read it: ask them for a copy." : "");
+        return error_set(error, errno, "cannot read %s: %s%s", path, strerror(errno), open_advice(errno));
     if (isatty(input->fd))
         return error_set(error, EINVAL, "%s is a terminal, not a kfdprof recording", input->name);
     input->is_file = S_ISREG(status.st_mode);
@@ -37,10 +43,27 @@ int replay_input_open(struct replay_input *input, const char *name, struct error
     return failure;
 }
 
+int replay_input_open_following(struct replay_input *input, struct replay_input *earlier, struct error *error)
+{
+    input->file = earlier->file;
+    input->number = earlier->number + 1;
+    struct buf name = {0};
+    buf_printf(&name, "%s (recording %zu)", input->file, input->number);
+    buf_text(&name);
+    input->name = name.data;
+    input->fd = -1;
+    input->is_file = earlier->is_file;
+    const int failure = reader_open_following(&input->reader, earlier->reader, input->name, error);
+    if (!failure)
+        replay_input_advance(input);
+    return failure;
+}
+
 void replay_input_close(struct replay_input *input)
 {
     window_clear(&input->window);
     reader_free(input->reader);
+    free(input->name);
     if (input->fd >= 0)
         close(input->fd);
 }

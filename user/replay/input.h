@@ -1,13 +1,17 @@
 /* One recording that is being read, and the window and filters that its records pass through. */
 #pragma once
 
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 #include "replay/window.h"
 #include "run/options/options.h"
 
 struct replay_input {
-    const char *name;
-    int fd;
+    size_t index; /* in its input_list */
+    /* The file's name, and the recording's number in that file, from 1. `name` has both. */
+    const char *file;
+    size_t number;
+    char *name;
+    int fd; /* only a file's first recording owns the descriptor; otherwise -1 */
     bool is_file;
     struct reader *reader;
     /* The next record, and the wall-clock time at which it ended. */
@@ -16,9 +20,12 @@ struct replay_input {
     struct window window;
 };
 
-/* Opens the recording, and reads its START into `head`. `name` is "-" for standard input. Call
- * replay_input_close even if this fails. */
-int replay_input_open(struct replay_input *input, const char *name, struct error *error);
+/* Opens a file's first recording, and reads its START into `head`. `input` must be zeroed. `path` is "-" for
+ * standard input. Call replay_input_close even if this fails. */
+int replay_input_open(struct replay_input *input, const char *path, struct error *error);
+/* The same, for the recording that follows `earlier` in its file. */
+int replay_input_open_following(struct replay_input *input, struct replay_input *earlier,
+                                struct error *error);
 /* Also frees the recording's capture_info. */
 void replay_input_close(struct replay_input *input);
 /* Tells the user if the recording lacks data that the options or the view ask for. */

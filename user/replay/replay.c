@@ -1,11 +1,13 @@
 #include "replay/replay.h"
 
+#include <assert.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <time.h>
 
 #include "base/mem.h"
 #include "base/units.h"
-#include "replay/input.h"
+#include "replay/input_list.h"
+#include "replay/input_queue.h"
 #include "run/options/time_spec.h"
 #include "run/say.h"
 #include "sys/signals.h"
@@ -16,57 +18,41 @@
 
 struct replay {
     struct run *run;
-    struct replay_input *inputs;
-    size_t count;
-    /* The inputs that have more records, as a heap with the earliest head first. */
-    struct replay_input **queue;
-    size_t queued;
+    struct input_list inputs;
+    struct input_queue queue;
+    uint64_t opened_unix_ns;
     uint64_t from_unix_ns;
     uint64_t to_unix_ns;
     struct tracker *tracker;
+    /* The recordings are read in the order of time. `trace` lists calls in that order, and a pipe's writer
+     * would be blocked while another recording is read to its end. */
+    bool needs_order;
     /* When the next interval ends. UINT64_MAX without -i, or if the recording's own intervals are used. */
     uint64_t report_unix_ns;
+    bool has_entered_windows; /* window_enter has been called for every queued input */
     bool stopped;
 };
 
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
-static void warn_if_duplicate(const struct replay *replay, const struct replay_input *input)
-{
-    const struct capture_info *source = reader_source(input->reader);
-    for (const struct replay_input *other = replay->inputs; other < input; other++) {
-        const struct capture_info *other_source = reader_source(other->reader);
-        if (other_source->start_unix_ns == source->start_unix_ns &&
-            strcmp(other_source->host, source->host) == 0) {
-            say("kfdprof: warning: %s and %s are the same recording, so its calls count twice.", other->name,
-                input->name);
-            return;
-        }
-    }
-}
-
 struct replay *replay_open(struct run *run, struct string_list files)
 {
+    assert(files.count);
+    const struct options *options = run->options;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     struct replay *replay = mem_alloc(1, sizeof(*replay));
-    replay->run = run;
-    replay->inputs = mem_alloc(files.count, sizeof(*replay->inputs));
-    replay->queue = mem_alloc(files.count, sizeof(*replay->queue));
-    allow_many_files();
+    *replay = (struct replay){
+        .run = run,
+        .inputs.options = options,
+        .opened_unix_ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec,
+        .report_unix_ns = UINT64_MAX,
+    };
     for (size_t i = 0; i < files.count; i++) {
-        struct replay_input *input = &replay->inputs[replay->count++];
         struct error error;
-        if (replay_input_open(input, files.items[i], &error)) {
+        if (input_list_add_file(&replay->inputs, files.items[i], &error)) {
             run->failed = say_error(&error);
             replay_close(replay);
             return NULL;
         }
-        warn_if_duplicate(replay, input);
-        replay_input_warn_missing(input, run->options);
     }
     return replay;
 }
@@ -75,34 +61,9 @@ void replay_close(struct replay *replay)
 {
     if (!replay)
         return;
-    for (size_t i = 0; i < replay->count; i++)
-        replay_input_close(&replay->inputs[i]);
-    free(replay->inputs);
-    free(replay->queue);
+    input_list_clear(&replay->inputs);
+    free(replay->queue.items);
     free(replay);
-}
-
-static int compare_heads(const void *left, const void *right)
-{
-    const struct replay_input *a = *(struct replay_input *const *)left;
-    const struct replay_input *b = *(struct replay_input *const *)right;
-    return a->head_unix_ns != b->head_unix_ns ? ORDER(a->head_unix_ns, b->head_unix_ns) : ORDER(a, b);
-}
-
-/* Call this after the first input in the heap has advanced. */
-static void restore_heap(struct replay *replay)
-{
-    struct replay_input **queue = replay->queue;
-    if (!queue[0]->head)
-        queue[0] = queue[--replay->queued];
-    for (size_t parent = 0, child; (child = 2 * parent + 1) < replay->queued; parent = child) {
-        child += child + 1 < replay->queued && compare_heads(&queue[child + 1], &queue[child]) < 0;
-        if (compare_heads(&queue[parent], &queue[child]) < 0)
-            return;
-        struct replay_input *earlier = queue[child];
-        queue[child] = queue[parent];
-        queue[parent] = earlier;
-    }
 }
 
 /* Relative times count from the start of the first capture, as those of `trace` do. */
@@ -110,38 +71,93 @@ static void choose_window(struct replay *replay)
 {
     const struct options *options = replay->run->options;
     uint64_t zero_ns = UINT64_MAX;
-    for (size_t i = 0; i < replay->count; i++)
-        zero_ns = MIN(zero_ns, reader_source(replay->inputs[i].reader)->start_unix_ns);
+    for (size_t i = 0; i < replay->inputs.count; i++)
+        zero_ns = MIN(zero_ns, reader_source(replay->inputs.items[i]->reader)->start_unix_ns);
     replay->from_unix_ns = time_spec_unix_ns(options->from, zero_ns);
     replay->to_unix_ns = options->to.kind ? time_spec_unix_ns(options->to, zero_ns) : UINT64_MAX;
 }
 
+/* Returns false, and does not queue the input, if it begins after --to. */
+static bool enqueue(struct replay *replay, struct replay_input *input)
+{
+    input->window = (struct window){.from_unix_ns = replay->from_unix_ns, .to_unix_ns = replay->to_unix_ns};
+    replay_input_connect(input, replay->run->options, replay->tracker);
+    if (MAX(input->head_unix_ns, replay->from_unix_ns) >= replay->to_unix_ns)
+        return false;
+    input_queue_add(&replay->queue, input);
+    replay->has_entered_windows = false;
+    return true;
+}
+
+/* If the intervals were the recording's own until now, the last of them ends with that recording. */
+static void start_intervals(struct replay *replay, const struct replay_input *first)
+{
+    const uint64_t interval_ns = replay->run->options->interval_ns;
+    if (!interval_ns || replay->report_unix_ns != UINT64_MAX)
+        return;
+    const uint64_t now_ns = tracker_now_unix_ns(replay->tracker);
+    replay->report_unix_ns = now_ns ? now_ns : MAX(first->head_unix_ns, replay->from_unix_ns) + interval_ns;
+}
+
+static void warn_if_late(const struct replay *replay, const struct replay_input *input,
+                         const struct replay_input *earlier)
+{
+    const struct options *options = replay->run->options;
+    if (input->head_unix_ns < earlier->head_unix_ns &&
+        (options->view == VIEW_TRACE || options->interval_ns || options->from.kind || options->to.kind))
+        say("kfdprof: warning: %s began before the recording ahead of it ended, and a pipe cannot be read in "
+            "the order of time. Save it to a file first.",
+            input->name);
+}
+
+/* Call this when no more records of `earlier` are needed. If another recording follows it in a pipe, that one
+ * joins the merge now. */
+static RARE void start_following(struct replay *replay, struct replay_input *earlier)
+{
+    for (struct replay_input *input;; earlier = input) {
+        /* A recording that reached --to only after kfdprof started is live, and may never end. */
+        if (!earlier->is_file && replay->to_unix_ns <= replay->opened_unix_ns)
+            reader_skip_rest(earlier->reader);
+        if (!reader_has_following(earlier->reader))
+            return;
+        struct error error;
+        if (input_list_add_following(&replay->inputs, earlier, &error)) {
+            replay->run->failed = replay->stopped = say_error(&error);
+            return;
+        }
+        input = input_list_last(&replay->inputs);
+        warn_if_late(replay, input, earlier);
+        if (enqueue(replay, input)) {
+            start_intervals(replay, input);
+            window_add(&input->window, input->head);
+            return;
+        }
+    }
+}
+
+/* Sends every START. They stay the inputs' heads, so no further block is in memory before it is needed. */
 static void start(struct replay *replay)
 {
     const struct options *options = replay->run->options;
-    const bool is_clipped = options->from.kind || options->to.kind;
-    const bool keeps_intervals = options->interval_ns && replay->count == 1 && !is_clipped &&
-                                 reader_source(replay->inputs[0].reader)->interval_ns == options->interval_ns;
+    const struct input_queue *queue = &replay->queue;
+    const size_t count = replay->inputs.count;
+    struct replay_input *first = replay->inputs.items[0];
+    replay->tracker->is_merged = count > 1;
     choose_window(replay);
-    for (size_t i = 0; i < replay->count; i++) {
-        struct replay_input *input = &replay->inputs[i];
-        input->window = (struct window){.from_unix_ns = replay->from_unix_ns,
-                                        .to_unix_ns = replay->to_unix_ns,
-                                        .keeps_intervals = keeps_intervals};
-        replay_input_connect(input, options, replay->tracker);
-        if (MAX(input->head_unix_ns, replay->from_unix_ns) < replay->to_unix_ns)
-            replay->queue[replay->queued++] = input;
+    for (size_t i = 0; i < count; i++)
+        enqueue(replay, replay->inputs.items[i]);
+    input_queue_sort(&replay->queue);
+    first->window.keeps_intervals = options->interval_ns && count == 1 && !options->from.kind &&
+                                    !options->to.kind &&
+                                    reader_source(first->reader)->interval_ns == options->interval_ns;
+    if (queue->count && !first->window.keeps_intervals)
+        start_intervals(replay, queue->items[0].input);
+    for (size_t i = 0; i < queue->count; i++)
+        window_add(&queue->items[i].input->window, queue->items[i].input->head);
+    for (size_t i = 0; i < count && !replay->stopped; i++) {
+        if (!replay->inputs.items[i]->window.source)
+            start_following(replay, replay->inputs.items[i]);
     }
-    mem_sort(replay->queue, replay->queued, sizeof(*replay->queue), compare_heads);
-    replay->report_unix_ns = UINT64_MAX;
-    if (options->interval_ns && !keeps_intervals && replay->queued)
-        replay->report_unix_ns =
-            MAX(replay->queue[0]->head_unix_ns, replay->from_unix_ns) + options->interval_ns;
-    for (size_t i = 0; i < replay->queued; i++) {
-        window_add(&replay->queue[i]->window, replay->queue[i]->head);
-        replay_input_advance(replay->queue[i]);
-    }
-    mem_sort(replay->queue, replay->queued, sizeof(*replay->queue), compare_heads);
 }
 
 /* Stops the replay after a signal, or when no output can be written any more, as after `| head`. */
@@ -162,32 +178,62 @@ static RARE void report_up_to(struct replay *replay, uint64_t unix_ns)
         const uint64_t gap_ns = unix_ns - 1 - replay->report_unix_ns;
         if (!first && gap_ns > MAX_TICK_GAP_NS)
             replay->report_unix_ns += gap_ns / interval_ns * interval_ns;
-        for (size_t i = 0; i < replay->queued; i++)
-            window_enter(&replay->queue[i]->window);
+        for (size_t i = 0; !replay->has_entered_windows && i < replay->queue.count; i++)
+            window_enter(&replay->queue.items[i].input->window);
+        replay->has_entered_windows = true;
         tracker_end_interval(replay->tracker, replay->report_unix_ns);
         replay->report_unix_ns += MIN(interval_ns, UINT64_MAX - replay->report_unix_ns);
         flush_and_check_stop(replay);
     }
 }
 
+/* Sends the input's head, and then its records up to `until_unix_ns`. */
+static void play_input(struct replay *replay, struct replay_input *input, uint64_t until_unix_ns)
+{
+    do {
+        window_add(&input->window, input->head);
+        if (input->head->type == RECORD_TICK) {
+            flush_and_check_stop(replay);
+            if (replay->stopped)
+                return;
+        }
+        replay_input_advance(input);
+    } while (input->head && input->head_unix_ns <= until_unix_ns);
+}
+
+/* Sends the input's head, and then the calls that the view will not list, as their order does not matter. */
+static void play_input_in_order(struct replay *replay, struct replay_input *input)
+{
+    do
+        play_input(replay, input, 0);
+    while (input->head && input->head_unix_ns <= replay->report_unix_ns && !replay->stopped &&
+           window_hides_call(&input->window, input->head));
+}
+
+/* Where the order does not matter, each recording is read up to the end of the interval before the next one
+ * is. Its state then stays in the CPU's cache, and without -i only one recording's blocks are in memory. */
 static void play(struct replay *replay)
 {
-    while (replay->queued && !replay->stopped) {
-        struct replay_input *input = replay->queue[0];
-        if (input->head_unix_ns > replay->report_unix_ns)
+    struct input_queue *queue = &replay->queue;
+    while (queue->count && !replay->stopped) {
+        struct replay_input *input = queue->items[0].input;
+        if (input->head->type == RECORD_START)
+            replay_input_advance(input);
+        else if (input->head_unix_ns > replay->report_unix_ns && replay->report_unix_ns < replay->to_unix_ns)
             report_up_to(replay, input->head_unix_ns);
-        window_add(&input->window, input->head);
-        if (input->head->type == RECORD_TICK)
-            flush_and_check_stop(replay);
-        replay_input_advance(input);
-        if (replay->queued > 1 || !input->head)
-            restore_heap(replay);
+        else if (replay->needs_order && queue->count > 1)
+            play_input_in_order(replay, input);
+        else
+            play_input(replay, input, replay->report_unix_ns);
+        input_queue_update(queue);
+        if (!input->head)
+            start_following(replay, input);
     }
 }
 
 static bool say_window_is_empty(const struct replay *replay)
 {
-    const struct replay_input *first = &replay->inputs[0];
+    const struct replay_input *first = replay->inputs.items[0];
     const struct capture_info *source = reader_source(first->reader);
     say("kfdprof: nothing was recorded between --from and --to. The capture of %s began at %s; `kfdprof -r "
         "FILE` shows how long it is.",
@@ -200,9 +246,9 @@ static bool check_result(const struct replay *replay)
     const struct options *options = replay->run->options;
     bool reached_from = replay->stopped || (!options->from.kind && !options->to.kind);
     bool matched = replay->stopped || process_filter_accepts_all(&options->request.processes);
-    for (size_t i = 0; i < replay->count; i++) {
-        reached_from |= replay->inputs[i].window.reached_from;
-        matched |= replay->inputs[i].window.filter.has_matched;
+    for (size_t i = 0; i < replay->inputs.count; i++) {
+        reached_from |= replay->inputs.items[i]->window.reached_from;
+        matched |= replay->inputs.items[i]->window.filter.has_matched;
     }
     if (signals_seen().count) {
         say("kfdprof: interrupted before the end of the recording.");
@@ -213,23 +259,24 @@ static bool check_result(const struct replay *replay)
     if (!matched)
         say("No process in %s passes -p, --comm and --cgroup. `kfdprof --all -r FILE` shows the processes "
             "that it has.",
-            replay->count == 1 ? replay->inputs[0].name : "the recordings");
+            replay->inputs.count == 1 ? replay->inputs.items[0]->name : "the recordings");
     return true;
 }
 
 bool replay_play(struct replay *replay, struct tracker *tracker)
 {
     replay->tracker = tracker;
+    bool all_files = true;
+    for (size_t i = 0; i < replay->inputs.count; i++)
+        all_files &= replay->inputs.items[i]->is_file;
+    replay->needs_order = !all_files || replay->run->options->view == VIEW_TRACE;
     /* Catch signals, so that Ctrl-C leaves existing output files unchanged. Do not catch them when reading a
      * pipe, because that read could block forever. */
-    bool all_files = true;
-    for (size_t i = 0; i < replay->count; i++)
-        all_files &= replay->inputs[i].is_file;
     if (all_files && replay->run->options->view != VIEW_DIFF)
         signals_catch();
     start(replay);
     play(replay);
-    const bool ok = check_result(replay);
+    const bool ok = !replay->run->failed && check_result(replay);
     replay->run->failed |= !ok;
     return ok;
 }

@@ -7,6 +7,8 @@ static RARE void forward_filtered(struct window *window, const struct record *re
     enum visibility visibility = filter_visibility(&window->filter, record);
     if (visibility == VISIBILITY_SHOWN && !is_inside)
         visibility = VISIBILITY_RECORD_HIDDEN;
+    if (!is_inside && record->type == RECORD_LOSS && record->loss.kind == LOSS_BLOCKS)
+        window->hidden_loss = *record;
     struct record trimmed;
     if (visibility == VISIBILITY_SHOWN && record->type == RECORD_TALLY) {
         trimmed = *record;
@@ -65,6 +67,16 @@ static void end_window(struct window *window)
     tracker_add_boundary(window->tracker, &end);
 }
 
+/* What is lost at a recording's end has no known time, so it may have been after --from. */
+static void show_loss_at_end(struct window *window, const struct record *end)
+{
+    struct record loss = window->hidden_loss;
+    if (!loss.loss.count || loss.time_ns < end->time_ns)
+        return;
+    loss.time_ns = window->from_ns;
+    forward(window, &loss, true);
+}
+
 static RARE void add_tick(struct window *window, const struct record *record)
 {
     struct record tick = *record;
@@ -73,6 +85,8 @@ static RARE void add_tick(struct window *window, const struct record *record)
     window->has_ended = tick.type == RECORD_END || tick.time_ns >= window->to_ns;
     if (is_inside)
         window_enter(window);
+    else if (tick.type == RECORD_END)
+        show_loss_at_end(window, &tick);
     tick.ends_interval &= window->keeps_intervals;
     if (tick.type == RECORD_END)
         tick.time_ns = MAX(tick.time_ns, window->from_ns);
@@ -99,6 +113,14 @@ void window_add(struct window *window, const struct record *record)
     } else if (record->type == RECORD_CALL && record->time_ns < window->to_ns) {
         record_list_add(&window->spanning, record);
     }
+}
+
+bool window_hides_call(struct window *window, const struct record *record)
+{
+    if (record->type != RECORD_CALL || record_end_ns(record) >= window->to_ns)
+        return false;
+    return record_end_ns(record) < window->from_ns ||
+           (window->filter.is_set && filter_visibility(&window->filter, record) != VISIBILITY_SHOWN);
 }
 
 void window_clear(struct window *window)

@@ -22,10 +22,13 @@ struct window {
     uint64_t from_ns;
     uint64_t to_ns;
     bool needs_first_tick;
+    struct record hidden_loss;   /* the latest loss of blocks before --from, or zero */
     struct record_list spanning; /* calls that began before --to and returned after it */
 };
 
 void window_add(struct window *window, const struct record *record);
+/* Whether the record is a call that is before --from, or that fails the filters. */
+bool window_hides_call(struct window *window, const struct record *record);
 /* Tells the tracker that --from has been reached. Later calls do nothing. */
 void window_enter(struct window *window);
 void window_clear(struct window *window);

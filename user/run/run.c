@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/write.h"
+#include "base/mem.h"
 #include "run/say.h"
+#include "sys/terminal.h"
 
 static bool is_input(const struct sink *sink, const struct string_list *files)
 {
@@ -47,10 +49,23 @@ static void on_interval(void *self)
     }
 }
 
+/* Restores the terminal and the earlier output files. `say` would allocate. */
+static void on_out_of_memory(void *self)
+{
+    const struct run *run = self;
+    terminal_leave();
+    for (enum output_id id = 0; id < OUTPUT_COUNT; id++) {
+        struct error error;
+        if (run->sinks[id] && sink_close(run->sinks[id], false, &error))
+            fprintf(stderr, "kfdprof: %s\n", error.text);
+    }
+}
+
 int run_open(struct run *run, const struct options *options, const struct account *sudo_user)
 {
     *run = (struct run){
         .options = options, .sudo_user = sudo_user, .tracker.listener = {on_event, on_interval, run}};
+    mem_set_clean_up(on_out_of_memory, run);
     for (enum output_id id = 0; id < OUTPUT_COUNT; id++) {
         const char *path = options->outputs[id];
         struct error error;
@@ -117,6 +132,7 @@ int run_close(struct run *run)
         free(stage);
     }
     tracker_clear(&run->tracker);
+    mem_set_clean_up(NULL, NULL);
     bool keep = run->finished && !run->failed;
     for (enum output_id id = 0; id < OUTPUT_COUNT && run->finished; id++) {
         if (run->sinks[id]) {

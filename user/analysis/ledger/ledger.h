@@ -163,6 +163,8 @@ struct ledger;
 struct ledger *ledger_new(const struct process *process);
 /* Accepts null. */
 void ledger_free(struct ledger *ledger);
+/* Drops the list of freed allocations, which is needed only to locate later faults. */
+void ledger_drop_freed(struct ledger *ledger);
 /* Pass it every record of its process in stream order, and every LOSS. At FORGET, the ledger frees everything
  * except its totals and series. */
 struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *record);

@@ -163,19 +163,25 @@ struct ledger_bytes objects_destroy(struct ledger *ledger, const struct record *
     return class == OBJECT_MEMORY ? apply_late_free(ledger, record, id) : (struct ledger_bytes){0};
 }
 
+void ledger_drop_freed(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->freed_count; i++)
+        stack_release(ledger->freed[i].alloc.stack);
+    free(ledger->freed);
+    ledger->freed = NULL;
+    ledger->forgot_freed |= ledger->freed_count > 0;
+    ledger->freed_count = ledger->freed_next = 0;
+}
+
 void objects_clear(struct ledger *ledger)
 {
     HASH_DRAIN(ledger->objects, object) {
         stack_release(object->alloc.stack);
         free(object);
     }
-    for (size_t i = 0; i < ledger->freed_count; i++)
-        stack_release(ledger->freed[i].alloc.stack);
     free(ledger->spare);
     ledger->spare = NULL;
-    free(ledger->freed);
-    ledger->freed = NULL;
-    ledger->freed_count = ledger->freed_next = 0;
+    ledger_drop_freed(ledger);
     ledger->forgot_freed = ledger->had_unaddressed = false;
     ledger->pending_destroys = 0;
 }

@@ -53,7 +53,7 @@ void ranges_add(struct ledger *ledger, struct allocation alloc)
     range->alloc.bytes = range->alloc.size;
     stack_hold(range->alloc.stack);
     if (!tsearch(range, &ledger->range_tree, compare_ranges))
-        abort();
+        mem_exhausted();
     DL_APPEND(ledger->ranges, range);
     ledger->range_count++;
     count_range(ledger, range, true);

@@ -3,6 +3,7 @@
 #include "outcome.h"
 
 #include "abi/abi.h"
+#include "base/hash.h"
 #include "base/mem.h"
 
 /* A process's statistics since the last report. */
@@ -18,6 +19,7 @@ struct profile_entry {
     struct tracked_process *tracked; /* null for "other" */
     const struct tracked_source *source;
     struct process *process;
+    uint64_t first_unix_ns;      /* the time of its first event */
     struct process_stats *stats; /* null until the process does something */
     UT_hash_handle hh;
 };
@@ -30,6 +32,7 @@ struct profile {
     struct profile_entry *latest;
     uint64_t overflow_calls;
     uint64_t last_report_unix_ns;
+    size_t known_sources; /* how many the tracker had at the last report */
 };
 
 struct profile *profile_new(const struct tracker *tracker, uint32_t by, size_t max_processes)
@@ -83,7 +86,8 @@ static struct profile_entry *find_entry(const struct profile *profile, const voi
     return entry;
 }
 
-static struct profile_entry *add_entry(struct profile *profile, struct tracked_process *tracked)
+static struct profile_entry *add_entry(struct profile *profile, struct tracked_process *tracked,
+                                       const struct record *first)
 {
     const bool has_room = tracked->process->pid && HASH_COUNT(profile->entries) < profile->max_processes;
     struct profile_entry *entry = has_room ? NULL : find_entry(profile, tracked->source);
@@ -91,6 +95,8 @@ static struct profile_entry *add_entry(struct profile *profile, struct tracked_p
         return entry;
     entry = mem_alloc(1, sizeof(*entry));
     entry->source = tracked->source;
+    entry->first_unix_ns =
+        capture_unix_ns(entry->source->info, MAX(first ? record_end_ns(first) : 0, entry->source->now_ns));
     entry->key = has_room ? (const void *)tracked : tracked->source;
     entry->tracked = has_room ? tracked_process_hold(tracked) : NULL;
     entry->process = has_room ? process_hold(tracked->process) : process_new(tracked->source->info);
@@ -98,18 +104,21 @@ static struct profile_entry *add_entry(struct profile *profile, struct tracked_p
     return entry;
 }
 
-static RARE void select_entry(struct profile *profile, struct tracked_process *tracked)
+static RARE void select_entry(struct profile *profile, struct tracked_process *tracked,
+                              const struct record *record)
 {
     struct profile_entry *entry = find_entry(profile, tracked);
-    profile->latest = entry = entry ? entry : add_entry(profile, tracked);
+    profile->latest = entry = entry ? entry : add_entry(profile, tracked, record);
     if (!entry->stats)
         entry->stats = mem_alloc(1, sizeof(*entry->stats));
 }
 
-static struct profile_entry *get_entry(struct profile *profile, struct tracked_process *tracked)
+/* `record` may be null. */
+static struct profile_entry *get_entry(struct profile *profile, struct tracked_process *tracked,
+                                       const struct record *record)
 {
     if (!profile->latest || profile->latest->key != tracked || !profile->latest->stats)
-        select_entry(profile, tracked);
+        select_entry(profile, tracked, record);
     return profile->latest;
 }
 
@@ -190,7 +199,7 @@ static void add_in_progress_at_end(struct summary *summary, const struct event *
 static inline struct profile_entry *add_to_summaries(struct profile *profile, const struct event *event,
                                                      void (*add)(struct summary *, const struct event *))
 {
-    struct profile_entry *entry = get_entry(profile, event->tracked);
+    struct profile_entry *entry = get_entry(profile, event->tracked, event->record);
     add(&entry->stats->total, event);
     if (profile->by & BY_GPU)
         add(gpu_summary(entry, gpu_of(event)), event);
@@ -242,23 +251,20 @@ void profile_add(struct profile *profile, const struct event *event)
 }
 
 /* Adds the calls that are in progress now, and marks the processes that are evicted now. */
-static void add_current_state(struct profile *profile)
+static void add_current_state(struct profile *profile, const struct tracked_source *source)
 {
-    const struct tracker *tracker = profile->tracker;
-    for (size_t i = 0; i < tracker->source_count; i++) {
-        const struct record_list *calls = &tracker->sources[i]->in_progress;
-        for (size_t j = 0; j < calls->count; j++) {
-            const struct event event = {.type = EVENT_IN_PROGRESS,
-                                        .record = calls->items[j],
-                                        .tracked = tracker_find(tracker, calls->items[j]->process)};
-            if (event.tracked)
-                add_to_summaries(profile, &event, add_in_progress_at_end);
-        }
+    const struct record_list *calls = &source->in_progress;
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct event event = {.type = EVENT_IN_PROGRESS,
+                                    .record = calls->items[i],
+                                    .tracked = tracker_find(profile->tracker, calls->items[i]->process)};
+        if (event.tracked)
+            add_to_summaries(profile, &event, add_in_progress_at_end);
     }
-    for (struct tracked_process *tracked = tracker->processes; tracked; tracked = tracked->hh.next) {
+    for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next) {
         if (!tracked->eviction.depth || !tracked->is_selected)
             continue;
-        const struct profile_entry *entry = get_entry(profile, tracked);
+        const struct profile_entry *entry = get_entry(profile, tracked, NULL);
         (profile->by & BY_GPU ? gpu_summary(entry, 0) : &entry->stats->total)->still_evicted = true;
     }
 }
@@ -266,7 +272,8 @@ static void add_current_state(struct profile *profile)
 /* Returns the report's start time, on the source's own clock. */
 static uint64_t report_start_ns(const struct profile *profile, const struct tracked_source *source)
 {
-    return MIN(capture_boot_ns(source->info, profile->last_report_unix_ns, source->start_ns), source->now_ns);
+    const uint64_t unix_ns = source->index < profile->known_sources ? profile->last_report_unix_ns : 0;
+    return MIN(capture_boot_ns(source->info, unix_ns, source->start_ns), source->now_ns);
 }
 
 static void set_identity(struct summary *summary, const struct profile_entry *entry, uint64_t start_ns)
@@ -290,7 +297,7 @@ static void report_entry(const struct profile *profile, const struct profile_ent
                              &(struct evidence){&stats->total, entry->tracked->ledger, &stats->repeats,
                                                 to_ns - MIN(from_ns, to_ns)});
     }
-    if (report->source_count > 1)
+    if (report->is_merged)
         peers_add(&report->peers, &stats->total);
     if (!(profile->by & BY_GPU))
         report_add(report, &stats->total);
@@ -300,31 +307,85 @@ static void report_entry(const struct profile *profile, const struct profile_ent
     }
 }
 
-struct report *profile_report(struct profile *profile, const struct losses *lost)
+static int order_sources(const struct tracked_source *a, const struct tracked_source *b)
 {
-    const struct tracker *tracker = profile->tracker;
-    struct report *report = report_new(profile->by);
-    report->start_unix_ns = report->end_unix_ns = tracker_now_unix_ns(tracker);
-    for (size_t i = 0; i < tracker->source_count; i++) {
-        const struct tracked_source *source = tracker->sources[i];
-        *MEM_PUSH(report->sources, report->source_count) = source->info;
-        report->start_unix_ns =
-            MIN(report->start_unix_ns, capture_unix_ns(source->info, report_start_ns(profile, source)));
-    }
-    add_current_state(profile);
+    const int order = ORDER(tracked_source_start_unix_ns(a), tracked_source_start_unix_ns(b));
+    return order ? order : ORDER(a->index, b->index);
+}
+
+static int compare_sources(const void *left, const void *right)
+{
+    return order_sources(*(const struct tracked_source *const *)left,
+                         *(const struct tracked_source *const *)right);
+}
+
+static int order_entries(const struct profile_entry *a, const struct profile_entry *b)
+{
+    const int order = ORDER(a->first_unix_ns, b->first_unix_ns);
+    return order ? order : order_sources(a->source, b->source);
+}
+
+/* A group takes its examples from its first process. Sorting makes that independent of the order in which the
+ * sources were read. */
+static void report_entries(struct profile *profile, struct report *report)
+{
+    if (report->is_merged)
+        HASH_SORT(profile->entries, order_entries);
     for (struct profile_entry *entry = profile->entries, *next; entry; entry = next) {
         next = entry->hh.next;
         if (entry->stats)
             report_entry(profile, entry, report);
         drop_stats(entry);
-        if (entry->tracked && entry->tracked->is_forgotten)
+        if (entry->source->has_ended || (entry->tracked && entry->tracked->is_forgotten))
             drop_entry(profile, entry);
     }
+}
+
+/* Frees `sources`. */
+static struct report *report_sources(struct profile *profile, const struct tracked_source **sources,
+                                     size_t count, uint64_t end_unix_ns, const struct losses *lost)
+{
+    struct report *report = report_new(profile->by);
+    report->is_merged = profile->tracker->is_merged;
+    report->end_unix_ns = end_unix_ns;
+    report->start_unix_ns =
+        profile->known_sources ? MIN(profile->last_report_unix_ns, end_unix_ns) : end_unix_ns;
+    mem_sort(sources, count, sizeof(*sources), compare_sources);
+    for (size_t i = 0; i < count; i++) {
+        const struct tracked_source *source = sources[i];
+        *MEM_PUSH(report->sources, report->source_count) = source->info;
+        report->start_unix_ns =
+            MIN(report->start_unix_ns, capture_unix_ns(source->info, report_start_ns(profile, source)));
+        add_current_state(profile, source);
+    }
+    free(sources);
+    report_entries(profile, report);
     report->lost = *lost;
     report->overflow_calls = profile->overflow_calls;
     report->max_processes = profile->max_processes;
     profile->overflow_calls = 0;
-    profile->last_report_unix_ns = report->end_unix_ns;
+    profile->last_report_unix_ns = end_unix_ns;
+    profile->known_sources = profile->tracker->source_count;
     report_finish(report);
     return report;
+}
+
+struct report *profile_report(struct profile *profile, const struct losses *lost)
+{
+    const struct tracked_source **sources = NULL;
+    size_t count = 0;
+    for (const struct tracked_source *source = profile->tracker->current; source; source = source->next)
+        *MEM_PUSH(sources, count) = source;
+    return report_sources(profile, sources, count, tracker_now_unix_ns(profile->tracker), lost);
+}
+
+struct report *profile_report_whole_run(struct profile *profile)
+{
+    const struct tracker *tracker = profile->tracker;
+    const struct tracked_source **sources =
+        mem_copy(tracker->sources, tracker->source_count * sizeof(*sources));
+    uint64_t end_unix_ns = 0;
+    for (size_t i = 0; i < tracker->source_count; i++)
+        end_unix_ns = MAX(end_unix_ns, capture_unix_ns(sources[i]->info, sources[i]->now_ns));
+    return report_sources(profile, sources, tracker->source_count, end_unix_ns, &tracker->lost);
 }

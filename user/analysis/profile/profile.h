@@ -13,3 +13,5 @@ void profile_add(struct profile *profile, const struct event *event);
 /* Returns a report of everything since the last report, and resets the totals. `lost` is the tracker's total
  * for that time. The caller frees the report. */
 struct report *profile_report(struct profile *profile, const struct losses *lost);
+/* For a profile that has made no report. It also covers the sources that ended in earlier intervals. */
+struct report *profile_report_whole_run(struct profile *profile);

@@ -2,8 +2,6 @@
  * findings. */
 #pragma once
 
-#include <uthash.h>
-
 #include "analysis/findings/findings.h"
 #include "analysis/findings/peers.h"
 #include "analysis/profile/grouping.h"
@@ -13,8 +11,10 @@ struct report {
     uint32_t by;
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;
+    /* The sources that ran in this time, earliest first. */
     const struct capture_info **sources;
     size_t source_count;
+    bool is_merged; /* the run has several sources, even if this time does not */
     /* Sorted by the time spent in calls other than waits, largest first. Each holds a reference to its
      * process. */
     struct summary **groups;
@@ -49,5 +49,5 @@ static inline bool report_shares(const struct report *report, uint32_t grouping)
 /* Returns whether all the processes of a group are on the same host. */
 static inline bool report_has_host(const struct report *report)
 {
-    return report->source_count == 1 || report_shares(report, BY_HOST | BY_GPU);
+    return !report->is_merged || report_shares(report, BY_HOST | BY_GPU);
 }

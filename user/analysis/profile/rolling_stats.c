@@ -1,5 +1,6 @@
 #include "analysis/profile/rolling_stats.h"
 
+#include "base/hash.h"
 #include "base/mem.h"
 
 static size_t rows_of(const struct summary *summary)

@@ -2,10 +2,14 @@
  * were doing at its latest tick. */
 #pragma once
 
+#include "base/hash.h"
 #include "record/record_copy.h"
 
 struct tracked_source {
     const struct capture_info *info;
+    size_t index; /* in the tracker's `sources` */
+    /* Its processes, in the order of their first records, until they are forgotten. */
+    struct tracked_process *processes;
     /* The times of its START and of its latest tick, on the source's own clock. */
     uint64_t start_ns;
     uint64_t now_ns;
@@ -21,7 +25,16 @@ struct tracked_source {
     bool has_ended;
     /* The PENDING and THREAD records since the latest tick. The next tick makes them current. */
     struct record_list next_set;
+    /* The links of the tracker's `current` list. */
+    struct tracked_source *prev;
+    struct tracked_source *next;
+    UT_hash_handle hh;
 };
+
+static inline uint64_t tracked_source_start_unix_ns(const struct tracked_source *source)
+{
+    return capture_unix_ns(source->info, source->start_ns);
+}
 
 void tracked_source_free(struct tracked_source *source);
 /* Replaces `in_progress` and `threads` with `next_set`, at a TICK or the END. */

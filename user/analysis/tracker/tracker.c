@@ -1,6 +1,7 @@
 #include "analysis/tracker/tracker.h"
 
 #include <assert.h>
+#include <utlist.h>
 
 #include "base/hash.h"
 #include "base/mem.h"
@@ -24,21 +25,39 @@ void tracker_clear(struct tracker *tracker)
 {
     HASH_DRAIN(tracker->processes, tracked)
         tracked_process_release(tracked);
-    for (size_t i = 0; i < tracker->source_count; i++)
-        tracked_source_free(tracker->sources[i]);
+    HASH_DRAIN(tracker->sources_by_info, source)
+        tracked_source_free(source);
     free(tracker->sources);
     *tracker = (struct tracker){0};
 }
 
+static struct tracked_source *find_or_add_source(struct tracker *tracker, const struct capture_info *info)
+{
+    struct tracked_source *source;
+    HASH_FIND_PTR(tracker->sources_by_info, &info, source);
+    if (source)
+        return source;
+    source = mem_alloc(1, sizeof(*source));
+    *source = (struct tracked_source){
+        .info = info, .index = tracker->source_count, .start_ns = info->start_ns, .now_ns = info->start_ns};
+    HASH_ADD_PTR(tracker->sources_by_info, info, source);
+    tracker->is_merged |= tracker->source_count > 0;
+    return *MEM_PUSH(tracker->sources, tracker->source_count) = source;
+}
+
+static void begin_next_source(struct tracker *tracker)
+{
+    struct tracked_source *source = tracker->sources[tracker->begun_count++];
+    DL_APPEND(tracker->current, source);
+}
+
+/* A merge sends all STARTs first, so a source has begun only when it has another record. */
 static struct tracked_source *get_source(struct tracker *tracker, const struct capture_info *info)
 {
-    for (size_t i = tracker->source_count; i--;) {
-        if (tracker->sources[i]->info == info)
-            return tracker->sources[i];
-    }
-    struct tracked_source *source = mem_alloc(1, sizeof(*source));
-    *source = (struct tracked_source){.info = info, .start_ns = info->start_ns, .now_ns = info->start_ns};
-    return *MEM_PUSH(tracker->sources, tracker->source_count) = source;
+    struct tracked_source *source = find_or_add_source(tracker, info);
+    while (tracker->begun_count <= source->index)
+        begin_next_source(tracker);
+    return source;
 }
 
 struct tracked_process *tracker_find(const struct tracker *tracker, const struct process *process)
@@ -61,6 +80,7 @@ static RARE struct tracked_process *add_process(struct tracker *tracker, struct 
     else
         tracked->source->has_newer_ledger = true;
     HASH_ADD_PTR(tracker->processes, process, tracked);
+    DL_APPEND(tracked->source->processes, tracked);
     return tracked;
 }
 
@@ -155,6 +175,7 @@ static RARE void forget(struct tracker *tracker, struct tracked_process *tracked
     tracked->is_forgotten = true;
     tracker->latest = NULL;
     HASH_DEL(tracker->processes, tracked);
+    DL_DELETE(tracked->source->processes, tracked);
     tracked_process_release(tracked);
 }
 
@@ -174,9 +195,7 @@ static RARE void add_loss(struct tracker *tracker, const struct record *record, 
     if (!source->has_newer_ledger && kind != LOSS_EVENTS)
         return;
     source->has_newer_ledger = false;
-    for (struct tracked_process *tracked = tracker->processes; tracked; tracked = tracked->hh.next) {
-        if (tracked->source != source)
-            continue;
+    for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next) {
         ledger_apply(tracked->ledger, record);
         /* The lost record may have been a restore, so do not leave the process stopped forever. */
         if (kind == LOSS_EVENTS)
@@ -188,11 +207,11 @@ static void advance(const struct tracker *tracker, struct tracked_source *source
                     bool is_shown)
 {
     source->now_ns = MAX(source->now_ns, tick->time_ns);
-    for (struct tracked_process *tracked = tracker->processes; tracked; tracked = tracked->hh.next) {
-        if (tracked->source == source && !source->has_ended) {
-            add_stopped_time(tracker, tracked, tick, is_shown);
-            tracked->exited_earlier |= !is_shown && ledger_totals(tracked->ledger)->exited;
-        }
+    if (source->has_ended)
+        return;
+    for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next) {
+        add_stopped_time(tracker, tracked, tick, is_shown);
+        tracked->exited_earlier |= !is_shown && ledger_totals(tracked->ledger)->exited;
     }
 }
 
@@ -210,8 +229,11 @@ static void show_tick(const struct tracker *tracker, struct tracked_source *sour
                                           .at_end = source->has_ended});
         }
     }
-    if (source->has_ended)
-        emit(tracker, &(struct event){.type = EVENT_END, .record = tick});
+    if (!source->has_ended)
+        return;
+    emit(tracker, &(struct event){.type = EVENT_END, .record = tick});
+    for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next)
+        ledger_drop_freed(tracked->ledger);
 }
 
 static void end_interval(struct tracker *tracker)
@@ -219,17 +241,22 @@ static void end_interval(struct tracker *tracker)
     if (tracker->listener.on_interval)
         tracker->listener.on_interval(tracker->listener.self);
     tracker->lost_in_interval = (struct losses){0};
-    for (struct tracked_process *tracked = tracker->processes; tracked; tracked = tracked->hh.next)
-        tracked->exited_earlier = ledger_totals(tracked->ledger)->exited;
+    for (struct tracked_source *source = tracker->current, *next; source; source = next) {
+        next = source->next;
+        for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next)
+            tracked->exited_earlier = ledger_totals(tracked->ledger)->exited;
+        if (source->has_ended)
+            DL_DELETE(tracker->current, source);
+    }
 }
 
 /* Hides the processes and calls of a recording that ends before --from. */
-static void hide_source(const struct tracker *tracker, struct tracked_source *source)
+static void hide_source(struct tracked_source *source)
 {
     record_list_clear(&source->in_progress);
     record_list_clear(&source->threads);
-    for (struct tracked_process *tracked = tracker->processes; tracked; tracked = tracked->hh.next)
-        tracked->is_selected &= tracked->source != source;
+    for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next)
+        tracked->is_selected = false;
 }
 
 static RARE void add_tick(struct tracker *tracker, const struct record *tick, bool is_shown)
@@ -238,7 +265,7 @@ static RARE void add_tick(struct tracker *tracker, const struct record *tick, bo
     tracked_source_take_set(source, tick);
     advance(tracker, source, tick, is_shown);
     if (tick->type == RECORD_END && !is_shown)
-        hide_source(tracker, source);
+        hide_source(source);
     if (tick->type == RECORD_END || is_shown)
         show_tick(tracker, source, tick);
     if (tick->type == RECORD_TICK && tick->ends_interval)
@@ -258,8 +285,10 @@ void tracker_add_boundary(struct tracker *tracker, const struct record *tick)
 
 void tracker_end_interval(struct tracker *tracker, uint64_t unix_ns)
 {
-    for (size_t i = 0; i < tracker->source_count; i++) {
-        struct tracked_source *source = tracker->sources[i];
+    while (tracker->begun_count < tracker->source_count &&
+           tracked_source_start_unix_ns(tracker->sources[tracker->begun_count]) < unix_ns)
+        begin_next_source(tracker);
+    for (struct tracked_source *source = tracker->current; source; source = source->next) {
         const struct record tick = {.type = RECORD_TICK,
                                     .source = source->info,
                                     .time_ns = capture_boot_ns(source->info, unix_ns, source->now_ns)};
@@ -275,16 +304,17 @@ void tracker_end_interval(struct tracker *tracker, uint64_t unix_ns)
 uint64_t tracker_now_unix_ns(const struct tracker *tracker)
 {
     uint64_t latest = 0;
-    for (size_t i = 0; i < tracker->source_count; i++)
-        latest = MAX(latest, capture_unix_ns(tracker->sources[i]->info, tracker->sources[i]->now_ns));
-    /* A recording that begins after the interval's end must not extend the interval. */
+    for (const struct tracked_source *source = tracker->current; source; source = source->next)
+        latest = MAX(latest, capture_unix_ns(source->info, source->now_ns));
     return tracker->interval_end_unix_ns ? tracker->interval_end_unix_ns : latest;
 }
 
 static RARE void add_start(struct tracker *tracker, const struct record *start)
 {
-    struct tracked_source *source = get_source(tracker, start->source);
+    struct tracked_source *source = find_or_add_source(tracker, start->source);
     source->start_ns = source->now_ns = start->time_ns;
+    if (!tracker->begun_count)
+        begin_next_source(tracker);
     emit(tracker, &(struct event){.type = EVENT_START, .record = start});
 }
 

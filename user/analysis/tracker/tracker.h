@@ -2,8 +2,6 @@
  * each process's ledger and evictions, each source's calls in progress, and the loss totals. */
 #pragma once
 
-#include <uthash.h>
-
 #include "analysis/tracker/events.h"
 #include "analysis/tracker/tracked_source.h"
 
@@ -29,6 +27,9 @@ struct tracked_process {
     bool has_process_event;
     uint32_t emitted_revision;
     uint32_t references;
+    /* The links of the source's `processes`. */
+    struct tracked_process *prev;
+    struct tracked_process *next;
     UT_hash_handle hh;
 };
 
@@ -42,8 +43,13 @@ struct tracker_listener {
 /* Zero it, and set `listener`. Views only read it. */
 struct tracker {
     struct tracker_listener listener;
-    struct tracked_source **sources;
+    /* There are several sources. Set it before the first START if that is known. */
+    bool is_merged;
+    struct tracked_source **sources; /* in the order of their STARTs */
     size_t source_count;
+    /* The sources that the current interval covers: they have begun, and did not end in an earlier interval.
+     * Work that is done at each interval uses this list, so that it does not grow with the other sources. */
+    struct tracked_source *current;
     struct tracked_process *processes; /* in the order of their first records, until they are forgotten */
     struct losses lost;
     struct losses lost_in_interval;
@@ -51,6 +57,8 @@ struct tracker {
     /* The argument of tracker_end_interval while that calls the listener. Otherwise 0. */
     uint64_t interval_end_unix_ns;
     struct tracked_process *latest;
+    struct tracked_source *sources_by_info;
+    size_t begun_count; /* the first so many of `sources` have been added to `current` */
 };
 
 void tracker_clear(struct tracker *tracker);

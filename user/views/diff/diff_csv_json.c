@@ -31,12 +31,18 @@ static void add_new_errnos(struct buf *out, const struct diff *diff, const char 
     csv_empty(out);
 }
 
+static void add_losses(struct buf *out, const struct diff *diff, enum loss_kind kind)
+{
+    for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++)
+        csv_uint(out, diff->reports[side]->lost.counts[kind]);
+}
+
 void diff_csv(struct buf *out, const struct diff *diff)
 {
     buf_str(out, "comm,ioctl,");
     for (enum diff_measure measure = 0; measure < DIFF_MEASURES; measure++)
         buf_printf(out, "a_%s,b_%s,change_%s,", keys[measure], keys[measure], keys[measure]);
-    buf_str(out, "new_errnos,above_threshold\n");
+    buf_str(out, "new_errnos,above_threshold,a_lost_calls,b_lost_calls,a_lost_blocks,b_lost_blocks\n");
     for (size_t i = 0; i < diff->row_count; i++) {
         const struct diff_row *row = &diff->rows[i];
         csv_text(out, row->comm);
@@ -50,6 +56,8 @@ void diff_csv(struct buf *out, const struct diff *diff)
         }
         add_new_errnos(out, diff, row->comm, row->nr);
         csv_uint_if(out, diff->has_threshold, row->above);
+        add_losses(out, diff, LOSS_CALLS);
+        add_losses(out, diff, LOSS_BLOCKS);
         csv_end(out);
     }
 }

@@ -1,8 +1,11 @@
 #include "views/folded/folded_text.h"
 
+#include <inttypes.h>
+
 #include "abi/abi.h"
 #include "base/mem.h"
 #include "base/text.h"
+#include "format/losses.h"
 
 struct folded_line {
     struct buf frames;
@@ -74,4 +77,13 @@ void folded_text(struct buf *out, const struct folded *folded)
         buf_free(&lines[i].frames);
     }
     free(lines);
+}
+
+void folded_losses(struct buf *out, const struct losses *lost)
+{
+    static const enum loss_kind kinds[] = {LOSS_CALLS, LOSS_BLOCKS};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (lost->counts[kinds[i]])
+            buf_printf(out, "[lost];%s=%" PRIu64 " 0\n", losses_key(kinds[i]), lost->counts[kinds[i]]);
+    }
 }

@@ -27,6 +27,7 @@ static void finish(struct stage *stage)
 {
     struct folded_writer *writer = (struct folded_writer *)stage;
     folded_text(&writer->sink->buf, &writer->folded);
+    folded_losses(&writer->sink->buf, &stage->run->tracker.lost);
 }
 
 static void destroy(struct stage *stage)

@@ -41,27 +41,6 @@ void html_group_name(struct buf *out, const struct report *report, size_t group)
     html_escape(out, start);
 }
 
-void html_groups_of(struct buf *out, const struct report *report, const struct process *process,
-                    char separator)
-{
-    const size_t start = out->size;
-    if (!process)
-        return;
-    struct buf own = {0};
-    struct buf key = {0};
-    grouping_key(&own, report->by, process, 0);
-    for (size_t i = 0; i < report->group_count; i++) {
-        grouping_key(&key, report->by, report->groups[i]->process, 0);
-        if (key.size != own.size || memcmp(key.data, own.data, key.size) != 0)
-            continue;
-        if (out->size > start)
-            buf_char(out, separator);
-        buf_uint(out, i);
-    }
-    buf_free(&own);
-    buf_free(&key);
-}
-
 void html_table(struct buf *out, const char *id, const char *heading, const char *titles)
 {
     buf_printf(out,

@@ -11,9 +11,6 @@ void html_string(struct buf *out, const char *text);
 /* Writes trusted text: kfdprof's own, or the result of text_safe. */
 void html_text(struct buf *out, const char *text);
 void html_group_name(struct buf *out, const struct report *report, size_t group);
-/* Writes the indexes of the groups that have this process's calls, separated by `separator`. */
-void html_groups_of(struct buf *out, const struct report *report, const struct process *process,
-                    char separator);
 
 /* Opens a section with a table. `titles` are separated by `|`, and a numeric column's title starts with
  * `#`. */

@@ -17,7 +17,7 @@ static void on_event(struct stage *stage, const struct event *event)
 static void finish(struct stage *stage)
 {
     struct html_writer *writer = (struct html_writer *)stage;
-    struct report *report = profile_report(stage->profile, &stage->run->tracker.lost);
+    struct report *report = profile_report_whole_run(stage->profile);
     page_html(&stage->run->sinks[OUTPUT_HTML]->buf, report, &writer->heatmap);
     report_free(report);
 }

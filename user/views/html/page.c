@@ -88,16 +88,17 @@ static void add_header(struct buf *out, const struct report *report)
                  "<a href=\"#slowest\">Slowest calls</a><a href=\"#findings\">Findings</a></nav>\n");
 }
 
-static void add_finding(struct buf *out, const struct report *report, const struct finding *finding)
+static void add_finding(struct buf *out, const struct report *report, const struct group_lookup *groups,
+                        const struct finding *finding)
 {
     buf_str(out, "<article data-groups=\"");
-    html_groups_of(out, report, finding->process, ' ');
+    group_lookup_write(out, groups, finding->process, ' ');
     buf_str(out, "\"><h3>");
     size_t start = out->size;
     buf_str(out, finding->title);
     if (finding->process) {
         buf_str(out, ": ");
-        names_process(out, finding->process, report->source_count > 1);
+        names_process(out, finding->process, report->is_merged);
     }
     html_escape(out, start);
     buf_str(out, "</h3><p>");
@@ -125,12 +126,14 @@ void page_html(struct buf *out, const struct report *report, const struct heatma
     buf_printf(out, "</title>\n<style>\n%s</style></head><body>\n", kfdprof_page_css);
     add_header(out, report);
     page_summary(out, report);
-    page_heatmap(out, report, heatmap);
+    struct group_lookup groups = group_lookup_new(report);
+    page_heatmap(out, report, &groups, heatmap);
     page_histograms(out, report);
     page_details(out, report);
     buf_str(out, "<section id=\"findings\"><h2>Findings</h2>\n");
     for (size_t i = 0; i < report->findings.count; i++)
-        add_finding(out, report, &report->findings.items[i]);
+        add_finding(out, report, &groups, &report->findings.items[i]);
+    group_lookup_clear(&groups);
     buf_printf(
         out,
         "<p class=\"none\">Nothing deserves attention.</p></section>\n<script>\n%s</script></body></html>\n",

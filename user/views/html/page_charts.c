@@ -9,7 +9,7 @@ enum {
     MAX_CHARTED_GROUPS = 256,
 };
 
-static void add_layer(struct buf *out, const struct report *report, const struct heatmap *heatmap,
+static void add_layer(struct buf *out, const struct group_lookup *groups, const struct heatmap *heatmap,
                       const struct heat_layer *layer)
 {
     const uint32_t nr = (uint32_t)layer->key.nr;
@@ -17,7 +17,7 @@ static void add_layer(struct buf *out, const struct report *report, const struct
     json_text(out, "ioctl", abi_short_name(nr));
     json_bool(out, "wait", abi_plan(nr)->flags & PLAN_WAIT);
     json_array(out, "groups");
-    html_groups_of(out, report, layer->key.process, ',');
+    group_lookup_write(out, groups, layer->key.process, ',');
     json_array_end(out);
     json_array(out, "rows");
     for (uint32_t octave = 0; octave < BUCKET_OCTAVES; octave++) {
@@ -41,7 +41,8 @@ static void add_layer(struct buf *out, const struct report *report, const struct
     json_object_end(out);
 }
 
-void page_heatmap(struct buf *out, const struct report *report, const struct heatmap *heatmap)
+void page_heatmap(struct buf *out, const struct report *report, const struct group_lookup *groups,
+                  const struct heatmap *heatmap)
 {
     buf_str(
         out,
@@ -63,7 +64,7 @@ void page_heatmap(struct buf *out, const struct report *report, const struct hea
     json_uint(out, "columns", heatmap->columns);
     json_array(out, "layers");
     for (const struct heat_layer *layer = heatmap->layers; layer; layer = layer->hh.next)
-        add_layer(out, report, heatmap, layer);
+        add_layer(out, groups, heatmap, layer);
     buf_str(out, "]}\n</script></section>\n");
 }
 

@@ -67,11 +67,13 @@ struct resources_report resources_report(struct resources *resources)
     const struct tracker *tracker = resources->tracker;
     struct resources_report *report = &resources->next;
     report->end_unix_ns = tracker_now_unix_ns(tracker);
-    report->source_count = tracker->source_count;
+    report->is_merged = tracker->is_merged;
     report->lost = tracker->lost_in_interval;
     trim(report, resources->max_ended);
-    for (const struct tracked_process *tracked = tracker->processes; tracked; tracked = tracked->hh.next)
-        add_snapshot(resources, tracked);
+    for (const struct tracked_source *source = tracker->current; source; source = source->next) {
+        for (const struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next)
+            add_snapshot(resources, tracked);
+    }
     mem_sort(report->snapshots, report->count, sizeof(*report->snapshots), by_size);
     const struct resources_report result = *report;
     *report = (struct resources_report){0};

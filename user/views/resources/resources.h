@@ -6,7 +6,7 @@
 
 struct resources_report {
     uint64_t end_unix_ns;
-    size_t source_count;
+    bool is_merged;
     /* Sorted by memory, largest first. */
     struct resource_snapshot **snapshots;
     size_t count;

@@ -193,7 +193,7 @@ static void heading(struct buf *out, const struct resource_snapshot *snapshot,
 {
     const struct ledger_totals *totals = &snapshot->totals;
     style_set(out, style, ATTR_BOLD);
-    names_process(out, snapshot->process, report->source_count > 1);
+    names_process(out, snapshot->process, report->is_merged);
     style_set(out, style, ATTR_NORMAL);
     buf_printf(out, ": %s%s%s%s", AS_SIZE(totals->held.total_bytes.live),
                totals->exited ? " at exit, " : " live, ", AS_SIZE(totals->held.total_bytes.peak),

@@ -25,6 +25,7 @@ static struct row group_row(const struct report *report, const struct summary *g
          .is_null = !report_shares(report, BY_COMM) && process->pid},
         {"lost_calls", NULL, CELL_COUNT, .number = report->lost.counts[LOSS_CALLS]},
         {"lost_details", NULL, CELL_COUNT, .number = report->lost.counts[LOSS_DETAILS]},
+        {"lost_blocks", NULL, CELL_COUNT, .number = report->lost.counts[LOSS_BLOCKS]},
         {"gpu_id", NULL, CELL_COUNT, .number = group->gpu_id, .is_null = !group->gpu_id},
         {"ns_pid", NULL, CELL_COUNT, .number = process->ns_pid, .is_null = !is_process || !process->ns_pid},
         {"lost_untraced_ms", NULL, CELL_COUNT, .number = report->lost.counts[LOSS_UNTRACED_MS]},

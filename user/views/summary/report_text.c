@@ -116,7 +116,7 @@ static void add_finding(struct buf *out, const struct report *report, const stru
     style_text(out, style, ATTR_BOLD, finding->title);
     if (finding->process) {
         buf_str(out, ": ");
-        names_process(out, finding->process, report->source_count > 1);
+        names_process(out, finding->process, report->is_merged);
     }
     buf_char(out, '\n');
     text_wrap(out, finding->evidence, 4, STYLE_WIDTH);

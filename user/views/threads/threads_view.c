@@ -21,7 +21,7 @@ static void finish(struct stage *stage)
                     stage->run->options->recordings.count
                         ? "No thread was in a KFD call at that moment. --to TIME shows another moment.\n"
                         : "None of the selected running processes uses /dev/kfd.\n");
-        threads_text(&text->buf, rows, count, &style, stage->run->options->recordings.count > 1);
+        threads_text(&text->buf, rows, count, &style, stage->run->tracker.is_merged);
         losses_text(&text->buf, &stage->run->tracker.lost);
         run_flush_report(stage->run);
     }

@@ -33,8 +33,11 @@ static void on_event(struct stage *stage, const struct event *event)
     if (!event_is_line(event) || is_hidden(view, event))
         return;
     view->has_calls |= event->record->type == RECORD_CALL;
-    if (event->type == EVENT_START && !view->format.zero_unix_ns)
-        view->format.zero_unix_ns = event->record->source->start_unix_ns;
+    if (event->type == EVENT_START) {
+        view->format.with_host = stage->run->tracker.is_merged;
+        if (!view->format.zero_unix_ns)
+            view->format.zero_unix_ns = event->record->source->start_unix_ns;
+    }
     /* A user who filters the calls does not want lines for execs and exits in the text. */
     if (view->text && (event->type != EVENT_EXEC_OR_EXIT || !view->is_filtered)) {
         trace_text(&view->text->buf, event, &view->format);
@@ -88,8 +91,7 @@ int view_trace(struct run *run)
         .csv = run->sinks[OUTPUT_CSV],
         .format = {.style = run_style(run),
                    .fields = options->raw ? FIELDS_RAW : FIELDS_DECODED,
-                   .wall_clock = options->wall_clock,
-                   .with_host = options->recordings.count > 1},
+                   .wall_clock = options->wall_clock},
         /* No ioctl has the number 0, so it is excluded when -e lists the ioctls to show. */
         .shows_opens_and_mmaps = !ioctl_set_has(&filter->excluded, 0),
         .is_filtered = call_filter_is_set(filter),

@@ -1,4 +1,4 @@
-#include "recording/dictionary.h"
+#include "recording/read/dictionary.h"
 
 #include "base/hash.h"
 #include "base/mem.h"
@@ -38,8 +38,8 @@ struct dictionary {
     struct shared_stack *shared;
     size_t stack_bytes;
     size_t held_stack_bytes;
+    struct stack **stacks;
     size_t stack_count;
-    struct stack *stacks[FORMAT_MAX_STACKS];
 };
 
 struct dictionary *dictionary_new(void)
@@ -83,7 +83,9 @@ void dictionary_next_block(struct dictionary *dictionary)
     if (dictionary->stack_bytes > STACK_CACHE_BYTES + 2 * dictionary->held_stack_bytes)
         release_stacks(dictionary, false);
     free(dictionary->refs);
+    free(dictionary->stacks);
     dictionary->refs = NULL;
+    dictionary->stacks = NULL;
     dictionary->ref_count = dictionary->stack_count = 0;
 }
 
@@ -132,7 +134,7 @@ void dictionary_add_stack(struct dictionary *dictionary, struct cursor *in)
         HASH_ADD(hh, dictionary->shared, description, size, shared);
         dictionary->stack_bytes += shared->bytes;
     }
-    dictionary->stacks[dictionary->stack_count++] = shared->stack;
+    *MEM_PUSH(dictionary->stacks, dictionary->stack_count) = shared->stack;
 }
 
 struct process_ref *dictionary_process(const struct dictionary *dictionary, uint64_t number)

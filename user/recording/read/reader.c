@@ -1,4 +1,4 @@
-#include "recording/reader.h"
+#include "recording/read/reader.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,9 +8,9 @@
 
 #include "base/mem.h"
 #include "base/units.h"
-#include "recording/block_reader.h"
-#include "recording/decoder.h"
 #include "recording/format.h"
+#include "recording/read/block_reader.h"
+#include "recording/read/decoder.h"
 
 enum {
     MAX_WARNINGS = 10,
@@ -81,16 +81,17 @@ static bool open_block(struct reader *reader, struct block *skipped)
     }
 }
 
-/* Warns about blocks that are missing before the current one, and returns their number. */
+/* Warns about blocks that are missing before the current one, and returns their number. Bytes that were
+ * skipped count as at least one block. */
 static uint64_t check_gap(struct reader *reader, const struct block *skipped)
 {
-    const uint64_t missing = reader->block.sequence - reader->next_sequence;
+    const uint64_t missing = MAX(reader->block.sequence - reader->next_sequence, skipped->skipped_bytes > 0);
     const char *plural = missing == 1 ? "" : "s";
     if (missing && !reader->next_sequence && block_reader_wrapped(reader->blocks))
         warn(reader,
              "reached its --max-size: it has only the newest data, and lacks the first %" PRIu64 " block%s.",
              missing, plural);
-    else if ((missing || skipped->skipped_bytes) && may_warn(reader))
+    else if (missing && may_warn(reader))
         warn(reader, "is damaged from byte %" PRIu64 " to byte %" PRIu64 ": %" PRIu64 " block%s lost.",
              skipped->skipped_from, reader->block.offset, missing, plural);
     reader->next_sequence = reader->block.sequence + 1;
@@ -116,16 +117,35 @@ static void finish(struct reader *reader, uint64_t lost, uint64_t time_ns)
     enqueue_loss(reader, lost);
     enqueue(reader, RECORD_END, MAX(time_ns, reader->tick_ns));
     reader->ended = true;
+    decoder_drop_block(reader->decoder);
+}
+
+/* Warns about data between the END and the next recording or the end of the file. Returns its number of
+ * blocks. */
+static uint64_t check_rest(struct reader *reader)
+{
+    struct block *block = &reader->block;
+    bool found = block_reader_next(reader->blocks, block);
+    const uint64_t from = block->skipped_from;
+    uint64_t lost = 0;
+    for (; found; found = block_reader_next(reader->blocks, block))
+        lost += block->skipped_bytes ? 2 : 1;
+    lost += block->skipped_bytes || block->read_error;
+    if (block->read_error)
+        warn(reader, "cannot be read after byte %" PRIu64 ": %s.", block->offset,
+             strerror(block->read_error));
+    else if (lost)
+        warn(reader,
+             "goes on past the recording's end, from byte %" PRIu64 " to byte %" PRIu64
+             ". Those bytes are not a readable recording, and count as %s lost.",
+             from, block->offset, AS_COUNTED(lost, "block"));
+    return lost;
 }
 
 static void finish_complete(struct reader *reader, uint64_t time_ns)
 {
     const uint64_t lost = check_malformed(reader);
-    const bool more = block_reader_next(reader->blocks, &reader->block);
-    if (more || reader->block.skipped_bytes)
-        warn(reader, "goes on past the recording's end, at byte %" PRIu64 "; the rest is ignored.",
-             reader->block.skipped_from);
-    finish(reader, lost, time_ns);
+    finish(reader, lost + check_rest(reader), time_ns);
 }
 
 static void finish_truncated(struct reader *reader, uint64_t lost, const struct block *skipped)
@@ -155,20 +175,19 @@ static void leave_block(struct reader *reader, const struct record *tick)
     enqueue_loss(reader, lost + check_gap(reader, &skipped));
 }
 
-int reader_open(struct reader **reader, int fd, const char *name, struct reader_listener listener,
-                struct error *error)
+/* Takes over `blocks`. */
+static int open_first_block(struct reader **reader, struct block_reader *blocks, const char *name,
+                            struct reader_listener listener, struct error *error)
 {
     struct reader *opened = mem_alloc(1, sizeof(*opened));
-    opened->name = name;
-    opened->listener = listener;
-    opened->decoder = decoder_new();
-    int status = block_reader_open(&opened->blocks, fd, name, error);
-    struct block skipped = {0};
-    const bool found = !status && open_block(opened, &skipped);
+    *opened = (struct reader){.decoder = decoder_new(), .blocks = blocks, .name = name, .listener = listener};
+    struct block skipped;
+    const bool found = open_block(opened, &skipped);
+    int status = 0;
     if (skipped.oversized)
         status =
             error_set(error, EFBIG, "%s claims a block that is larger than any that kfdprof writes", name);
-    else if (!status && !found)
+    else if (!found)
         status =
             error_set(error, EINVAL, "%s is cut short or damaged at byte %" PRIu64 ", and has no whole block",
                       name, skipped.skipped_from);
@@ -181,6 +200,41 @@ int reader_open(struct reader **reader, int fd, const char *name, struct reader_
     enqueue_loss(opened, check_gap(opened, &skipped));
     *reader = opened;
     return 0;
+}
+
+int reader_open(struct reader **reader, int fd, const char *name, struct reader_listener listener,
+                struct error *error)
+{
+    struct block_reader *blocks = NULL;
+    const int status = block_reader_open(&blocks, fd, name, error);
+    return status ? status : open_first_block(reader, blocks, name, listener, error);
+}
+
+bool reader_has_following(const struct reader *reader)
+{
+    return block_reader_has_following(reader->blocks);
+}
+
+void reader_skip_rest(struct reader *reader)
+{
+    reader->ended = true;
+    reader->delivered = reader->queued;
+    decoder_drop_block(reader->decoder);
+    while (block_reader_next(reader->blocks, &reader->block))
+        continue;
+}
+
+int reader_open_following(struct reader **reader, struct reader *earlier, const char *name,
+                          struct error *error)
+{
+    struct block_reader *blocks = NULL;
+    const int status = block_reader_open_following(&blocks, earlier->blocks, name, error);
+    return status ? status : open_first_block(reader, blocks, name, earlier->listener, error);
+}
+
+void reader_use_path(struct reader *reader, const char *path)
+{
+    block_reader_use_path(reader->blocks, path);
 }
 
 void reader_free(struct reader *reader)

@@ -1,6 +1,6 @@
 /* Reads a recording as a stream of records. Even for a truncated or damaged file, the stream begins with
- * START, has every intact record, and finishes with END. LOSS_BLOCKS records mark the missing parts, and
- * ticks never go back in time. */
+ * START, has every intact record, and finishes with END. LOSS_BLOCKS records mark the missing parts and
+ * any bytes that were not read. Ticks never go back in time. */
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +18,16 @@ struct reader;
  * `name`. */
 int reader_open(struct reader **reader, int fd, const char *name, struct reader_listener listener,
                 struct error *error);
+/* Whether another recording follows in the same file, and has no reader yet. For a regular file, that is
+ * known at once. For a pipe, it is known only after the END. */
+bool reader_has_following(const struct reader *reader);
+/* Skips to the end of the recording without decoding it. reader_next then returns null. */
+void reader_skip_rest(struct reader *reader);
+/* Opens the recording that follows. The two readers are then independent, but share the descriptor. */
+int reader_open_following(struct reader **reader, struct reader *earlier, const char *name,
+                          struct error *error);
+/* Makes the reader of a regular file open `path` for each read, so that the caller can close `fd`. */
+void reader_use_path(struct reader *reader, const char *path);
 /* Also frees the capture_info, so the reader's processes must no longer be in use. */
 void reader_free(struct reader *reader);
 struct capture_info *reader_source(const struct reader *reader);

@@ -16,6 +16,8 @@ struct decoder_status {
 struct decoder *decoder_new(void);
 /* Also frees the capture_info. */
 void decoder_free(struct decoder *decoder);
+/* Frees what only the decoding of blocks needs. The processes and stacks stay valid. */
+void decoder_drop_block(struct decoder *decoder);
 /* FORMAT_PADDING zero bytes must follow the block. Returns false if its start item is missing or invalid. */
 bool decoder_open(struct decoder *decoder, const uint8_t *block, size_t size);
 /* Returns the next record, which is valid until the next call, or null at the block's end. It never returns a

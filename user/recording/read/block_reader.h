@@ -1,4 +1,5 @@
-/* Reads the intact blocks of a recording, oldest first, and skips damaged bytes between them. */
+/* Reads the intact blocks of a recording, oldest first, and skips damaged bytes between them. A file may
+ * have several recordings, one after another, and each has its own reader. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,7 +25,13 @@ struct block_reader;
 /* Checks the file header. The caller still owns `fd`. It may be a pipe, unless the file has wrapped. `name`
  * is used in messages. */
 int block_reader_open(struct block_reader **reader, int fd, const char *name, struct error *error);
+/* Whether another recording follows that has no reader yet. For a pipe, that is known only at the end. */
+bool block_reader_has_following(const struct block_reader *reader);
+int block_reader_open_following(struct block_reader **reader, struct block_reader *earlier, const char *name,
+                                struct error *error);
+/* See reader_use_path. */
+void block_reader_use_path(struct block_reader *reader, const char *path);
 void block_reader_free(struct block_reader *reader);
-/* Returns false at the end of the file. Even then, `block` reports the skipped bytes. */
+/* Returns false at the end of the recording. Even then, `block` reports the skipped bytes. */
 bool block_reader_next(struct block_reader *reader, struct block *block);
 bool block_reader_wrapped(const struct block_reader *reader);

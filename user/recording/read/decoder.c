@@ -1,10 +1,10 @@
-#include "recording/decoder.h"
+#include "recording/read/decoder.h"
 
 #include <stdlib.h>
 
 #include "base/mem.h"
 #include "recording/delta.h"
-#include "recording/dictionary.h"
+#include "recording/read/dictionary.h"
 #include "recording/schema.h"
 
 enum {
@@ -34,8 +34,11 @@ struct decoder {
     uint64_t counted; /* the sum of the counts in all tallies and losses */
     bool malformed;
     struct record record;
-    struct decoder_shape shapes[FORMAT_MAX_SHAPES];
-    uint64_t previous_calls[FORMAT_MAX_CALL_WORDS];
+    /* These two arrays grow to what the largest block needs. */
+    struct decoder_shape *shapes;
+    size_t shape_capacity;
+    uint64_t *previous_calls;
+    size_t word_capacity;
 };
 
 struct decoder *decoder_new(void)
@@ -45,8 +48,19 @@ struct decoder *decoder_new(void)
     return decoder;
 }
 
+void decoder_drop_block(struct decoder *decoder)
+{
+    free(decoder->shapes);
+    free(decoder->previous_calls);
+    decoder->shapes = NULL;
+    decoder->previous_calls = NULL;
+    decoder->shape_count = decoder->shape_capacity = decoder->used_words = decoder->word_capacity = 0;
+    decoder->block = (struct cursor){0};
+}
+
 void decoder_free(struct decoder *decoder)
 {
+    decoder_drop_block(decoder);
     dictionary_free(decoder->dictionary);
     capture_info_free(decoder->source);
     free(decoder);
@@ -95,6 +109,33 @@ bool decoder_open(struct decoder *decoder, const uint8_t *block, size_t size)
     return !item.bad;
 }
 
+/* `previous` has the head first, and then the snapshot's three parts. */
+static void place_shape(struct decoder_shape *shape, uint64_t *previous)
+{
+    struct snapshot *snapshot = &shape->record.call.snapshot;
+    const uint64_t *chunks = previous + shape->words - delta_words(snapshot->chunks_size);
+    const uint64_t *out = chunks - delta_words(snapshot->out_size);
+    shape->previous = previous;
+    snapshot->in = (const uint8_t *)(out - shape->in_words);
+    snapshot->out = (const uint8_t *)out;
+    snapshot->chunks = (const uint8_t *)chunks;
+}
+
+static RARE void make_room_for_shape(struct decoder *decoder, size_t words)
+{
+    if (decoder->shape_count == decoder->shape_capacity) {
+        decoder->shape_capacity = MAX(2 * decoder->shape_capacity, 8);
+        decoder->shapes = mem_resize(decoder->shapes, decoder->shape_capacity, sizeof(*decoder->shapes));
+    }
+    if (decoder->used_words + words <= decoder->word_capacity)
+        return;
+    decoder->word_capacity = MIN(2 * (decoder->used_words + words), FORMAT_MAX_CALL_WORDS);
+    uint64_t *previous = decoder->previous_calls =
+        mem_resize(decoder->previous_calls, decoder->word_capacity, sizeof(*previous));
+    for (size_t i = 0; i < decoder->shape_count; previous += decoder->shapes[i++].words)
+        place_shape(&decoder->shapes[i], previous);
+}
+
 static void add_shape(struct decoder *decoder, struct cursor *in)
 {
     const uint64_t type = varint_get(in, RECORD_PENDING);
@@ -104,30 +145,29 @@ static void add_shape(struct decoder *decoder, struct cursor *in)
     snapshot.in_size = (uint32_t)varint_get(in, FORMAT_MAX_STRUCT);
     snapshot.out_size = (uint32_t)varint_get(in, FORMAT_MAX_STRUCT);
     snapshot.chunks_size = (uint32_t)varint_get(in, FORMAT_MAX_CHUNKS);
-    const size_t out = head + delta_words(snapshot.in_size);
-    const size_t chunks = out + delta_words(snapshot.out_size);
-    const size_t words = chunks + delta_words(snapshot.chunks_size);
+    const size_t in_words = delta_words(snapshot.in_size);
+    const size_t words = head + in_words + delta_words(snapshot.out_size) + delta_words(snapshot.chunks_size);
     if (in->bad || type < RECORD_CALL || !ref || head < HEAD_WORDS ||
         decoder->shape_count == FORMAT_MAX_SHAPES || words > FORMAT_MAX_CALL_WORDS - decoder->used_words) {
         in->bad = true;
         return;
     }
-    uint64_t *previous = memset(decoder->previous_calls + decoder->used_words, 0, words * sizeof(uint64_t));
-    decoder->used_words += words;
-    snapshot.in = (const uint8_t *)(previous + head);
-    snapshot.out = (const uint8_t *)(previous + out);
-    snapshot.chunks = (const uint8_t *)(previous + chunks);
-    decoder->shapes[decoder->shape_count++] = (struct decoder_shape){
+    if (decoder->shape_count == decoder->shape_capacity ||
+        decoder->used_words + words > decoder->word_capacity)
+        make_room_for_shape(decoder, words);
+    struct decoder_shape *shape = &decoder->shapes[decoder->shape_count++];
+    *shape = (struct decoder_shape){
         .record = {.type = (enum record_type)type,
                    .source = decoder->source,
                    .process = ref->process,
                    .call.snapshot = snapshot},
         .ref = ref,
-        .previous = previous,
         .words = words,
-        .in_words = out - head,
+        .in_words = in_words,
         .set_bytes = type == RECORD_PENDING ? sizeof(struct record) + words * sizeof(uint64_t) : 0,
     };
+    place_shape(shape, memset(decoder->previous_calls + decoder->used_words, 0, words * sizeof(uint64_t)));
+    decoder->used_words += words;
 }
 
 static bool fits_in_set(struct decoder *decoder, size_t bytes)
