@@ -7,6 +7,8 @@
  *   -e NR, -s FACTOR, -f ERRNO    slow the calls of this ioctl, or fail them
  *   -t NS                         make the changes below at the first tick this long after the start
  *   -u MS                         report that amdgpu was not traced for this long
+ *   -j NS                         step the wall clock; NS may be negative
+ *   -G ID                         add a gfx950 with this id, and remove the other GPUs
  */
 #include <err.h>
 #include <stdio.h>
@@ -15,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "record/wall_clock.h"
 #include "recording/read/reader.h"
 #include "recording/writer.h"
 
@@ -30,6 +33,8 @@ struct forge {
     int32_t error;
     uint64_t change_after_ns;
     uint64_t untraced_ms;
+    uint64_t step_ns;
+    uint32_t new_gpu;
 
     struct writer *writer;
     struct capture_info source;
@@ -85,6 +90,7 @@ static void send(struct forge *forge, struct record record)
             record.call.snapshot.ret = -forge->error;
     }
     forge->calls += record.type == RECORD_CALL;
+    record_update_source(&record, &forge->source);
     writer_consume(forge->writer, &record);
 }
 
@@ -95,12 +101,29 @@ static void change_machine(struct forge *forge, uint64_t time_ns)
         send(forge, (struct record){.type = RECORD_LOSS,
                                     .time_ns = time_ns,
                                     .loss = {LOSS_UNTRACED_MS, forge->untraced_ms}});
+    const uint64_t date_ns = wall_clock_date_ns(&forge->source, time_ns + 1 + forge->delay_ns);
+    if (forge->step_ns)
+        send(forge, (struct record){.type = RECORD_CLOCK_STEP,
+                                    .time_ns = time_ns + 1,
+                                    .clock = {date_ns, date_ns + forge->step_ns}});
+    if (!forge->new_gpu)
+        return;
+    for (size_t i = 0; i < forge->source.gpu_count; i++) {
+        struct record gone = {.type = RECORD_GPU, .time_ns = time_ns, .gpu = forge->source.gpus[i]};
+        gone.gpu.is_gone = true;
+        send(forge, gone);
+    }
+    send(forge, (struct record){.type = RECORD_GPU,
+                                .time_ns = time_ns,
+                                .gpu = {forge->new_gpu, "gfx950", "0000:c2:00.1", false}});
 }
 
 static void copy_source(struct forge *forge, const struct capture_info *original)
 {
     forge->source = *original;
     forge->source.gpus = mem_copy(original->gpus, original->gpu_count * sizeof(*original->gpus));
+    forge->source.steps = NULL;
+    forge->source.step_count = 0;
     forge->source.start_unix_ns += forge->later_ns;
     if (forge->host)
         snprintf(forge->source.host, sizeof(forge->source.host), "%s", forge->host);
@@ -142,7 +165,7 @@ static bool copy_once(struct forge *forge)
 int main(int argc, char **argv)
 {
     struct forge forge = {.factor = 1};
-    for (int option; (option = getopt(argc, argv, "H:c:g:p:l:n:e:s:f:t:u:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "H:c:g:p:l:n:e:s:f:t:u:j:G:")) != -1;) {
         if (option == '?')
             return 2;
         const uint64_t number = strtoull(optarg, NULL, 0);
@@ -157,6 +180,8 @@ int main(int argc, char **argv)
         forge.error = option == 'f' ? (int32_t)number : forge.error;
         forge.change_after_ns = option == 't' ? number : forge.change_after_ns;
         forge.untraced_ms = option == 'u' ? number : forge.untraced_ms;
+        forge.step_ns = option == 'j' ? number : forge.step_ns;
+        forge.new_gpu = option == 'G' ? (uint32_t)number : forge.new_gpu;
     }
     forge.writer = writer_new(STDOUT_FILENO, 0);
     while (!copy_once(&forge))
@@ -168,5 +193,6 @@ int main(int argc, char **argv)
         process_release(forge.processes[i]);
     free(forge.processes);
     free(forge.source.gpus);
+    free(forge.source.steps);
     return 0;
 }

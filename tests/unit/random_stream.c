@@ -202,7 +202,7 @@ static void send_mark(struct stream *stream, enum record_type type, struct consu
 
 void random_stream(uint64_t seed, size_t length, size_t tick_every, struct consumer consumer)
 {
-    struct gpu gpus[] = {{0x697d, "gfx942", "0000:c2:00.0"}, {UINT32_MAX, "gfx1100", ""}};
+    struct gpu gpus[] = {{0x697d, "gfx942", "0000:c2:00.0", false}, {UINT32_MAX, "gfx1100", "", false}};
     struct stream stream = {.state = seed, .source = {.attach = "kprobe-sysexit", .gpus = gpus}};
     struct capture_info *source = &stream.source;
     text(&stream, source->host, sizeof(source->host));

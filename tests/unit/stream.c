@@ -11,7 +11,7 @@ struct stream *stream_new(uint32_t by, size_t max_processes)
 {
     struct stream *stream = mem_alloc(1, sizeof(*stream));
     *stream = (struct stream){
-        .gpus = {{1, "gfx942", "0000:c2:00.0"}, {2, "gfx90a", "0000:85:00.0"}},
+        .gpus = {{1, "gfx942", "0000:c2:00.0", false}, {2, "gfx90a", "0000:85:00.0", false}},
         .source = {.host = "node",
                    .features = CAPTURES_OPENS | CAPTURES_EVICTIONS,
                    .start_ns = 100 * SECOND,

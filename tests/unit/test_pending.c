@@ -8,15 +8,17 @@
 
 static struct state probe_state;
 static struct thread_slot slots[4];
-static const struct loader loader = {
-    .state = &probe_state, .thread_slots = slots, .slot_count = COUNT_OF(slots)};
+static struct loader loader;
+static struct misses misses;
 
 static int set_up(void **state)
 {
     fixture_set_up(state);
     memset(slots, 0, sizeof(slots));
-    probe_state.slots_used = 0;
-    *state = pending_new(&loader, &fixture.request, &fixture.table);
+    probe_state = (struct state){.running = true};
+    loader = (struct loader){.state = &probe_state, .thread_slots = slots, .slot_count = COUNT_OF(slots)};
+    misses = (struct misses){0};
+    *state = pending_new(&loader, &fixture.request, &fixture.table, &misses);
     return 0;
 }
 
@@ -126,6 +128,52 @@ static void a_wait_in_progress_does_not(void **state)
     assert_false(fixture.table.entries->called);
 }
 
+static void a_struct_that_was_not_copied_is_read_from_the_caller(void **state)
+{
+    const uint32_t args[2] = {7, 0};
+    struct thread_slot *slot = enter(ABI_NR_SET_EVENT | sizeof(args) << 16, 0);
+    slot->flags = THREAD_NOT_COPIED;
+    slot->arg = (uintptr_t)args;
+    pending_send(*state, 1500);
+    assert_int_equal(only_record(RECORD_PENDING)->call.snapshot.in_size, sizeof(args));
+    assert_memory_equal(fixture.seen[0].in, args, sizeof(args));
+}
+
+static void a_struct_that_was_not_copied_can_be_unreadable(void **state)
+{
+    struct thread_slot *slot = enter(ABI_NR_SET_EVENT | 8 << 16, 8);
+    slot->flags = THREAD_NOT_COPIED;
+    slot->arg = 8;
+    pending_send(*state, 1500);
+    assert_int_equal(only_record(RECORD_PENDING)->call.snapshot.flags, SNAPSHOT_PENDING | SNAPSHOT_IN_UNREADABLE);
+}
+
+static void a_call_whose_thread_is_elsewhere_is_lost_and_no_hang(void **state)
+{
+    loader.can_miss_returns = true;
+    enter(ABI_NR_GET_VERSION, 0);
+    assert_int_equal(pending_send(*state, 1500), 1);
+    assert_int_equal(fixture.count, 0);
+}
+
+static void a_call_that_a_skipped_hook_may_have_ended_is_lost_only_at_the_end(void **state)
+{
+    enter(ABI_NR_GET_VERSION, 0);
+    misses.rose_ns[MISS_RETURN] = 1200;
+    assert_int_equal(pending_send(*state, 1500), 0);
+    probe_state.running = false;
+    assert_int_equal(pending_send(*state, 2500), 1);
+    assert_int_equal(fixture.count, 0);
+}
+
+static void a_hook_that_was_skipped_before_a_call_does_not_hide_it(void **state)
+{
+    enter(ABI_NR_GET_VERSION, 0);
+    misses.rose_ns[MISS_RETURN] = 900;
+    assert_int_equal(pending_send(*state, 1500), 0);
+    only_record(RECORD_PENDING);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,7 +186,11 @@ int main(void)
         TEST(an_array_at_a_bad_address_is_unreadable),
         TEST(work_in_progress_explains_cpu_time),
         TEST(a_wait_in_progress_does_not),
-
+        TEST(a_struct_that_was_not_copied_is_read_from_the_caller),
+        TEST(a_struct_that_was_not_copied_can_be_unreadable),
+        TEST(a_call_whose_thread_is_elsewhere_is_lost_and_no_hang),
+        TEST(a_call_that_a_skipped_hook_may_have_ended_is_lost_only_at_the_end),
+        TEST(a_hook_that_was_skipped_before_a_call_does_not_hide_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -54,7 +54,7 @@ static void calls_and_tallies_add_up_in_every_format(void **state)
     assert_says(stream->out.data, "\u2588");
     assert_says(csv_of(stream, report_csv),
                 "2026-01-01T00:00:00.000000000Z,2026-01-01T00:00:02.000000000Z,node,100,"
-                "2026-01-01T00:00:00.000000001Z,app,AMDKFD_IOC_GET_VERSION,992,1024,2,0,0,0,,,,,,100,0\n");
+                "2026-01-01T00:00:00.000000001Z,app,AMDKFD_IOC_GET_VERSION,992,1024,2,0,0,0,,,,,,100,0,0\n");
     assert_says(csv_of(stream, report_stats_csv),
                 ",AMDKFD_IOC_GET_VERSION,3,0,72000,1000,1008,70000,70000,70000,70000,,");
     assert_says(written(stream, report_json),

@@ -46,7 +46,7 @@ static void feed_resources(void *resources, const struct event *event)
 static int set_up(void **state)
 {
     struct scene *scene = *state = mem_alloc(1, sizeof(*scene));
-    scene->gpu = (struct gpu){1, "gfx942", "0000:c2:00.0"};
+    scene->gpu = (struct gpu){1, "gfx942", "0000:c2:00.0", false};
     scene->source = (struct capture_info){.start_ns = SECOND, .gpus = &scene->gpu, .gpu_count = 1};
     scene->process = process_of(&scene->source, 42);
     for (size_t i = 0; i < COUNT_OF(scene->stacks); i++) {
@@ -95,7 +95,7 @@ static const char *text_at(struct scene *scene, uint64_t second)
     scene->out.size = 0;
     resources_text(&scene->out, &report, &(struct style){0}, false);
     resources_report_free(&report);
-    tracker_end_interval(&scene->tracker, report.end_unix_ns);
+    tracker_end_interval(&scene->tracker, tracker_now_unix_ns(&scene->tracker));
     return buf_text(&scene->out);
 }
 

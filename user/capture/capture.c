@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/utsname.h>
-#include <time.h>
 
 #include "base/mem.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "capture/attach/attach_process.h"
 #include "capture/attach/select_mode.h"
+#include "capture/machine/clock_watch.h"
+#include "capture/machine/gpu_watch.h"
 #include "capture/pending.h"
 #include "capture/ring.h"
 #include "capture/tallies.h"
@@ -42,6 +43,8 @@ struct capture {
     struct ring *ring;
     struct pending *pending;
     struct thread_sampler *sampler;
+    struct clock_watch clock;
+    struct gpu_watch gpus;
     uint64_t unfollowed;
     struct misses misses;
     struct tallies tallies;
@@ -101,7 +104,7 @@ static void describe_machine(struct capture *capture)
     snprintf(source->attach, sizeof(source->attach), "%s", attach_mode_name(capture->loader->mode));
     source->filter = capture->request->calls;
     describe_probes(capture);
-    sysfs_add_gpus(source);
+    capture->gpus = gpu_watch_start(source, SYSFS_TOPOLOGY);
 }
 
 static int attach(struct capture *capture, struct error *error)
@@ -179,30 +182,14 @@ static void send_usage(const struct capture *capture)
     }
 }
 
-/* Reads the wall clock between two readings of the boot clock, and keeps the tightest of five tries. */
-static void read_clocks(struct capture_info *source)
-{
-    uint64_t min_span = UINT64_MAX;
-    for (int i = 0; i < 5; i++) {
-        struct timespec wall;
-        const uint64_t before = procfs_boot_ns();
-        clock_gettime(CLOCK_REALTIME, &wall);
-        const uint64_t span = procfs_boot_ns() - before;
-        if (span < min_span) {
-            min_span = span;
-            source->start_ns = before + span / 2;
-            source->start_unix_ns = (uint64_t)wall.tv_sec * SECOND + (uint64_t)wall.tv_nsec;
-        }
-    }
-}
-
 void capture_start(struct capture *capture)
 {
     misses_read(&capture->misses, capture->loader);
     capture->lost[LOSS_CALLS] = capture->misses.skipped[MISS_ENTRY];
     capture->lost[LOSS_EVENTS] = capture->misses.skipped[MISS_EVENT];
     capture->lost[LOSS_CHILDREN] = capture->misses.forks;
-    read_clocks(capture->source);
+    capture->clock = clock_watch_start(capture->source, capture->table.emitter.consumer);
+    capture->table.clock = &capture->clock;
     capture->tallies.since_ns[0] = capture->source->start_ns;
     capture->loader->state->running = true;
 }
@@ -256,6 +243,8 @@ bool capture_drain(struct capture *capture)
 {
     if (!capture->attach_process.pid && procfs_boot_ns() - capture->watch.counted_ns > DRIVER_POLL_NS)
         check_driver(capture, NULL);
+    clock_watch_check(&capture->clock);
+    gpu_watch_check(&capture->gpus, capture->source, capture->table.emitter.consumer);
     return ring_drain(capture->ring, DRAIN_BYTES);
 }
 
@@ -307,6 +296,7 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
 int capture_tick(struct capture *capture, bool usage, bool ends_interval, struct error *error)
 {
     const int status = check_driver(capture, error);
+    gpu_watch_tick(&capture->gpus, capture->source, capture->table.emitter.consumer);
     const uint64_t now_ns = procfs_boot_ns();
     const int epoch = tallies_switch_epoch(&capture->tallies, now_ns);
     /* If a request to stop has ended the drain early, capture_stop sends the rest. */
@@ -331,6 +321,8 @@ int capture_stop(struct capture *capture, struct error *error)
     capture->loader->state->running = false;
     loader_invalidate(capture->loader);
     loader_wait_for_probes(capture->loader);
+    clock_watch_check(&capture->clock);
+    gpu_watch_tick(&capture->gpus, capture->source, capture->table.emitter.consumer);
     const uint64_t now_ns = procfs_boot_ns();
     ring_drain(capture->ring, SIZE_MAX);
     for (uint32_t epoch = 0; epoch < 2; epoch++)

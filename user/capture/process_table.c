@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 #include "capture/labels/labels.h"
+#include "capture/machine/clock_watch.h"
 #include "sys/procfs.h"
 #include "unwind/unwind.h"
 
@@ -52,6 +53,9 @@ static void insert(struct process_table *table, struct process_entry *entry, str
 
 static struct process_entry *add_entry(struct process_table *table, struct process_key key)
 {
+    /* After this check, no step of the wall clock can change the process's start date. */
+    if (table->clock)
+        clock_watch_check(table->clock);
     struct process_entry *entry = mem_alloc(1, sizeof(*entry));
     entry->process = process_new(table->emitter.source);
     entry->process->pid = key.pid;

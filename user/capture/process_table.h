@@ -38,6 +38,7 @@ struct process_table {
     struct process_entry other;
     struct labeller *labeller;
     struct unwinder *unwinder; /* or null */
+    struct clock_watch *clock; /* null until tracing begins */
 };
 
 void process_table_init(struct process_table *table, struct emitter emitter);

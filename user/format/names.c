@@ -99,7 +99,7 @@ static void add_identity(struct buf *out, const struct process *process, uint32_
     json_string(out, "host", shared & BY_HOST ? process->source->host : NULL);
     json_uint_if(out, "pid", shared & BY_PROCESS, process->pid);
     if ((shared & BY_PROCESS) && process->pid)
-        json_date(out, "process_start", capture_unix_ns(process->source, process->start_ns));
+        json_date(out, "process_start", process_start_date_ns(process));
     else
         json_null(out, "process_start");
     json_string(out, "comm", (shared & BY_COMM) || !process->pid ? process->comm : NULL);

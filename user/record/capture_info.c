@@ -6,8 +6,10 @@
 
 void capture_info_free(struct capture_info *source)
 {
-    if (source)
-        free(source->gpus);
+    if (!source)
+        return;
+    free(source->gpus);
+    free(source->steps);
     free(source);
 }
 
@@ -18,6 +20,15 @@ const struct gpu *capture_info_gpu(const struct capture_info *source, uint32_t i
             return &source->gpus[i];
     }
     return NULL;
+}
+
+void capture_info_set_gpu(struct capture_info *source, struct gpu gpu)
+{
+    const struct gpu *known = capture_info_gpu(source, gpu.id);
+    const size_t index = known ? (size_t)(known - source->gpus) : source->gpu_count;
+    if (!known)
+        source->gpus = mem_resize(source->gpus, ++source->gpu_count, sizeof(gpu));
+    source->gpus[index] = gpu;
 }
 
 uint64_t capture_boot_ns(const struct capture_info *source, uint64_t unix_ns, uint64_t min_ns)

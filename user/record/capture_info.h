@@ -10,6 +10,13 @@ struct gpu {
     uint32_t id;
     char name[16]; /* gfx942 */
     char pci[16];  /* 0000:c2:00.0 */
+    bool is_gone;  /* it has left the driver's topology during the capture */
+};
+
+/* From this time on CLOCK_BOOTTIME, the wall clock counts on from this date. */
+struct clock_step {
+    uint64_t time_ns;
+    uint64_t date_ns;
 };
 
 /* A set of ioctl numbers. */
@@ -71,19 +78,26 @@ struct capture_info {
     /* Only a live capture sets these two. With PROBES_REFUSED, the second is the errno. */
     enum probe_state probes;
     int32_t probes_error;
-    /* CLOCK_BOOTTIME and CLOCK_REALTIME at the moment when tracing began. */
+    /* CLOCK_BOOTTIME and CLOCK_REALTIME at the moment when tracing began. See also wall_clock_align_at. */
     uint64_t start_ns;
     uint64_t start_unix_ns;
     /* The value of -i during the capture, or 0. A TICK marks the end of each interval. */
     uint64_t interval_ns;
+    /* Both arrays can move between two records, so keep no pointer into them. A GPU keeps its index. */
     struct gpu *gpus;
     size_t gpu_count;
+    struct clock_step *steps; /* in the order of time */
+    size_t step_count;
 };
 
 void capture_info_free(struct capture_info *source);
-/* Returns null if the machine has no such GPU. */
+/* Returns null if the machine has had no such GPU. */
 const struct gpu *capture_info_gpu(const struct capture_info *source, uint32_t id);
+/* Adds the GPU, or replaces the one with the same id. */
+void capture_info_set_gpu(struct capture_info *source, struct gpu gpu);
 
+/* Returns the Unix time if the wall clock had never been stepped. It orders the records of several sources,
+ * and the difference of two results is the time that passed. For a date, use record/wall_clock.h. */
 static inline uint64_t capture_unix_ns(const struct capture_info *source, uint64_t boot_ns)
 {
     return source->start_unix_ns + boot_ns - source->start_ns;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "record/wall_clock.h"
 
 #define LABEL_ROW(id, ...) [LABEL_##id] = {__VA_ARGS__},
 const struct label_info label_table[LABEL_COUNT] = {PROCESS_LABELS(LABEL_ROW)};
@@ -35,6 +36,11 @@ void process_set_label(struct process *process, enum process_label label, const 
     char *copy = text && *text ? mem_string(text) : NULL;
     free(process->labels[label]);
     process->labels[label] = copy;
+}
+
+uint64_t process_start_date_ns(const struct process *process)
+{
+    return wall_clock_date_ns(process->source, process->start_ns);
 }
 
 int process_compare(const struct process *a, const struct process *b)

@@ -26,5 +26,7 @@ struct process *process_new(const struct capture_info *source);
 struct process *process_hold(struct process *process);
 void process_release(struct process *process);
 void process_set_label(struct process *process, enum process_label label, const char *text);
+/* Returns the date at which the process started. It stays the same if the wall clock is stepped later. */
+uint64_t process_start_date_ns(const struct process *process);
 /* Compares by host, then PID, then start time. */
 int process_compare(const struct process *a, const struct process *b);

@@ -34,10 +34,13 @@ enum record_type {
     RECORD_USAGE = 15,
     RECORD_CPU = 16,
     RECORD_THREAD = 17,
+    /* The machine has changed. The record's source has the change already. */
+    RECORD_CLOCK_STEP = 18,
+    RECORD_GPU = 19,
 };
 
 enum {
-    RECORD_TYPE_LIMIT = RECORD_THREAD + 1,
+    RECORD_TYPE_LIMIT = RECORD_GPU + 1,
 };
 
 /* The properties of one record type, for code that handles every type. */
@@ -176,12 +179,18 @@ struct thread_state {
     uint64_t cpu_ns;
 };
 
+/* The wall clock was stepped. Both dates are those of the record's time. */
+struct clock_change {
+    uint64_t old_date_ns;
+    uint64_t new_date_ns;
+};
+
 /* A record and the bytes that it points to are valid until the consumer returns. */
 struct record {
     enum record_type type;
     uint32_t tid;
     const struct capture_info *source;
-    struct process *process; /* null in START, END, TICK and LOSS */
+    struct process *process; /* null unless the type has_process */
     struct stack *stack;     /* a call's user stack, or null */
     uint64_t time_ns;        /* CLOCK_BOOTTIME; for a call, its start */
     uint64_t duration_ns;    /* for a pending call, the time so far */
@@ -197,6 +206,8 @@ struct record {
         struct usage usage;
         uint64_t cpu_ns; /* CPU: the CPU time that the process used during `duration_ns` */
         struct thread_state thread;
+        struct clock_change clock; /* CLOCK_STEP */
+        struct gpu gpu;            /* GPU: it is new, has changed or is gone */
     };
 };
 
@@ -208,6 +219,9 @@ static inline uint64_t record_end_ns(const struct record *record)
 /* Returns the result of a system call that has returned, or 0 for any other record. */
 int32_t record_result(const struct record *record);
 uint64_t tally_calls(const struct tally *tally);
+/* Applies a CLOCK_STEP or a GPU record to the source, and ignores other records. Whatever produces such a
+ * record calls this before it passes the record on. */
+void record_update_source(const struct record *record, struct capture_info *source);
 
 struct consumer {
     void (*consume)(void *self, const struct record *record);

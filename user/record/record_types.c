@@ -2,6 +2,7 @@
 #include "outcome.h"
 
 #include "record/record.h"
+#include "record/wall_clock.h"
 
 #define RESULT(member) .result_offset = offsetof(struct record, member)
 #define FIELDS(...) .fields = STORED_FIELDS(__VA_ARGS__)
@@ -56,6 +57,11 @@ const struct record_traits record_traits[RECORD_TYPE_LIMIT] = {
                        .has_process = true,
                        FIELDS(STORE_TEXT(record, thread.name), UP_TO(thread.state, 'z'),
                               UP_TO(thread.called, 1), TIME(thread.cpu_ns))},
+    [RECORD_CLOCK_STEP] = {.name = "clock_step",
+                           FIELDS(UP_TO(clock.old_date_ns, INT64_MAX), UP_TO(clock.new_date_ns, INT64_MAX))},
+    [RECORD_GPU] = {.name = "gpu",
+                    FIELDS(UNSIGNED(gpu.id), STORE_WORD(record, gpu.name), STORE_WORD(record, gpu.pci),
+                           UP_TO(gpu.is_gone, 1))},
 };
 
 int32_t record_result(const struct record *record)
@@ -70,4 +76,12 @@ uint64_t tally_calls(const struct tally *tally)
     for (size_t i = 0; i < BUCKET_STEPS; i++)
         calls += tally->counts[i];
     return calls;
+}
+
+void record_update_source(const struct record *record, struct capture_info *source)
+{
+    if (record->type == RECORD_CLOCK_STEP)
+        wall_clock_add_step(source, (struct clock_step){record->time_ns, record->clock.new_date_ns});
+    else if (record->type == RECORD_GPU)
+        capture_info_set_gpu(source, record->gpu);
 }

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/mem.h"
+#include "record/wall_clock.h"
 #include "recording/delta.h"
 #include "recording/schema.h"
 #include <stdlib.h>
@@ -138,6 +139,12 @@ static void open_block(struct encoder *encoder, const struct record *record)
 
 static void describe(struct encoder *encoder, struct known_process *known)
 {
+    /* The process's start date needs this step, and the block that has its record may be overwritten. */
+    const struct clock_step *step = wall_clock_step_at(known->process->source, known->process->start_ns);
+    if (step) {
+        schema_put_clock_step(&encoder->item, step);
+        end_description(encoder, ITEM_CLOCK_STEP);
+    }
     known->block = encoder->blocks;
     known->number = ++encoder->processes_described;
     known->revision = known->process->revision;

@@ -25,6 +25,7 @@ enum {
     FORMAT_MAX_BLOCK = 8 << 20,
     FORMAT_MAX_STRING = 16383,
     FORMAT_MAX_GPUS = 1024,
+    FORMAT_MAX_CLOCK_STEPS = 65536,
     FORMAT_MAX_STRUCT = 16383,
     FORMAT_MAX_CHUNKS = 65536,
     FORMAT_MAX_HEAD_WORDS = 64,
@@ -68,6 +69,7 @@ enum item_type {
     ITEM_PROCESS = 48,
     ITEM_STACK = 49,
     ITEM_SHAPE = 50,
+    ITEM_CLOCK_STEP = 51,
 };
 
 /* A call is stored as 64-bit words: this head, the struct at entry, the struct at exit, and the arrays. */

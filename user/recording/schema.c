@@ -1,6 +1,7 @@
 #include "recording/schema.h"
 
 #include "base/mem.h"
+#include "record/wall_clock.h"
 #include "recording/format.h"
 
 static const struct stored_field *const capture_info_fields = STORED_FIELDS(
@@ -13,6 +14,9 @@ static const struct stored_field *const capture_info_fields = STORED_FIELDS(
 
 static const struct stored_field *const gpu_fields =
     STORED_FIELDS(STORE_UNSIGNED(gpu, id), STORE_WORD(gpu, name), STORE_WORD(gpu, pci));
+
+static const struct stored_field *const clock_step_fields = STORED_FIELDS(
+    STORE_UP_TO(clock_step, time_ns, STORED_MAX_TIME), STORE_UP_TO(clock_step, date_ns, INT64_MAX));
 
 static const struct stored_field *const process_fields = STORED_FIELDS(
     STORE_UNSIGNED(process, revision), STORE_UP_TO(process, start_ns, STORED_MAX_TIME),
@@ -85,6 +89,18 @@ static void get_fields(struct cursor *in, const struct stored_field *field, void
     }
 }
 
+void schema_put_clock_step(struct buf *out, const struct clock_step *step)
+{
+    put_fields(out, clock_step_fields, step);
+}
+
+struct clock_step schema_get_clock_step(struct cursor *in)
+{
+    struct clock_step step = {0};
+    get_fields(in, clock_step_fields, &step);
+    return step;
+}
+
 void schema_put_capture_info(struct buf *out, const struct capture_info *source)
 {
     const size_t count = MIN(source->gpu_count, FORMAT_MAX_GPUS);
@@ -92,6 +108,11 @@ void schema_put_capture_info(struct buf *out, const struct capture_info *source)
     varint_put(out, count);
     for (size_t i = 0; i < count; i++)
         put_fields(out, gpu_fields, &source->gpus[i]);
+    for (size_t i = 0; i < count; i++)
+        varint_put(out, source->gpus[i].is_gone);
+    varint_put(out, source->step_count > 0);
+    if (source->step_count)
+        schema_put_clock_step(out, &source->steps[source->step_count - 1]);
 }
 
 struct capture_info *schema_get_capture_info(struct cursor *in)
@@ -102,6 +123,13 @@ struct capture_info *schema_get_capture_info(struct cursor *in)
     source->gpus = mem_alloc(source->gpu_count, sizeof(*source->gpus));
     for (size_t i = 0; i < source->gpu_count; i++)
         get_fields(in, gpu_fields, &source->gpus[i]);
+    /* Version 1.0 ends here. */
+    if (in->at < in->end) {
+        for (size_t i = 0; i < source->gpu_count; i++)
+            source->gpus[i].is_gone = varint_get(in, 1);
+        if (varint_get(in, 1))
+            wall_clock_add_step(source, schema_get_clock_step(in));
+    }
     if (!in->bad)
         return source;
     capture_info_free(source);

@@ -9,6 +9,9 @@ void schema_put_capture_info(struct buf *out, const struct capture_info *source)
 /* Returns null if the input is malformed. */
 struct capture_info *schema_get_capture_info(struct cursor *in);
 
+void schema_put_clock_step(struct buf *out, const struct clock_step *step);
+struct clock_step schema_get_clock_step(struct cursor *in);
+
 void schema_put_process(struct buf *out, const struct process *process);
 /* If the input is malformed, this sets `in->bad` and does not change the process. */
 void schema_get_process(struct cursor *in, struct process *process);

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "base/units.h"
 #include "format/losses.h"
+#include "record/wall_clock.h"
 #include "run/say.h"
 
 static void warn(void *self, const char *text)
@@ -80,6 +82,28 @@ void replay_input_warn_missing(const struct replay_input *input, const struct op
         say("%s has no ioctls of other devices: it was recorded without --all-ioctls.", input->name);
     if (options->view == VIEW_TRACE && losses_missing_hooks(source->features))
         say("%s: %s", input->name, losses_missing_hooks(source->features));
+}
+
+void replay_input_place(struct replay_input *input, const struct options *options, bool is_merged)
+{
+    input->dates = date_window_find(input->reader, input->head->time_ns, options, is_merged);
+    input->head_unix_ns = capture_unix_ns(input->head->source, input->head->time_ns);
+}
+
+void replay_input_warn_stepped(const struct replay_input *input, const struct options *options,
+                               bool is_merged)
+{
+    const struct clock_step *step = wall_clock_step_at(reader_source(input->reader), input->window.to_ns);
+    if (!step || step->time_ns <= input->dates.aligned_ns)
+        return;
+    if (!input->is_file && date_window_has_date(options))
+        say("kfdprof: warning: the clock of %s was stepped to %s. In a pipe, --from and --to use the clock "
+            "as it was before. Save it to a file first.",
+            input->name, AS_DATE(step->date_ns));
+    else if (is_merged)
+        say("kfdprof: warning: the clock of %s was stepped to %s, but the merge orders its calls by the "
+            "clock as it was before. To use the new clock, give --from a later date.",
+            input->name, AS_DATE(step->date_ns));
 }
 
 /* A report lists all the filters that apply: those of the capture, and those of this replay. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/read/reader.h"
+#include "replay/date_window.h"
 #include "replay/window.h"
 #include "run/options/options.h"
 
@@ -17,6 +18,7 @@ struct replay_input {
     /* The next record, and the wall-clock time at which it ended. */
     const struct record *head;
     uint64_t head_unix_ns;
+    struct date_window dates;
     struct window window;
 };
 
@@ -30,6 +32,11 @@ int replay_input_open_following(struct replay_input *input, struct replay_input 
 void replay_input_close(struct replay_input *input);
 /* Tells the user if the recording lacks data that the options or the view ask for. */
 void replay_input_warn_missing(const struct replay_input *input, const struct options *options);
+/* Places the recording in time, and sets `dates`. `head` must be the START. */
+void replay_input_place(struct replay_input *input, const struct options *options, bool is_merged);
+/* After the replay, tells the user of a clock step that the merge, --from or --to could not allow for. */
+void replay_input_warn_stepped(const struct replay_input *input, const struct options *options,
+                               bool is_merged);
 /* Connects the window to the tracker, and sets its filters from the options. */
 void replay_input_connect(struct replay_input *input, const struct options *options, struct tracker *tracker);
 /* Reads the next record into `head`, which becomes null after the END. */

@@ -6,6 +6,7 @@
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "record/wall_clock.h"
 #include "replay/input_list.h"
 #include "replay/input_queue.h"
 #include "run/options/time_spec.h"
@@ -23,6 +24,8 @@ struct replay {
     uint64_t opened_unix_ns;
     uint64_t from_unix_ns;
     uint64_t to_unix_ns;
+    /* The latest end of any input's window. It differs from `to_unix_ns` if a clock was stepped. */
+    uint64_t last_unix_ns;
     struct tracker *tracker;
     /* The recordings are read in the order of time. `trace` lists calls in that order, and a pipe's writer
      * would be blocked while another recording is read to its end. */
@@ -71,8 +74,10 @@ static void choose_window(struct replay *replay)
 {
     const struct options *options = replay->run->options;
     uint64_t zero_ns = UINT64_MAX;
-    for (size_t i = 0; i < replay->inputs.count; i++)
+    for (size_t i = 0; i < replay->inputs.count; i++) {
+        replay_input_place(replay->inputs.items[i], options, replay->inputs.count > 1);
         zero_ns = MIN(zero_ns, reader_source(replay->inputs.items[i]->reader)->start_unix_ns);
+    }
     replay->from_unix_ns = time_spec_unix_ns(options->from, zero_ns);
     replay->to_unix_ns = options->to.kind ? time_spec_unix_ns(options->to, zero_ns) : UINT64_MAX;
 }
@@ -80,10 +85,16 @@ static void choose_window(struct replay *replay)
 /* Returns false, and does not queue the input, if it begins after --to. */
 static bool enqueue(struct replay *replay, struct replay_input *input)
 {
-    input->window = (struct window){.from_unix_ns = replay->from_unix_ns, .to_unix_ns = replay->to_unix_ns};
+    const struct capture_info *source = reader_source(input->reader);
+    const struct date_window *dates = &input->dates;
+    input->window = (struct window){
+        .from_unix_ns = dates->has_from ? capture_unix_ns(source, dates->from_ns) : replay->from_unix_ns,
+        .to_unix_ns = dates->has_to ? capture_unix_ns(source, dates->to_ns) : replay->to_unix_ns,
+    };
     replay_input_connect(input, replay->run->options, replay->tracker);
-    if (MAX(input->head_unix_ns, replay->from_unix_ns) >= replay->to_unix_ns)
+    if (MAX(input->head_unix_ns, input->window.from_unix_ns) >= input->window.to_unix_ns)
         return false;
+    replay->last_unix_ns = MAX(replay->last_unix_ns, input->window.to_unix_ns);
     input_queue_add(&replay->queue, input);
     replay->has_entered_windows = false;
     return true;
@@ -96,7 +107,8 @@ static void start_intervals(struct replay *replay, const struct replay_input *fi
     if (!interval_ns || replay->report_unix_ns != UINT64_MAX)
         return;
     const uint64_t now_ns = tracker_now_unix_ns(replay->tracker);
-    replay->report_unix_ns = now_ns ? now_ns : MAX(first->head_unix_ns, replay->from_unix_ns) + interval_ns;
+    replay->report_unix_ns =
+        now_ns ? now_ns : MAX(first->head_unix_ns, first->window.from_unix_ns) + interval_ns;
 }
 
 static void warn_if_late(const struct replay *replay, const struct replay_input *input,
@@ -173,7 +185,7 @@ static void flush_and_check_stop(struct replay *replay)
 static RARE void report_up_to(struct replay *replay, uint64_t unix_ns)
 {
     const uint64_t interval_ns = replay->run->options->interval_ns;
-    unix_ns = MIN(unix_ns, replay->to_unix_ns);
+    unix_ns = MIN(unix_ns, replay->last_unix_ns);
     for (bool first = true; replay->report_unix_ns < unix_ns && !replay->stopped; first = false) {
         const uint64_t gap_ns = unix_ns - 1 - replay->report_unix_ns;
         if (!first && gap_ns > MAX_TICK_GAP_NS)
@@ -237,7 +249,7 @@ static bool say_window_is_empty(const struct replay *replay)
     const struct capture_info *source = reader_source(first->reader);
     say("kfdprof: nothing was recorded between --from and --to. The capture of %s began at %s; `kfdprof -r "
         "FILE` shows how long it is.",
-        first->name, AS_DATE(source->start_unix_ns));
+        first->name, AS_DATE(wall_clock_date_ns(source, source->start_ns)));
     return false;
 }
 
@@ -247,6 +259,7 @@ static bool check_result(const struct replay *replay)
     bool reached_from = replay->stopped || (!options->from.kind && !options->to.kind);
     bool matched = replay->stopped || process_filter_accepts_all(&options->request.processes);
     for (size_t i = 0; i < replay->inputs.count; i++) {
+        replay_input_warn_stepped(replay->inputs.items[i], options, replay->inputs.count > 1);
         reached_from |= replay->inputs.items[i]->window.reached_from;
         matched |= replay->inputs.items[i]->window.filter.has_matched;
     }

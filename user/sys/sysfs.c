@@ -6,15 +6,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/mem.h"
-
-#define ROOT "/sys/class/kfd/kfd"
-
 dev_t sysfs_device(void)
 {
     struct buf text = {0};
     dev_t device = 0;
-    if (procfs_read(&text, ROOT "/dev")) {
+    if (procfs_read(&text, SYSFS_KFD "/dev")) {
         char *colon;
         const unsigned long first = strtoul(text.data, &colon, 10);
         if (*colon == ':')
@@ -49,19 +45,19 @@ void sysfs_parse_gpu(struct gpu *gpu, const char *properties)
                  location >> 8 & 0xff, location >> 3 & 0x1f, location & 7);
 }
 
-void sysfs_add_gpus(struct capture_info *source)
+void sysfs_add_gpus(struct capture_info *source, const char *topology)
 {
-    const struct id_list nodes = procfs_list("", ROOT "/topology/nodes");
+    const struct id_list nodes = procfs_list("", "%s/nodes", topology);
     struct buf text = {0};
     for (size_t i = 0; i < nodes.count; i++) {
         /* It is 0 for a CPU, and unreadable where a device cgroup denies the GPU. */
-        const uint32_t id = (uint32_t)procfs_number(ROOT "/topology/nodes/%u/gpu_id", nodes.ids[i]);
+        const uint32_t id = (uint32_t)procfs_number("%s/nodes/%u/gpu_id", topology, nodes.ids[i]);
         if (!id)
             continue;
-        struct gpu *gpu = MEM_PUSH(source->gpus, source->gpu_count);
-        gpu->id = id;
-        procfs_read(&text, ROOT "/topology/nodes/%u/properties", nodes.ids[i]);
-        sysfs_parse_gpu(gpu, text.data);
+        struct gpu gpu = {.id = id};
+        procfs_read(&text, "%s/nodes/%u/properties", topology, nodes.ids[i]);
+        sysfs_parse_gpu(&gpu, text.data);
+        capture_info_set_gpu(source, gpu);
     }
     buf_free(&text);
     free(nodes.ids);
@@ -91,8 +87,8 @@ static bool holds_device(dev_t device, uint32_t pid)
 struct id_list sysfs_processes(void)
 {
     /* The driver lists them by their PIDs in the initial namespace. */
-    if (!procfs_namespace("pid") && access(ROOT "/proc", R_OK) == 0)
-        return procfs_list("", ROOT "/proc");
+    if (!procfs_namespace("pid") && access(SYSFS_KFD "/proc", R_OK) == 0)
+        return procfs_list("", SYSFS_KFD "/proc");
     struct id_list list = procfs_list("", "/proc");
     const dev_t device = sysfs_device();
     size_t kept = 0;
@@ -107,10 +103,10 @@ struct id_list sysfs_processes(void)
 void sysfs_send_usage(struct process *process, const struct consumer *consumer)
 {
     const uint32_t pid = process->host_pid;
-    const struct id_list gpus = procfs_list("vram_", ROOT "/proc/%u", pid);
-    struct id_list queues = procfs_list("", ROOT "/proc/%u/queues", pid);
+    const struct id_list gpus = procfs_list("vram_", SYSFS_KFD "/proc/%u", pid);
+    struct id_list queues = procfs_list("", SYSFS_KFD "/proc/%u/queues", pid);
     for (size_t i = 0; i < queues.count; i++)
-        queues.ids[i] = (uint32_t)procfs_number(ROOT "/proc/%u/queues/%u/gpuid", pid, queues.ids[i]);
+        queues.ids[i] = (uint32_t)procfs_number(SYSFS_KFD "/proc/%u/queues/%u/gpuid", pid, queues.ids[i]);
     for (size_t i = 0; i < gpus.count; i++) {
         const uint32_t id = gpus.ids[i];
         struct record record = {
@@ -119,8 +115,8 @@ void sysfs_send_usage(struct process *process, const struct consumer *consumer)
             .process = process,
             .time_ns = procfs_boot_ns(),
             .usage = {.gpu_id = id,
-                      .vram_bytes = procfs_number(ROOT "/proc/%u/vram_%u", pid, id),
-                      .evicted_ms = procfs_number(ROOT "/proc/%u/stats_%u/evicted_ms", pid, id)},
+                      .vram_bytes = procfs_number(SYSFS_KFD "/proc/%u/vram_%u", pid, id),
+                      .evicted_ms = procfs_number(SYSFS_KFD "/proc/%u/stats_%u/evicted_ms", pid, id)},
         };
         for (size_t queue = 0; queue < queues.count; queue++)
             record.usage.queues += queues.ids[queue] == id;

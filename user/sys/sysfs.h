@@ -7,13 +7,17 @@
 #include "record/record.h"
 #include "sys/procfs.h"
 
+#define SYSFS_KFD "/sys/class/kfd/kfd"
+#define SYSFS_TOPOLOGY SYSFS_KFD "/topology"
+
 /* The device number of /dev/kfd, or 0. */
 dev_t sysfs_device(void);
 /* A number that is different each time that the driver is loaded, or 0 if it is not loaded. */
 uint64_t sysfs_driver_instance(void);
 /* Names a GPU from the text of its node's `properties`. */
 void sysfs_parse_gpu(struct gpu *gpu, const char *properties);
-void sysfs_add_gpus(struct capture_info *source);
+/* `topology` is a directory like SYSFS_TOPOLOGY. */
+void sysfs_add_gpus(struct capture_info *source, const char *topology);
 /* The PIDs, in kfdprof's namespace, of the processes that use the driver. */
 struct id_list sysfs_processes(void);
 /* Whether this descriptor of this thread is /dev/kfd. */

@@ -179,6 +179,8 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
     case RECORD_EVICTION:
     case RECORD_CPU:
     case RECORD_THREAD:
+    case RECORD_CLOCK_STEP:
+    case RECORD_GPU:
         break;
     }
     return (struct ledger_bytes){0};

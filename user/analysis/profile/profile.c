@@ -244,6 +244,7 @@ void profile_add(struct profile *profile, const struct event *event)
     case EVENT_RESTORE:
     case EVENT_EXEC_OR_EXIT:
     case EVENT_LOSS:
+    case EVENT_CLOCK_STEP:
     case EVENT_END:
     case EVENT_FORGET:
         break;
@@ -351,14 +352,17 @@ static struct report *report_sources(struct profile *profile, const struct track
     report->start_unix_ns =
         profile->known_sources ? MIN(profile->last_report_unix_ns, end_unix_ns) : end_unix_ns;
     mem_sort(sources, count, sizeof(*sources), compare_sources);
+    const struct tracked_source *latest = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct tracked_source *source = sources[i];
+        latest = tracked_source_later(latest, source);
         *MEM_PUSH(report->sources, report->source_count) = source->info;
         report->start_unix_ns =
             MIN(report->start_unix_ns, capture_unix_ns(source->info, report_start_ns(profile, source)));
         add_current_state(profile, source);
     }
     free(sources);
+    report->dates = wall_clock_dates(latest ? latest->info : NULL, report->start_unix_ns, end_unix_ns);
     report_entries(profile, report);
     report->lost = *lost;
     report->overflow_calls = profile->overflow_calls;

@@ -6,11 +6,14 @@
 #include "analysis/findings/peers.h"
 #include "analysis/profile/grouping.h"
 #include "analysis/stats/summary.h"
+#include "record/wall_clock.h"
 
 struct report {
     uint32_t by;
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;
+    /* The same two moments, by the wall clock of the source that ran last. */
+    struct date_range dates;
     /* The sources that ran in this time, earliest first. */
     const struct capture_info **sources;
     size_t source_count;

@@ -171,6 +171,7 @@ void rolling_stats_add(struct rolling_stats *rolling, const struct report *repor
     const uint64_t previous_unix_ns = rolling->end_unix_ns;
     rolling->source = report->sources[0];
     rolling->end_unix_ns = report->end_unix_ns;
+    rolling->end_date_ns = report->dates.end_ns;
     rolling->interval_ns = report->end_unix_ns - report->start_unix_ns;
     rolling->overflow_calls += report->overflow_calls;
     rolling->lost = tracker->lost;

@@ -60,6 +60,7 @@ struct rolling_stats {
     const struct capture_info *source; /* null before the first report */
     /* The end and the duration of the last report. */
     uint64_t end_unix_ns;
+    uint64_t end_date_ns;
     uint64_t interval_ns;
     struct losses lost; /* since the run began */
     /* The calls that are counted under "other" because of the limits here or in a report. */

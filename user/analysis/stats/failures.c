@@ -54,7 +54,8 @@ static struct failure *get_or_add_failure(struct failures *failures, uint32_t nr
 
 static bool has_gpu(const void *source, uint32_t gpu_id)
 {
-    return capture_info_gpu(source, gpu_id) != NULL;
+    const struct gpu *gpu = capture_info_gpu(source, gpu_id);
+    return gpu && !gpu->is_gone;
 }
 
 /* `call` is null for tallied calls, which are always ioctls. */

@@ -30,6 +30,7 @@ enum event_type {
     /* A process has called exec, or has exited. */
     EVENT_EXEC_OR_EXIT,
     EVENT_LOSS,
+    EVENT_CLOCK_STEP,
     EVENT_END,
     /* The rest only add to totals, and a trace has no line for them. */
     EVENT_TALLY,
@@ -45,7 +46,7 @@ enum event_type {
 struct event {
     enum event_type type;
     const struct record *record;
-    struct tracked_process *tracked; /* null for START, LOSS and END */
+    struct tracked_process *tracked; /* null for START, LOSS, CLOCK_STEP and END */
     union {
         struct ledger_bytes bytes; /* CALL */
         struct {

@@ -36,6 +36,18 @@ static inline uint64_t tracked_source_start_unix_ns(const struct tracked_source 
     return capture_unix_ns(source->info, source->start_ns);
 }
 
+static inline uint64_t tracked_source_now_unix_ns(const struct tracked_source *source)
+{
+    return capture_unix_ns(source->info, source->now_ns);
+}
+
+/* Returns the source whose latest tick is later, or `a` if they are equal. `a` may be null. */
+static inline const struct tracked_source *tracked_source_later(const struct tracked_source *a,
+                                                                const struct tracked_source *b)
+{
+    return a && tracked_source_now_unix_ns(a) >= tracked_source_now_unix_ns(b) ? a : b;
+}
+
 void tracked_source_free(struct tracked_source *source);
 /* Replaces `in_progress` and `threads` with `next_set`, at a TICK or the END. */
 void tracked_source_take_set(struct tracked_source *source, const struct record *tick);

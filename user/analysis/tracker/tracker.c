@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/mem.h"
+#include "record/wall_clock.h"
 
 struct tracked_process *tracked_process_hold(struct tracked_process *tracked)
 {
@@ -301,12 +302,27 @@ void tracker_end_interval(struct tracker *tracker, uint64_t unix_ns)
     tracker->interval_end_unix_ns = 0;
 }
 
+static const struct tracked_source *latest_source(const struct tracker *tracker)
+{
+    const struct tracked_source *latest = NULL;
+    for (const struct tracked_source *source = tracker->current; source; source = source->next)
+        latest = tracked_source_later(latest, source);
+    return latest;
+}
+
 uint64_t tracker_now_unix_ns(const struct tracker *tracker)
 {
-    uint64_t latest = 0;
-    for (const struct tracked_source *source = tracker->current; source; source = source->next)
-        latest = MAX(latest, capture_unix_ns(source->info, source->now_ns));
-    return tracker->interval_end_unix_ns ? tracker->interval_end_unix_ns : latest;
+    if (tracker->interval_end_unix_ns)
+        return tracker->interval_end_unix_ns;
+    const struct tracked_source *latest = latest_source(tracker);
+    return latest ? tracked_source_now_unix_ns(latest) : 0;
+}
+
+uint64_t tracker_now_date_ns(const struct tracker *tracker)
+{
+    const struct tracked_source *latest = latest_source(tracker);
+    const uint64_t unix_ns = tracker_now_unix_ns(tracker);
+    return wall_clock_dates(latest ? latest->info : NULL, unix_ns, unix_ns).end_ns;
 }
 
 static RARE void add_start(struct tracker *tracker, const struct record *start)
@@ -358,7 +374,8 @@ void tracker_add(struct tracker *tracker, const struct record *record, enum visi
             bytes = ledger_apply(tracked->ledger, record);
     } else {
         assert(record->type == RECORD_START || record->type == RECORD_TICK || record->type == RECORD_END ||
-               record->type == RECORD_LOSS);
+               record->type == RECORD_LOSS || record->type == RECORD_CLOCK_STEP ||
+               record->type == RECORD_GPU);
     }
     switch (record->type) {
     case RECORD_CALL:
@@ -395,6 +412,12 @@ void tracker_add(struct tracker *tracker, const struct record *record, enum visi
         break;
     case RECORD_LOSS:
         add_loss(tracker, record, is_shown);
+        break;
+    case RECORD_CLOCK_STEP:
+        if (is_shown)
+            emit(tracker, &(struct event){.type = EVENT_CLOCK_STEP, .record = record});
+        break;
+    case RECORD_GPU:
         break;
     case RECORD_START:
         add_start(tracker, record);

@@ -68,8 +68,9 @@ void tracker_add(struct tracker *tracker, const struct record *record, enum visi
 void tracker_add_boundary(struct tracker *tracker, const struct record *tick);
 /* Ends an interval for all sources, at a time that need not match any tick. */
 void tracker_end_interval(struct tracker *tracker, uint64_t unix_ns);
-/* Returns the wall-clock time up to which every call has been added. */
+/* Both return the moment up to which every call has been added: as capture_unix_ns does, and as a date. */
 uint64_t tracker_now_unix_ns(const struct tracker *tracker);
+uint64_t tracker_now_date_ns(const struct tracker *tracker);
 /* Returns null for a process that has had no record, or that is forgotten. */
 struct tracked_process *tracker_find(const struct tracker *tracker, const struct process *process);
 

@@ -157,6 +157,17 @@ int block_reader_open_following(struct block_reader **reader, struct block_reade
     return open_at(reader, bytes, earlier->following, name, error);
 }
 
+struct block_reader *block_reader_open_again(const struct block_reader *first)
+{
+    struct byte_source bytes = first->search.bytes;
+    bytes.buffer = (struct buf){0};
+    struct block_reader *reader = NULL;
+    struct error error;
+    if (bytes.is_file)
+        open_at(&reader, bytes, first->start, "", &error);
+    return reader;
+}
+
 void block_reader_use_path(struct block_reader *reader, const char *path)
 {
     reader->search.bytes.path = path;

@@ -29,6 +29,9 @@ int block_reader_open(struct block_reader **reader, int fd, const char *name, st
 bool block_reader_has_following(const struct block_reader *reader);
 int block_reader_open_following(struct block_reader **reader, struct block_reader *earlier, const char *name,
                                 struct error *error);
+/* Returns a second reader of the same recording, at its start. Returns null unless the file is a regular one.
+ */
+struct block_reader *block_reader_open_again(const struct block_reader *first);
 /* See reader_use_path. */
 void block_reader_use_path(struct block_reader *reader, const char *path);
 void block_reader_free(struct block_reader *reader);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "record/wall_clock.h"
 #include "recording/delta.h"
 #include "recording/read/dictionary.h"
 #include "recording/schema.h"
@@ -24,6 +25,7 @@ struct decoder_shape {
 
 struct decoder {
     struct cursor block;
+    struct cursor stored_source; /* in the block's start item */
     uint64_t clock_ns;
     size_t shape_count;
     size_t used_words;
@@ -100,6 +102,7 @@ bool decoder_open(struct decoder *decoder, const uint8_t *block, size_t size)
     struct cursor item = take_item(&decoder->block);
     const uint64_t clock_ns = varint_get(&item, STORED_MAX_TIME);
     item.bad |= tag != RECORD_START << 1;
+    decoder->stored_source = item;
     if (!decoder->source)
         decoder->source = schema_get_capture_info(&item);
     if (item.bad)
@@ -107,6 +110,32 @@ bool decoder_open(struct decoder *decoder, const uint8_t *block, size_t size)
     else
         decoder->clock_ns = clock_ns;
     return !item.bad;
+}
+
+static bool source_has_room(const struct capture_info *source, enum record_type type)
+{
+    return (type != RECORD_GPU || source->gpu_count < FORMAT_MAX_GPUS) &&
+           (type != RECORD_CLOCK_STEP || source->step_count < FORMAT_MAX_CLOCK_STEPS);
+}
+
+static void add_clock_step(struct decoder *decoder, struct clock_step step)
+{
+    if (source_has_room(decoder->source, RECORD_CLOCK_STEP))
+        wall_clock_add_step(decoder->source, step);
+}
+
+void decoder_update_source(struct decoder *decoder)
+{
+    struct capture_info *stored = schema_get_capture_info(&decoder->stored_source);
+    if (!stored) {
+        decoder->malformed = true;
+        return;
+    }
+    for (size_t i = 0; i < stored->gpu_count && source_has_room(decoder->source, RECORD_GPU); i++)
+        capture_info_set_gpu(decoder->source, stored->gpus[i]);
+    if (stored->step_count)
+        add_clock_step(decoder, stored->steps[0]);
+    capture_info_free(stored);
 }
 
 /* `previous` has the head first, and then the snapshot's three parts. */
@@ -244,12 +273,14 @@ static const struct record *read_record(struct decoder *decoder, enum record_typ
     schema_get_body(in, record);
     if (in->bad || !has_valid_times(record) || (stack && !record->stack) ||
         record_traits[type].has_process != (record->process != NULL) ||
+        !source_has_room(decoder->source, type) ||
         tally_or_loss_count(record) > STORED_MAX_COUNT - decoder->counted ||
         (type == RECORD_THREAD && !fits_in_set(decoder, sizeof(*record)))) {
         decoder->malformed = true;
         return NULL;
     }
     decoder->counted += tally_or_loss_count(record);
+    record_update_source(record, decoder->source);
     if (record_traits[type].is_tick) {
         record->ends_interval = record->duration_ns != 0;
         record->duration_ns = 0;
@@ -259,6 +290,13 @@ static const struct record *read_record(struct decoder *decoder, enum record_typ
     if (type == RECORD_FORGET && ref)
         dictionary_forget(decoder->dictionary, ref);
     return record;
+}
+
+static void read_clock_step(struct decoder *decoder, struct cursor *in)
+{
+    const struct clock_step step = schema_get_clock_step(in);
+    if (!in->bad)
+        add_clock_step(decoder, step);
 }
 
 static RARE const struct record *read_item(struct decoder *decoder, uint64_t type)
@@ -274,6 +312,8 @@ static RARE const struct record *read_item(struct decoder *decoder, uint64_t typ
         dictionary_add_stack(decoder->dictionary, &item);
     else if (type == ITEM_SHAPE)
         add_shape(decoder, &item);
+    else if (type == ITEM_CLOCK_STEP)
+        read_clock_step(decoder, &item);
     else
         decoder->unknown++;
     /* After a bad description, later items would refer to the wrong ones. */

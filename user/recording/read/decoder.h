@@ -20,6 +20,9 @@ void decoder_free(struct decoder *decoder);
 void decoder_drop_block(struct decoder *decoder);
 /* FORMAT_PADDING zero bytes must follow the block. Returns false if its start item is missing or invalid. */
 bool decoder_open(struct decoder *decoder, const uint8_t *block, size_t size);
+/* Takes the GPUs and the latest clock step from the start item of the block that was just opened. Call it if
+ * earlier records were lost. */
+void decoder_update_source(struct decoder *decoder);
 /* Returns the next record, which is valid until the next call, or null at the block's end. It never returns a
  * START. */
 const struct record *decoder_next(struct decoder *decoder);

@@ -8,6 +8,7 @@
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "record/wall_clock.h"
 #include "recording/format.h"
 #include "recording/read/block_reader.h"
 #include "recording/read/decoder.h"
@@ -172,7 +173,10 @@ static void leave_block(struct reader *reader, const struct record *tick)
     }
     if (tick)
         enqueue(reader, RECORD_TICK, reader->tick_ns)->ends_interval = tick->ends_interval;
-    enqueue_loss(reader, lost + check_gap(reader, &skipped));
+    const uint64_t missing = lost + check_gap(reader, &skipped);
+    if (missing)
+        decoder_update_source(reader->decoder);
+    enqueue_loss(reader, missing);
 }
 
 /* Takes over `blocks`. */
@@ -235,6 +239,32 @@ int reader_open_following(struct reader **reader, struct reader *earlier, const 
 void reader_use_path(struct reader *reader, const char *path)
 {
     block_reader_use_path(reader->blocks, path);
+}
+
+static void ignore_warning(void *self, const char *text)
+{
+    (void)self;
+    (void)text;
+}
+
+uint64_t reader_find_clock_steps(struct reader *reader, uint64_t until_ns)
+{
+    struct block_reader *blocks = block_reader_open_again(reader->blocks);
+    struct reader *second = NULL;
+    struct error error;
+    if (!blocks || open_first_block(&second, blocks, reader->name,
+                                    (struct reader_listener){ignore_warning, NULL}, &error))
+        return 0;
+    uint64_t end_ns = 0;
+    for (const struct record *record; end_ns <= until_ns && (record = reader_next(second));) {
+        if (record_traits[record->type].is_tick)
+            end_ns = record->time_ns;
+    }
+    const struct capture_info *source = reader_source(second);
+    for (size_t i = 0; i < source->step_count; i++)
+        wall_clock_add_step(reader_source(reader), source->steps[i]);
+    reader_free(second);
+    return end_ns;
 }
 
 void reader_free(struct reader *reader)

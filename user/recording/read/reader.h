@@ -28,6 +28,9 @@ int reader_open_following(struct reader **reader, struct reader *earlier, const 
                           struct error *error);
 /* Makes the reader of a regular file open `path` for each read, so that the caller can close `fd`. */
 void reader_use_path(struct reader *reader, const char *path);
+/* Reads a regular file up to the first tick after `until_ns`, or to its END, and adds the clock steps to the
+ * source. The reader keeps its position. Returns the time of that tick or END, or 0 for a pipe. */
+uint64_t reader_find_clock_steps(struct reader *reader, uint64_t until_ns);
 /* Also frees the capture_info, so the reader's processes must no longer be in use. */
 void reader_free(struct reader *reader);
 struct capture_info *reader_source(const struct reader *reader);

@@ -144,7 +144,7 @@ static void add_optional_hooks(struct buf *out, const struct style *style, const
 static void add_gpus(struct buf *out)
 {
     struct capture_info *source = mem_alloc(1, sizeof(*source));
-    sysfs_add_gpus(source);
+    sysfs_add_gpus(source, SYSFS_TOPOLOGY);
     for (size_t i = 0; i < source->gpu_count; i++) {
         names_gpu(out, source, source->gpus[i].id);
         buf_char(out, '\n');

@@ -42,7 +42,8 @@ void diff_csv(struct buf *out, const struct diff *diff)
     buf_str(out, "comm,ioctl,");
     for (enum diff_measure measure = 0; measure < DIFF_MEASURES; measure++)
         buf_printf(out, "a_%s,b_%s,change_%s,", keys[measure], keys[measure], keys[measure]);
-    buf_str(out, "new_errnos,above_threshold,a_lost_calls,b_lost_calls,a_lost_blocks,b_lost_blocks\n");
+    buf_str(out, "new_errnos,above_threshold,a_lost_calls,b_lost_calls,a_lost_blocks,b_lost_blocks,"
+                 "a_lost_untraced_ms,b_lost_untraced_ms\n");
     for (size_t i = 0; i < diff->row_count; i++) {
         const struct diff_row *row = &diff->rows[i];
         csv_text(out, row->comm);
@@ -58,6 +59,7 @@ void diff_csv(struct buf *out, const struct diff *diff)
         csv_uint_if(out, diff->has_threshold, row->above);
         add_losses(out, diff, LOSS_CALLS);
         add_losses(out, diff, LOSS_BLOCKS);
+        add_losses(out, diff, LOSS_UNTRACED_MS);
         csv_end(out);
     }
 }
@@ -70,8 +72,8 @@ static void add_side(struct buf *out, const char *key, const struct diff *diff, 
     json_string(out, "file", name);
     if (report->source_count)
         names_source_json(out, report->sources[0]);
-    json_date(out, "start_time", report->start_unix_ns);
-    json_date(out, "end_time", report->end_unix_ns);
+    json_date(out, "start_time", report->dates.start_ns);
+    json_date(out, "end_time", report->dates.end_ns);
     json_uint(out, "calls", report->calls);
     json_uint(out, "failed", report->failed);
     json_uint(out, "in_progress", report->in_progress);

@@ -62,7 +62,7 @@ static void add_header(struct buf *out, const struct report *report)
     buf_str(out, "<header><h1>");
     add_title(out, report);
     buf_printf(out, "</h1>\n<p class=\"dim\">%s from %s</p>\n",
-               AS_TIME(report->end_unix_ns - report->start_unix_ns), AS_DATE(report->start_unix_ns));
+               AS_TIME(report->end_unix_ns - report->start_unix_ns), AS_DATE(report->dates.start_ns));
     add_sources(out, report);
     buf_str(out, "<div class=\"tiles\">");
     add_tile(out, "summary", report->calls, "calls", false);

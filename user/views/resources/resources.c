@@ -66,7 +66,7 @@ struct resources_report resources_report(struct resources *resources)
 {
     const struct tracker *tracker = resources->tracker;
     struct resources_report *report = &resources->next;
-    report->end_unix_ns = tracker_now_unix_ns(tracker);
+    report->end_date_ns = tracker_now_date_ns(tracker);
     report->is_merged = tracker->is_merged;
     report->lost = tracker->lost_in_interval;
     trim(report, resources->max_ended);

@@ -5,7 +5,7 @@
 #include "views/resources/resource_snapshot.h"
 
 struct resources_report {
-    uint64_t end_unix_ns;
+    uint64_t end_date_ns;
     bool is_merged;
     /* Sorted by memory, largest first. */
     struct resource_snapshot **snapshots;

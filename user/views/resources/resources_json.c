@@ -133,7 +133,7 @@ static void snapshot_json(struct buf *out, const struct resource_snapshot *snaps
 void resources_json(struct buf *out, const struct resources_report *report)
 {
     json_object(out, NULL);
-    json_date(out, "end_time", report->end_unix_ns);
+    json_date(out, "end_time", report->end_date_ns);
     json_array(out, "processes");
     for (size_t i = 0; i < report->count; i++)
         snapshot_json(out, report->snapshots[i]);

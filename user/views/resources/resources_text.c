@@ -227,7 +227,7 @@ void resources_text(struct buf *out, const struct resources_report *report, cons
                     bool is_interval)
 {
     if (is_interval)
-        buf_printf(out, "--- %s\n", AS_DATE(report->end_unix_ns));
+        buf_printf(out, "--- %s\n", AS_DATE(report->end_date_ns));
     const size_t full = style->all ? report->count : MIN(report->count, MAX_FULL_PROCESSES);
     const size_t shown = MIN(report->count, full + MAX_BRIEF_PROCESSES);
     for (size_t i = 0; i < shown; i++) {

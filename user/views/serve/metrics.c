@@ -51,7 +51,7 @@ static void add_identity(struct buf *labels, const struct rolling_stats *rolling
     }
     if (rolling->by & BY_PROCESS) {
         buf_printf(labels, "pid=\"%u\",process_start=\"", process->pid);
-        units_date(labels, capture_unix_ns(process->source, process->start_ns));
+        units_date(labels, process_start_date_ns(process));
         buf_str(labels, "\",");
     }
     if (rolling->by & (BY_PROCESS | BY_COMM))
@@ -223,7 +223,7 @@ static void overflow(struct series_writer *writer, const struct rolling_stats *r
 
 static void updated(struct series_writer *writer, const struct rolling_stats *rolling)
 {
-    seconds(writer, "", rolling->end_unix_ns);
+    seconds(writer, "", rolling->end_date_ns);
 }
 
 static void probes_attached(struct series_writer *writer, const struct rolling_stats *rolling)

@@ -14,12 +14,14 @@ static struct row group_row(const struct report *report, const struct summary *g
 {
     const struct process *process = group->process;
     const bool is_process = report->by & BY_PROCESS;
+    const struct date_range dates =
+        wall_clock_dates(process->source, group->start_unix_ns, group->end_unix_ns);
     struct row row = {{
-        {"start_time", NULL, CELL_DATE, .number = group->start_unix_ns},
-        {"end_time", NULL, CELL_DATE, .number = group->end_unix_ns},
+        {"start_time", NULL, CELL_DATE, .number = dates.start_ns},
+        {"end_time", NULL, CELL_DATE, .number = dates.end_ns},
         {"host", NULL, CELL_TEXT, .text = process->source->host, .is_null = !report_has_host(report)},
         {"pid", NULL, CELL_COUNT, .number = process->pid, .is_null = !is_process},
-        {"process_start", NULL, CELL_DATE, .number = capture_unix_ns(process->source, process->start_ns),
+        {"process_start", NULL, CELL_DATE, .number = process_start_date_ns(process),
          .is_null = !is_process || !process->pid},
         {"comm", NULL, CELL_TEXT, .text = process->comm,
          .is_null = !report_shares(report, BY_COMM) && process->pid},

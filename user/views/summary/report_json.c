@@ -104,8 +104,8 @@ static void add_finding(struct buf *out, const struct finding *finding)
 void report_json(struct buf *out, const struct report *report)
 {
     json_object(out, NULL);
-    json_date(out, "start_time", report->start_unix_ns);
-    json_date(out, "end_time", report->end_unix_ns);
+    json_date(out, "start_time", report->dates.start_ns);
+    json_date(out, "end_time", report->dates.end_ns);
     json_array(out, "sources");
     for (size_t i = 0; i < report->source_count; i++) {
         json_object(out, NULL);

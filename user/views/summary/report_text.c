@@ -152,7 +152,7 @@ static void add_findings(struct buf *out, const struct report *report, const str
 void report_text(struct buf *out, const struct report *report, const struct style *style, bool is_interval)
 {
     if (is_interval)
-        buf_printf(out, "== %s to %s\n\n", AS_DATE(report->start_unix_ns), AS_DATE(report->end_unix_ns));
+        buf_printf(out, "== %s to %s\n\n", AS_DATE(report->dates.start_ns), AS_DATE(report->dates.end_ns));
     const size_t full =
         style->all || report->group_count <= MAX_FULL_GROUPS ? report->group_count : TOP_GROUPS;
     for (size_t i = 0; i < full; i++)

@@ -203,6 +203,7 @@ void timeline_add(struct timeline *timeline, struct buf *out, const struct event
         tracks_forget(&timeline->tracks, event->record->process);
         break;
     case EVENT_PROCESS:
+    case EVENT_CLOCK_STEP:
     case EVENT_END:
     case EVENT_TALLY:
     case EVENT_SAMPLE:

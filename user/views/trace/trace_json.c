@@ -3,6 +3,7 @@
 #include "format/faults.h"
 #include "format/losses.h"
 #include "format/names.h"
+#include "record/wall_clock.h"
 #include "views/trace/trace_writers.h"
 
 const char *trace_type(const struct event *event)
@@ -19,15 +20,18 @@ static void add_event(struct buf *out, const struct event *event)
     const struct record *record = event->record;
     json_uint(out, "time_ns", record->time_ns);
     if (event->type == EVENT_START) {
-        json_date(out, "start_time", capture_unix_ns(record->source, record->time_ns));
+        json_date(out, "start_time", wall_clock_date_ns(record->source, record->time_ns));
         names_source_json(out, record->source);
     } else if (event->type == EVENT_END) {
-        json_date(out, "end_time", capture_unix_ns(record->source, record->time_ns));
+        json_date(out, "end_time", wall_clock_date_ns(record->source, record->time_ns));
     } else if (event->type == EVENT_PROCESS) {
         names_process_json(out, record->process);
     } else if (event->type == EVENT_LOSS) {
         json_text(out, "what", losses_key(record->loss.kind));
         json_uint(out, "count", record->loss.count);
+    } else if (event->type == EVENT_CLOCK_STEP) {
+        json_date(out, "old_time", record->clock.old_date_ns);
+        json_date(out, "new_time", record->clock.new_date_ns);
     } else {
         json_uint(out, "pid", record->process->pid);
         json_string(out, "comm", record->process->comm);

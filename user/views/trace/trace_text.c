@@ -7,16 +7,17 @@
 #include "format/frames.h"
 #include "format/losses.h"
 #include "format/names.h"
+#include "record/wall_clock.h"
 #include "views/trace/trace_writers.h"
 
 static void add_time(struct buf *out, const struct capture_info *source, uint64_t time_ns,
                      const struct trace_format *format)
 {
-    const uint64_t unix_ns = capture_unix_ns(source, time_ns);
     if (format->wall_clock) {
-        units_date(out, unix_ns);
+        units_date(out, wall_clock_date_ns(source, time_ns));
         return;
     }
+    const uint64_t unix_ns = capture_unix_ns(source, time_ns);
     const bool is_before = unix_ns < format->zero_unix_ns;
     const uint64_t us =
         (is_before ? format->zero_unix_ns - unix_ns : unix_ns - format->zero_unix_ns) / MICROSECOND;
@@ -78,6 +79,12 @@ void trace_event_text(struct buf *out, const struct event *event)
     switch (event->type) {
     case EVENT_LOSS:
         losses_sentence(out, record->loss.kind, record->loss.count);
+        break;
+    case EVENT_CLOCK_STEP:
+        buf_str(out, "the clock of ");
+        text_safe(out, record->source->host);
+        buf_printf(out, " was stepped from %s to %s", AS_DATE(record->clock.old_date_ns),
+                   AS_DATE(record->clock.new_date_ns));
         break;
     case EVENT_EVICTION:
         buf_printf(out, "queues evicted by %s", eviction_trigger_name(event->trigger));
