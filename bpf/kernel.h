@@ -184,8 +184,8 @@ static __always_inline const struct pt_regs___call *current_registers(void)
     return (const struct pt_regs___call *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
-/* Stands for the kernel's bpf_session_is_return, whose prototype differs between kernels. libbpf would refuse the
- * mismatch, so user/capture/attach/driver_hooks.c replaces the call when it loads the program. */
+/* Stands for the kernel's bpf_session_is_return, whose prototype differs between kernels. libbpf would refuse
+ * the mismatch, so user/capture/attach/driver_hooks.c replaces the call when it loads the program. */
 static __always_inline bool session_is_return(void *context)
 {
     return (__u8)bpf_get_attach_cookie(context);

@@ -17,7 +17,8 @@ enum {
     SEARCH_BYTES = SEARCH_ELEMENTS * EXCEPTION_MAX_STRIDE,
 };
 
-/* The message of a call with arrays or a large struct is built here, because a reservation in the ring must have a constant size. */
+/* The message of a call with arrays or a large struct is built here, because a reservation in the ring must
+ * have a constant size. */
 struct scratch {
     __u64 users; /* it is per CPU, but some kernels let a second task enter a preempted program there */
     __u64 size;

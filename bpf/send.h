@@ -81,7 +81,8 @@ static __always_inline void fill_call(struct wire_call *call, const struct threa
     call->ring_full = state.ring_full;
     call->cmd = thread->cmd;
     call->ret = ret;
-    call->context = hash_pointer(thread->flags & THREAD_HAS_CONTEXT ? thread->file : (__u64)BPF_CORE_READ(file, private_data));
+    call->context = hash_pointer(
+        thread->flags & THREAD_HAS_CONTEXT ? thread->file : (__u64)BPF_CORE_READ(file, private_data));
     call->flags = (thread->flags & THREAD_IN_UNREADABLE ? WIRE_IN_UNREADABLE : 0) |
                   (thread->flags & THREAD_DOUBTFUL ? WIRE_DOUBTFUL : 0);
     call->in_size = in_size;

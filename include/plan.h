@@ -33,8 +33,8 @@ enum plan_flag {
     PLAN_EXCEPTIONS = 1 << 2,
     /* Set by user space, from -e. */
     PLAN_EXCLUDED = 1 << 3,
-    /* The driver leaves the struct's inputs as they were, so a copy at exit has them too. The exception is the
-     * timeout of a wait that will be restarted. */
+    /* The driver leaves the struct's inputs as they were, so a copy at exit has them too. The exception is
+     * the timeout of a wait that will be restarted. */
     PLAN_COPY_AT_EXIT = 1 << 4,
 };
 

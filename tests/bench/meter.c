@@ -102,8 +102,9 @@ static load_function *find_load(const char *name)
         const char *name;
         load_function *call;
     } loads[] = {
-        {"clock", read_clocks}, {"poll", poll_event},   {"getpid", get_pid},     {"read", read_byte},
-        {"write", write_byte},  {"ioctl", other_ioctl}, {"fork", fork_and_exit}, {"seldom", read_clocks_seldom},
+        {"clock", read_clocks},  {"poll", poll_event},           {"getpid", get_pid},
+        {"read", read_byte},     {"write", write_byte},          {"ioctl", other_ioctl},
+        {"fork", fork_and_exit}, {"seldom", read_clocks_seldom},
     };
     for (size_t i = 0; i < LENGTH(loads); i++)
         if (strcmp(loads[i].name, name) == 0)

@@ -16,7 +16,7 @@ CASES=(
     "kfdprof -e '!wait|kfdprof -e '!wait_events'"
     'kfdprof list get_cl|kfdprof list get_clock_counters'
     'kfdprof top --by job,cont|kfdprof top --by job,container'
-    'kfdprof --attach kprobe-|kfdprof --attach kprobe-sysexit'
+    'kfdprof --attach kprobe-s|kfdprof --attach kprobe-sysexit'
     'kfdprof --clock=py|kfdprof --clock=pytorch'
     'kfdprof -r go|kfdprof -r good.kfd'
     'kfdprof --read=go|kfdprof --read=good.kfd'

@@ -61,7 +61,7 @@ kfdprof: -d takes a time above zero, such as 10, 1.5s, 200ms or 5m, not '1,5'.
 $ kfdprof -i 0
 kfdprof: -i takes a time of 10ms or more, such as 1, 1.5s, 200ms or 5m, not '0'.
 $ kfdprof --attach kretprobe
-kfdprof: --attach takes fentry, kprobe, kprobe-sysexit or auto, not 'kretprobe'.
+kfdprof: --attach takes fentry, kprobe, kprobe-multi, kprobe-sysexit or auto, not 'kretprobe'.
 $ kfdprof --buffer-size 16
 kfdprof: --buffer-size takes a size from 4K to 1G, such as 16M, not '16'.
 $ kfdprof --env PATH -- true

@@ -73,7 +73,7 @@ start after
 ready after
 kfdload sleepers=30 spawn=20 ebadf thread-exec sleepers=5 kill >/dev/null || true
 is_empty() { [[ \$(bpftool -j map dump name "\$1") == '[]' ]]; }
-for map in slot_by_tid processes aux_calls entry_arrays tallies other_tallies; do until_true is_empty \$map; done
+for map in slot_by_tid processes aux_calls entry_arrays; do until_true is_empty \$map; done
 stop after
 END
     for name in asleep killed execed brief; do
@@ -134,19 +134,22 @@ END
     says processes.txt 'under "other", as there were more than 5 processes. Raise --max-processes'
 }
 
-@test "a call that sleeps while another tracer starts and stops is reported, or counted as lost with that cause" {
+@test "a call that sleeps while another tracer starts and stops is reported or counted as lost, and is never a hang" {
     scene <<END
-workload load open ready await sleepers=3 ready=asleep await release
+workload load open ready await sleepers=3 ready=asleep await wake ready=awake await
 start first -p "\$(<load.pid)" --json first.json
 ready first
 kill -USR1 "\$(<load.pid)"
 until_true test -e asleep
 start second -d 10ms
 ended second
+kill -USR1 "\$(<load.pid)"
+until_true test -e awake
+stop first
 finish load
-ended first
 END
     same "$(made load.out)" "$(jq '.calls + .lost.calls' first.json)"
-    [[ $ATTACH != kprobe-sysexit ]] || holds first.json '.lost.calls == 0'
+    holds first.json '.in_progress == 0'
+    [[ $ATTACH == fentry || $ATTACH == kprobe ]] || holds first.json '.lost.calls == 0'
     [[ $(jq .lost.calls first.json) == 0 ]] || says first.txt 'another tracer starts or stops'
 }

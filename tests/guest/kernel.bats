@@ -9,14 +9,16 @@ setup() {
     new_directory
     modes=(fentry kprobe kprobe-sysexit)
     [[ $GUEST_KERNEL != 5.10 && $GUEST_KERNEL != *-nobtf ]] || modes=(kprobe kprobe-sysexit)
+    [[ $GUEST_KERNEL != 7.x ]] || modes=(kprobe-multi "${modes[@]}")
 }
 
 @test "check names the attach modes that work, and says why the others do not" {
     guest 'kfdprof check' >check.txt 2>check.err
     [ ! -s check.err ]
-    for mode in "${modes[@]}"; do says check.txt "^  yes  $mode$"; done
+    for mode in "${modes[@]}"; do says check.txt "^  yes  $mode( |$)"; done
     says check.txt "^This machine can be traced, with ${modes[0]}\\.$" '^  yes  opens and mappings'
-    [ "${modes[0]}" = fentry ] || says check.txt '^  no   fentry +the amdgpu module has no BTF'
+    [ "$GUEST_KERNEL" = 7.x ] || says check.txt '^  no   kprobe-multi +this kernel has no '
+    [ "${modes[0]}" != kprobe ] || says check.txt '^  no   fentry +the amdgpu module has no BTF'
     if [ "$GUEST_KERNEL" = 5.10 ]; then says check.txt '^  no   evictions +unavailable: '; else says check.txt '^  yes  evictions'; fi
 }
 
@@ -38,7 +40,10 @@ setup() {
 }
 
 @test "an attach mode that cannot work is refused with the reason" {
-    [ "${modes[0]}" = kprobe ] || skip "every attach mode works on this kernel"
+    [ "$GUEST_KERNEL" != 7.x ] || skip "every attach mode works on this kernel"
+    run -1 guest 'kfdprof --attach kprobe-multi'
+    [[ $output == 'kfdprof: cannot attach with kprobe-multi: this kernel has no '* ]]
+    [ "${modes[0]}" = kprobe ] || return 0
     run -1 guest 'kfdprof --attach fentry'
     [[ $output == 'kfdprof: cannot attach with fentry: the amdgpu module has no BTF'* ]]
 }

@@ -1,46 +1,65 @@
 #!/usr/bin/env bats
-# On a fully preemptible kernel, a task can lose its CPU inside a hook. The kernel then skips that hook for other
-# tasks on that CPU. kfdprof must count those calls as lost. $ATTACH is the attach mode.
+# With no option, kfdprof must lose no call, whether or not the kernel preempts system calls. These tests change that
+# setting, and restore it. skipped-hooks.bats tests the attach modes that do lose calls.
 
 bats_require_minimum_version 1.5.0
 load scene
+load json
+load preempt
+load ../fleet/tools
 
-setup_file() {
+# compete SETTING: 16 callers and 4 CPU hogs share two CPUs while 200 calls sleep. Four views watch them.
+compete() {
+    local page=
+    [[ $GUEST_KERNEL != 7.x ]] || page=event-page
     new_directory
     scene <<END
-grep -w preempt=full /proc/cmdline
-start all --json all.json
-ready all
-kfdload name=alone version=1000 >alone.out
-kfdload name=crowd clock=$(size 200000 2000000),16 >load.out
-stop all
+set_preemption $1
+start report -i 100ms --json report.json
+start recorder record --buffer-size 64K -o run.kfd
+start serve serve
+ready report recorder serve
+start_hogs
+kfdload $page sleepers=200 clock=$(size 60000 2000000),16 release >load.out
+stop_hogs
+stop report recorder
+served() {
+    scrape_until metrics kfdprof_build_info
+    grep -q '_count.*DESTROY_EVENT' metrics
+}
+until_true served
+stop serve
 END
-    echo "# lost $(jq .lost.calls all.json) of $(made load.out)" >&3
+    "$BUILD/kfdprof" -r run.kfd --json recorded.json -o /dev/null
+    for file in report.json recorded.json; do
+        same "$(made_by_ioctl load.out)" "$(seen_by_ioctl $file)"
+        same 0 "$(jq -s 'map(.lost.calls + .lost.owners) | add' $file)"
+    done
+    same "$(made load.out)" "$(awk '/^kfdprof_ioctl_duration_seconds_count/ { sum += $2 } END { print sum }' metrics)"
+    has metrics 'kfdprof_lost_total\{kind="calls"} 0'
+    echo "# $(made load.out) calls, with $(grep -ohP 'with \K[a-z-]+' report.err serve.err | xargs)" >&3
 }
 
-setup() {
-    cd "$SCENE_DIR" || return
+@test "no view loses a call on a kernel that preempts" {
+    compete full
+    mode=kprobe-sysexit
+    [[ $GUEST_KERNEL != 7.x ]] || mode=kprobe-multi
+    says report.err "with $mode\\."
+    says serve.err 'with kprobe-sysexit\.'
 }
 
-@test "every call of 16 threads that preempt each other is reported or counted as lost" {
-    same "$(made alone.out load.out)" "$(jq '.calls + .in_progress + .lost.calls' all.json)"
-}
-
-@test "every call of a thread that runs alone is reported" {
-    same 'AMDKFD_IOC_GET_VERSION 1000' "$(seen_by_ioctl all.json '.comm == "alone"')"
-}
-
-# The share that fentry and kprobe lose depends on the host's load, and can be more than half. So it has no limit here.
-@test "kprobe-sysexit reports every call of the 16 threads, and the other attach modes report some" {
-    reported=$(jq '[.processes[] | select(.comm == "crowd").calls] | add // 0' all.json)
-    ((reported > 0))
-    [[ $ATTACH != kprobe-sysexit ]] || same "$(made load.out)" "$reported"
-}
-
-@test "the text report mentions lost calls if there are any, and only then" {
-    if [[ $(jq .lost.calls all.json) == 0 ]]; then
-        lacks all.txt '^Lost '
+@test "no view loses a call with the kernel's other setting" {
+    if [[ $GUEST_KERNEL == 7.x ]]; then
+        compete lazy
+        says report.err 'with kprobe-multi\.'
     else
-        says all.txt '^Lost [0-9,]+ calls?, counted nowhere else'
+        compete voluntary
+        says report.err "with $(guest '[ -e /sys/kernel/btf/amdgpu ] && echo fentry || echo kprobe')\\."
+        says serve.err 'with kprobe\.'
     fi
+}
+
+@test "a kernel whose setting cannot be read is taken to preempt" {
+    run -0 guest 'unshare --mount sh -c "umount -l /sys/kernel/debug; kfdprof -d 10ms"'
+    [[ ${lines[0]} =~ with\ kprobe-(sysexit|multi), ]]
 }

@@ -145,7 +145,8 @@ static void a_struct_that_was_not_copied_can_be_unreadable(void **state)
     slot->flags = THREAD_NOT_COPIED;
     slot->arg = 8;
     pending_send(*state, 1500);
-    assert_int_equal(only_record(RECORD_PENDING)->call.snapshot.flags, SNAPSHOT_PENDING | SNAPSHOT_IN_UNREADABLE);
+    assert_int_equal(only_record(RECORD_PENDING)->call.snapshot.flags,
+                     SNAPSHOT_PENDING | SNAPSHOT_IN_UNREADABLE);
 }
 
 static void a_call_whose_thread_is_elsewhere_is_lost_and_no_hang(void **state)

@@ -43,7 +43,7 @@ static struct wire_header header(enum wire_type type)
 static void decode(void **state, const void *message, size_t size)
 {
     void *copy = mem_copy(message, size);
-    ring_decode(*state, copy, size);
+    ring_decode(*state, copy);
     free(copy);
 }
 
@@ -61,8 +61,9 @@ static void a_call_keeps_its_caller_times_and_result(void **state)
 
 static void snapshots_and_chunks_are_padded_to_eight_bytes(void **state)
 {
-    const struct call_message message = {{.header = header(WIRE_CALL), .in_size = 4, .out_size = 4},
-                                         "IN  ....OUT ....CHUNK   "};
+    const struct call_message message = {
+        {.header = header(WIRE_CALL), .in_size = 4, .out_size = 4, .chunks_size = 8},
+        "IN  ....OUT ....CHUNK   "};
     decode(state, &message, sizeof(message.call) + 24);
     assert_int_equal(only_record(RECORD_CALL)->call.snapshot.chunks_size, 8);
     assert_string_equal((const char *)fixture.seen[0].in, "IN  ");
@@ -178,7 +179,7 @@ static void an_eviction_is_of_the_process_that_had_the_pid_then(void **state)
 static void skip_message(void **state, enum wire_type type)
 {
     const struct wire_event message = {.header = header(type)};
-    ring_skip(*state, &message, sizeof(message));
+    ring_skip(*state, &message);
 }
 
 static void assert_loss(size_t index, enum loss_kind kind, uint64_t count)

@@ -248,8 +248,8 @@ bool capture_drain(struct capture *capture)
     return ring_drain(capture->ring, DRAIN_BYTES);
 }
 
-/* Makes the threads read their identity again if a hook that keeps it right was skipped. It also does so one tick
- * after a rename, because that hook runs before the new name is stored. */
+/* Makes the threads read their identity again if a hook that keeps it right was skipped. It also does so one
+ * tick after a rename, because that hook runs before the new name is stored. */
 static void refresh_identities(struct capture *capture)
 {
     const struct loader *loader = capture->loader;
@@ -273,8 +273,8 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
     if (misses->exits > capture->missed_exits)
         capture->exit_poll_ticks = EXIT_POLL_TICKS;
     capture->missed_exits = misses->exits;
-    /* The probes count a call that is left in a slot when they clear the slot. So that it is not counted twice,
-     * their count is read before the slots are. */
+    /* The probes count a call that is left in a slot when they clear the slot. So that it is not counted
+     * twice, their count is read before the slots are. */
     const uint64_t lost_calls = state->lost_calls + misses->skipped[MISS_ENTRY] + misses->dropped_calls;
     send_loss(capture, LOSS_CALLS, lost_calls, now_ns);
     send_loss(capture, LOSS_OWNERS, state->lost_owners, now_ns);

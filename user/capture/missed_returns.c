@@ -26,8 +26,8 @@ enum call_state missed_returns_state(const struct missed_returns *missed, const 
                                                                                    : CALL_IN_PROGRESS;
 }
 
-/* The thread may be in a later call with the same arguments, whose entry hook was skipped too. The test is that
- * of call_is_doubtful in the probes. */
+/* The thread may be in a later call with the same arguments, whose entry hook was skipped too. The test is
+ * that of call_is_doubtful in the probes. */
 static bool may_be_later_call(const struct misses *misses, const struct thread_slot *call)
 {
     return misses->rose_ns[MISS_ENTRY] > call->start_ns &&

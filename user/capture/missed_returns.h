@@ -19,8 +19,8 @@ enum call_state {
 };
 
 void missed_returns_free(struct missed_returns *missed);
-/* Checks every call that a skipped hook may have ended. The kernel does not count the hooks that it drops when
- * another tracer starts or stops, so this also checks up to `others` other calls, in turn. */
+/* Checks every call that a skipped hook may have ended. The kernel does not count the hooks that it drops
+ * when another tracer starts or stops, so this also checks up to `others` other calls, in turn. */
 void missed_returns_check(struct missed_returns *missed, const struct loader *loader,
                           const struct misses *misses, uint32_t others);
 enum call_state missed_returns_state(const struct missed_returns *missed, const struct misses *misses,

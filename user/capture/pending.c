@@ -76,7 +76,8 @@ struct pending *pending_new(const struct loader *loader, const struct request *r
                             struct process_table *table, const struct misses *misses)
 {
     struct pending *pending = mem_alloc(1, sizeof(*pending));
-    *pending = (struct pending){.loader = loader, .request = request, .table = table, .misses = misses, .memory = -1};
+    *pending = (struct pending){
+        .loader = loader, .request = request, .table = table, .misses = misses, .memory = -1};
     struct cpu_clocks clocks = {0};
     const dev_t device = sysfs_device();
     for (const struct process_entry *entry = table->entries; entry; entry = entry->hh.next)

@@ -42,8 +42,8 @@ static void send(const struct tallies *tallies, const struct tally_value *value,
     memcpy(record.tally.counts, value->counts, sizeof(value->counts));
     const uint64_t since_ns = tallies->since_ns[epoch];
     if ((key & TALLY_DOUBTFUL) &&
-        misses_drop_doubtful(tallies->misses, tallies->loader, since_ns - MIN(since_ns, value->max_ns), tallies->until_ns,
-                             tally_calls(&record.tally)))
+        misses_drop_doubtful(tallies->misses, tallies->loader, since_ns - MIN(since_ns, value->max_ns),
+                             tallies->until_ns, tally_calls(&record.tally)))
         return;
     struct process_entry *entry = process_table_get_or_add(tallies->table, &value->who);
     entry->called = true;

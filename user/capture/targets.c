@@ -97,7 +97,8 @@ uint64_t targets_add(const struct loader *loader, const struct request *request)
         const struct id_list all = procfs_list("", "/proc");
         for (size_t i = 0; i < all.count; i++) {
             struct task_stat stat;
-            if (procfs_lives(all.ids[i], &stat) && look_up(loader, stat.parent_pid) && !look_up(loader, all.ids[i]))
+            if (procfs_lives(all.ids[i], &stat) && look_up(loader, stat.parent_pid) &&
+                !look_up(loader, all.ids[i]))
                 again |= add(loader, all.ids[i], &refused);
         }
         free(all.ids);

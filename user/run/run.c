@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/write.h"
 #include "base/mem.h"
+#include "base/write.h"
 #include "run/say.h"
 #include "sys/terminal.h"
 

@@ -38,7 +38,8 @@ enum task_place task_place(uint32_t pid, uint32_t tid, struct task_syscall call)
     struct buf text = {0};
     struct task_syscall now;
     enum task_place place = TASK_UNKNOWN;
-    if (procfs_read(&text, "/proc/%u/task/%u/syscall", pid, tid) && text.size && !strstr(text.data, "running"))
+    if (procfs_read(&text, "/proc/%u/task/%u/syscall", pid, tid) && text.size &&
+        !strstr(text.data, "running"))
         place = task_syscall_parse(text.data, &now) && now.cmd == call.cmd && now.arg == call.arg
                     ? TASK_IN_CALL
                     : TASK_ELSEWHERE;

@@ -61,9 +61,10 @@ static _Noreturn void run_attach_process(struct driver_watch *watch, int channel
 
 static int child_died(struct error *error)
 {
-    return error_set(error, ECHILD,
-                     "its process kfdprof-attach has ended, so it could not follow a reload of amdgpu. If nobody "
-                     "killed it, dmesg may say why.");
+    return error_set(
+        error, ECHILD,
+        "its process kfdprof-attach has ended, so it could not follow a reload of amdgpu. If nobody "
+        "killed it, dmesg may say why.");
 }
 
 int attach_process_start(struct attach_process *process, struct driver_watch *watch, struct error *error)
@@ -79,10 +80,11 @@ int attach_process_start(struct attach_process *process, struct driver_watch *wa
     if (pid < 0) {
         if (has_pipe)
             close(ends[0]);
-        return error_set(error, code,
-                         "cannot start the process that attaches the probes: %s. Raise the limits on processes "
-                         "and files.",
-                         strerror(code));
+        return error_set(
+            error, code,
+            "cannot start the process that attaches the probes: %s. Raise the limits on processes "
+            "and files.",
+            strerror(code));
     }
     *process = (struct attach_process){pid, ends[0]};
     if (read(process->channel, error, sizeof(*error)) != sizeof(*error))

@@ -1,5 +1,6 @@
-/* Runs a driver_watch in a child process, so that the rest of kfdprof can give up the right to attach probes. The
- * child reads only the kernel's own files. It takes no input from kfdprof, from a job or from the network. */
+/* Runs a driver_watch in a child process, so that the rest of kfdprof can give up the right to attach probes.
+ * The child reads only the kernel's own files. It takes no input from kfdprof, from a job or from the
+ * network. */
 #pragma once
 
 #include <sys/types.h>

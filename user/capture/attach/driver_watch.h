@@ -1,5 +1,5 @@
-/* Attaches the kprobes again when amdgpu has been loaded again. The kernel silently disables a kprobe when its
- * module is unloaded. */
+/* Attaches the kprobes again when amdgpu has been loaded again. The kernel silently disables a kprobe when
+ * its module is unloaded. */
 #pragma once
 
 #include "capture/attach/loader.h"

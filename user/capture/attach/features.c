@@ -35,9 +35,9 @@ static void find_privileges(struct features *features)
     buf_free(&text);
 }
 
-/* A program loads the same with and without these features, so each is detected by a type or function that came
- * with it. Versions would not do, as distributions backport features. All are found in one pass, because the
- * kernel has about 150,000 types. */
+/* A program loads the same with and without these features, so each is detected by a type or function that
+ * came with it. Versions would not do, as distributions backport features. All are found in one pass, because
+ * the kernel has about 150,000 types. */
 static void find_features(struct features *features, const struct btf *btf, uint32_t first_id)
 {
     const struct {
@@ -91,7 +91,8 @@ uint32_t features_function(const struct features *features, const char *name)
 
 static bool has_helper(const struct features *features, enum bpf_func_id helper)
 {
-    return !features->helpers_tested || libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, helper, NULL) != 0;
+    return !features->helpers_tested ||
+           libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, helper, NULL) != 0;
 }
 
 static void find_helpers(struct features *features)

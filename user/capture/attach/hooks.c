@@ -109,16 +109,15 @@ static struct bpf_link **link_of(struct probes *probes, const struct hook *hook)
 
 static bool is_plain_kprobe(const struct bpf_program *program)
 {
-    return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
-           !bpf_program__expected_attach_type(program);
+    return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !bpf_program__expected_attach_type(program);
 }
 
 static int attach_some(struct probes *probes, uint32_t *optional_hooks, bool kprobes)
 {
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
         const struct bpf_program *program = program_of(probes, hook);
-        if (!bpf_program__autoload(program) || program == probes->progs.multi_ioctl || is_plain_kprobe(program) != kprobes ||
-            (hook->optional & ~*optional_hooks))
+        if (!bpf_program__autoload(program) || program == probes->progs.multi_ioctl ||
+            is_plain_kprobe(program) != kprobes || (hook->optional & ~*optional_hooks))
             continue;
         struct bpf_link *link = bpf_program__attach(program);
         if (!link && !hook->optional)

@@ -31,9 +31,9 @@ enum miss_kind {
 
 /* Marks the programs to load. */
 void hooks_select(struct probes *probes, const struct request *request, struct hook_set set);
-/* These attach what was loaded, and remove a group from `optional_hooks` if one of its hooks fails. The second
- * attaches the kprobes on the driver, which stop working when it is unloaded. Call it after the first. libbpf
- * does not own the link of a kprobe session, so the caller closes `session_link` if it was set. */
+/* These attach what was loaded, and remove a group from `optional_hooks` if one of its hooks fails. The
+ * second attaches the kprobes on the driver, which stop working when it is unloaded. Call it after the first.
+ * libbpf does not own the link of a kprobe session, so the caller closes `session_link` if it was set. */
 int hooks_attach(struct probes *probes, uint32_t *optional_hooks, int *session_link);
 int hooks_attach_kprobes(struct probes *probes, uint32_t *optional_hooks);
 void hooks_detach_kprobes(struct probes *probes);

@@ -191,16 +191,17 @@ static int try_hooks(struct loader **result, const struct features *features, co
                      const char *cgroup, struct hook_set set)
 {
     struct loader *loader = mem_alloc(1, sizeof(*loader));
-    *loader = (struct loader){.mode = set.mode,
-                              .loaded_hooks = set.optional_hooks,
-                              .has_backups = set.backups,
-                              /* Before Linux 7.2, nothing hides a raw tracepoint. */
-                              .can_miss_returns = set.mode != ATTACH_SYSEXIT || features->preemptible_tracepoints,
-                              .slot_count = request->max_threads,
-                              .tally_count = OTHER_TALLIES + thread_tally_count(request->max_threads),
-                              .session_link = -1,
-.sync_map = -1,
-                              .sync_inner_map = -1};
+    *loader =
+        (struct loader){.mode = set.mode,
+                        .loaded_hooks = set.optional_hooks,
+                        .has_backups = set.backups,
+                        /* Before Linux 7.2, nothing hides a raw tracepoint. */
+                        .can_miss_returns = set.mode != ATTACH_SYSEXIT || features->preemptible_tracepoints,
+                        .slot_count = request->max_threads,
+                        .tally_count = OTHER_TALLIES + thread_tally_count(request->max_threads),
+                        .session_link = -1,
+                        .sync_map = -1,
+                        .sync_inner_map = -1};
     loader->probes = probes__open();
     int status = -errno;
     if (loader->probes) {
@@ -227,7 +228,7 @@ static int try_mode(struct loader **loader, const struct features *features, con
     struct hook_set set = {
         .mode = mode,
         .through_perf = mode == ATTACH_SYSEXIT && features->preemptible_tracepoints && features->tracefs &&
- features->preemption != PREEMPTION_OFF,
+                        features->preemption != PREEMPTION_OFF,
         .optional_hooks = request->ioctls_only ? 0 : select_optional_hooks(features),
         .backups = features->preemptible_tracepoints,
     };

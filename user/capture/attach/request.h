@@ -22,8 +22,8 @@ struct request {
     bool send_all;
     /* Tallies tell GPUs apart. */
     bool by_gpu;
-    /* For `serve`: do not hold the amdgpu module, wait for it if it is not loaded, and leave the right to attach
-     * to a separate process. */
+    /* For `serve`: do not hold the amdgpu module, wait for it if it is not loaded, and leave the right to
+     * attach to a separate process. */
     bool as_service;
     bool stacks;
     bool all_ioctls;

@@ -70,7 +70,8 @@ const char *attach_mode_obstacle(const struct features *features, enum attach_mo
     if (mode != ATTACH_FENTRY && !features->kprobes)
         return "the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)";
     if (mode == ATTACH_MULTI && !(features->returns_per_task && features->session_is_return))
-        return "this kernel has no kprobe.multi that keeps the returns of all sleeping calls (Linux 6.14 has)";
+        return "this kernel has no kprobe.multi that keeps the returns of all sleeping calls (Linux 6.14 "
+               "has)";
     if ((mode == ATTACH_FENTRY || mode == ATTACH_KPROBE) && !features->safe_fexit)
         return "this kernel's fexit is not safe on a function that sleeps (fixed in Linux 5.12)";
     if (mode == ATTACH_FENTRY && stacks && !features->task_registers)

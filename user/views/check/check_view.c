@@ -16,7 +16,8 @@ enum {
 };
 
 /* Writes one "yes" or "no" line. `remark` may be null. */
-static void add_line(struct buf *out, const struct style *style, bool passed, const char *name, const char *remark)
+static void add_line(struct buf *out, const struct style *style, bool passed, const char *name,
+                     const char *remark)
 {
     buf_str(out, "  ");
     style_text(out, style, passed ? ATTR_NORMAL : ATTR_RED, passed ? "yes  " : "no   ");
@@ -74,7 +75,8 @@ static void add_modes(struct buf *out, const struct style *style, const struct f
     static const char *const preemption[] = {
         [PREEMPTION_OFF] = "The kernel does not preempt system calls.",
         [PREEMPTION_ON] = "The kernel preempts system calls.",
-        [PREEMPTION_UNKNOWN] = "The kernel may preempt system calls: /sys/kernel/debug/sched/preempt cannot be read.",
+        [PREEMPTION_UNKNOWN] =
+            "The kernel may preempt system calls: /sys/kernel/debug/sched/preempt cannot be read.",
     };
     buf_printf(out, "\nAttach modes, the cheapest first\n  %s\n", preemption[features->preemption]);
     for (request.mode = 0; request.mode < ATTACH_MODES; request.mode++) {
@@ -97,8 +99,8 @@ static enum attach_mode chosen_mode(const struct features *features, const struc
 {
     enum attach_mode modes[ATTACH_MODES];
     struct error error;
-    const int count =
-        select_modes(features, &(struct request){.mode = ATTACH_AUTO, .as_service = as_service}, modes, &error);
+    const int count = select_modes(features, &(struct request){.mode = ATTACH_AUTO, .as_service = as_service},
+                                   modes, &error);
     for (int i = 0; i < count; i++) {
         if (tried->works[modes[i]])
             return modes[i];

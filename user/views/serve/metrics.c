@@ -263,8 +263,8 @@ static const struct family {
      "Calls counted under the label overflow, because the limit on series was reached.", .of_node = overflow},
     {"kfdprof_last_update_timestamp_seconds", "gauge", "The moment up to which calls are counted.",
      .of_node = updated},
-    {"kfdprof_probes_attached", "gauge", "1 if the probes are attached to a loaded amdgpu driver, and 0 if not.",
-     .of_node = probes_attached},
+    {"kfdprof_probes_attached", "gauge",
+     "1 if the probes are attached to a loaded amdgpu driver, and 0 if not.", .of_node = probes_attached},
     {"kfdprof_build_info", "gauge", "The build, and how it traces this machine.", .of_node = build_info},
 };
 

@@ -23,6 +23,8 @@ static struct {
     size_t count;
     uint32_t event;
     uint32_t timeout_ms;
+    atomic_bool stay; /* the threads do not end after their wait */
+    atomic_size_t awake;
 } sleepers;
 
 static atomic_bool interrupted;
@@ -38,6 +40,9 @@ static void *sleep_in_driver(void *data)
         err(1, "/proc/thread-self");
     self->started = true;
     kfd_wait_one(sleepers.event, sleepers.timeout_ms);
+    sleepers.awake += sleepers.stay;
+    while (sleepers.stay)
+        pause();
     return NULL;
 }
 
@@ -103,6 +108,15 @@ static void release(const struct invocation *step)
     kfd_destroy_event(sleepers.event);
 }
 
+static void wake(const struct invocation *step)
+{
+    (void)step;
+    sleepers.stay = true;
+    kfd_set_event(sleepers.event);
+    while (sleepers.awake < sleepers.count)
+        sleep_us(1000);
+}
+
 static void note_interruption(int number)
 {
     (void)number;
@@ -153,6 +167,7 @@ const struct step wait_steps[] = {
      timed_wait},
     {"sleepers", "=N[,MS]", "start N threads, and go on once all are asleep in a wait", 1, sleep_step},
     {"release", "", "set the sleepers' event, join them, destroy it", 0, release},
+    {"wake", "", "set the sleepers' event; they stay, outside the driver", 0, wake},
     {"restart", "[=N]", "a wait that a signal interrupts and restarts N times", 0, restart},
     {"event", "[=TYPE[,AUTO_RESET]]", "create an event; prints `event ID`", 0, create_event},
     {0},
