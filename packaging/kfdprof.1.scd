@@ -201,9 +201,11 @@ If a run fails, an existing file with the same name is kept.
 ## For experts
 
 *--attach* _MODE_
-	How kfdprof attaches to the driver: auto, fentry, kprobe or kprobe-sysexit.
-	The default is auto, which uses the first of the other three that works.
-	kprobe-sysexit slightly slows every system call on the machine.
+	How kfdprof attaches to the driver: auto, fentry, kprobe, kprobe-multi or
+	kprobe-sysexit. The default is auto, which uses the first of the others that
+	works and loses no call on this kernel. kprobe-sysexit slightly slows every
+	system call on the machine. With fentry and kprobe-multi, amdgpu cannot be
+	unloaded during the run, so *serve* avoids them if it can.
 
 *--buffer-size* _SIZE_
 	The size of the ring buffer, which carries calls from the kernel to user

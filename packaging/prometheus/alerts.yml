@@ -41,3 +41,12 @@ groups:
         annotations:
           summary: "amdgpu was loaded on {{ $labels.instance }}, and was not traced at first"
           description: "Calls before kfdprof attached are not counted. `dmesg` there shows the load."
+
+      - alert: KfdprofNotAttached
+        expr: kfdprof_probes_attached == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "amdgpu on {{ $labels.instance }} is not loaded, or kfdprof cannot attach to it"
+          description: "`sudo kfdprof check` there says which."

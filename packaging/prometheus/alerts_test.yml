@@ -66,3 +66,18 @@ tests:
               description: Calls before kfdprof attached are not counted. `dmesg` there shows the load.
       - { eval_time: 12m, alertname: KfdprofLosingRecords }
       - { eval_time: 30m, alertname: KfdprofDriverUntraced }
+
+  - interval: 1m
+    input_series:
+      - series: kfdprof_probes_attached{instance="gone"}
+        values: 1 0x20
+      - series: kfdprof_probes_attached{instance="reloaded"}
+        values: 1x10 0 0 1x10
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: KfdprofNotAttached
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: gone}
+            exp_annotations:
+              summary: amdgpu on gone is not loaded, or kfdprof cannot attach to it
+              description: "`sudo kfdprof check` there says which."

@@ -97,6 +97,10 @@ refuses() {
     refuses 's/"BAKE"/"FRY"/' 'has no value FRY'
 }
 
+@test "copy_at_exit is refused if the driver overwrites an input" {
+    refuses 's/send = true/copy_at_exit = true/; s/^_tag/item_count = { dir = "inout" }\n&/' 'the driver overwrites item_count'
+}
+
 @test "a malformed annotation or header is refused" {
     refuses 's/send = true/sned = true/' 'ioctls.COOK.sned'
     refuses 's/send = true/send = "yes"/' 'must be of type bool'

@@ -23,7 +23,7 @@ dev_t sysfs_device(void)
 uint64_t sysfs_driver_instance(void)
 {
     struct stat status;
-    return stat(ROOT "/dev", &status) ? 0 : status.st_ino;
+    return stat(SYSFS_KFD "/dev", &status) ? 0 : status.st_ino;
 }
 
 static uint32_t property(const char *properties, const char *key)
