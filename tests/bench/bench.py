@@ -112,8 +112,8 @@ class Machine:
     def measure_start(self, row: Row) -> tuple[float, float]:
         """Returns the median time until the tool traces, and the CPU time that it takes until then."""
         outputs = [self.run_meter(row, row.tool) for _ in range(self.repeats)]
-        elapsed, cpu = (statistics.median(find_number(o, label) for o in outputs) for label in ("start-time", "start-cpu"))
-        return elapsed, cpu
+        elapsed = statistics.median(find_number(output, "start-time") for output in outputs)
+        return elapsed, statistics.median(find_number(output, "start-cpu") for output in outputs)
 
     def measure_life(self, row: Row) -> tuple[Cost, float]:
         """Returns the cost of the whole run, and its number of calls."""

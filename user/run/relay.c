@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -196,7 +197,7 @@ static void take_name(char *const *words)
 {
     const size_t room = (size_t)(words[0] - program_invocation_name);
     memset(program_invocation_name, 0, room);
-    memcpy(program_invocation_name, RELAY_NAME, MIN(room - 1, strlen(RELAY_NAME)));
+    snprintf(program_invocation_name, room, "%s", RELAY_NAME);
     prctl(PR_SET_NAME, RELAY_NAME, 0, 0, 0);
 }
 
