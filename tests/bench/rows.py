@@ -121,6 +121,8 @@ ROWS = [
     Row("fentry-hip", FENTRY_HIP, span=Span.LIFE, peer="funclatency-hip"),
     Row("7.x-funclatency", FUNCLATENCY, kernel="7.x"),
     Row("7.x-default", summary("auto"), peer="7.x-funclatency", limit=1, goal=0.85, kernel="7.x"),
+    Row("7.x-funclatency-start", FUNCLATENCY, calls=1, span=Span.START, kernel="7.x"),
+    Row("7.x-default-start", summary("auto"), calls=1, span=Span.START, peer="7.x-funclatency-start", kernel="7.x"),
     Row("7.x-kprobe-sysexit", SYSEXIT, kernel="7.x"),
     Row("7.x-kprobe-sysexit-getpid", SYSEXIT, "getpid", kernel="7.x"),
 ]

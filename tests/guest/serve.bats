@@ -16,7 +16,8 @@ echo 2 >/proc/sys/kernel/unprivileged_bpf_disabled || true
 start serve serve --expire 2
 ready serve
 pid=$(</tmp/serve.tracer)
-read -r http <"/proc/$pid/task/$pid/children" || true
+# The first child is the one that attaches.
+read -r attacher http <"/proc/$pid/task/$pid/children" || true
 cat "/proc/$pid/status" >capture.status
 cat "/proc/$http/status" >http.status
 ls -l "/proc/$http/fd" >http.files
@@ -32,7 +33,7 @@ scrape_until during 'kfdprof_ioctl_in_progress.*WAIT_EVENTS"} 2'
 finish job
 while scrape_until after kfdprof_build_info && grep -q job_id after; do sleep 0.5; done
 stop serve
-[ ! -e "/proc/$http" ]
+[[ ! -e /proc/$http && ! -e /proc/$attacher ]]
 END
 }
 

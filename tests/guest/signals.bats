@@ -378,7 +378,7 @@ END
     holds report.json '.lost.calls > 0 and .calls + .lost.calls == 5000'
     lost=$(jq .lost.calls report.json)
     jq -es "(map(select(.what == \"calls\").count) | add) == $lost and .[-1].type == \"end\"" trace.json
-    same "$lost" "$(awk -F, '$11 == "lost" { sum += $12 } END { print sum }' trace.csv)"
+    same "$lost" "$(sqlite3 :memory: '.import --csv trace.csv t' 'select sum(0 + lost) from t')"
     holds timeline.json "[.. | objects | select(.what == \"calls\").count] | add == $lost"
     says stats.csv ",$lost,0(,|\$)"
     for file in trace.txt report.txt page.html; do says $file 'Lost [0-9,]+ calls, .* a second Ctrl-C skipped them'; done

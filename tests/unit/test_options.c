@@ -54,12 +54,22 @@ static void slower_than_sends_every_call_even_at_zero(void **state)
     options_free(&options);
 }
 
+static void a_recording_keeps_the_gpu_of_tallied_calls(void **state)
+{
+    (void)state;
+    struct options options;
+    PARSE(&options, "record");
+    assert_true(options.request.by_gpu);
+    options_free(&options);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lists_may_be_repeated_and_come_from_pgrep),
         cmocka_unit_test(what_follows_two_dashes_is_the_commands),
         cmocka_unit_test(slower_than_sends_every_call_even_at_zero),
+        cmocka_unit_test(a_recording_keeps_the_gpu_of_tallied_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

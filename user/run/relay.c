@@ -44,6 +44,7 @@ struct relay_process {
     bool has_left_group;
     /* By signal: if it is not 0, the command has just got that signal, and reports of it are copies. */
     uint64_t copies_until_ns[NSIG];
+    bool is_late[NSIG];                /* see await_late_copies */
     struct held_signal held[MAX_HELD]; /* the oldest first */
     size_t held_count;
 };
@@ -148,11 +149,16 @@ static bool is_pending(pid_t pid, int number)
     return pending;
 }
 
-/* A suspended kfdprof reports its copy of a signal only when it continues, which can be hours later. */
+/* A suspended kfdprof reports its copy of a signal only when it continues, which can be hours later. A copy
+ * is late only once its time is up. Until then it may be pending just because the relay ran first. */
 static void await_late_copies(struct relay_process *relay, uint64_t now_ns)
 {
     for (int number = 1; number < NSIG; number++) {
-        if (relay->copies_until_ns[number] && is_pending(relay->kfdprof, number))
+        const uint64_t until_ns = relay->copies_until_ns[number];
+        if (!until_ns || (until_ns > now_ns && !relay->is_late[number]))
+            continue;
+        relay->is_late[number] = is_pending(relay->kfdprof, number);
+        if (relay->is_late[number])
             relay->copies_until_ns[number] = now_ns + 2 * SIGNALS_COPY_NS;
     }
 }

@@ -112,6 +112,20 @@ static bool is_plain_kprobe(const struct bpf_program *program)
     return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !bpf_program__expected_attach_type(program);
 }
 
+static struct bpf_link *attach(const struct bpf_program *program)
+{
+    if (bpf_program__expected_attach_type(program) != BPF_TRACE_KPROBE_MULTI)
+        return bpf_program__attach(program);
+    /* libbpf would take the name for a pattern, and read all of /proc/kallsyms to match it. */
+    const char *section = bpf_program__section_name(program);
+    const char *function = strchr(section, '/') + 1;
+    const struct bpf_kprobe_multi_opts options = {.sz = sizeof(options),
+                                                  .syms = &function,
+                                                  .cnt = 1,
+                                                  .retprobe = strstr(section, "kretprobe") == section};
+    return bpf_program__attach_kprobe_multi_opts(program, NULL, &options);
+}
+
 static int attach_some(struct probes *probes, uint32_t *optional_hooks, bool kprobes)
 {
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
@@ -119,7 +133,7 @@ static int attach_some(struct probes *probes, uint32_t *optional_hooks, bool kpr
         if (!bpf_program__autoload(program) || program == probes->progs.multi_ioctl ||
             is_plain_kprobe(program) != kprobes || (hook->optional & ~*optional_hooks))
             continue;
-        struct bpf_link *link = bpf_program__attach(program);
+        struct bpf_link *link = attach(program);
         if (!link && !hook->optional)
             return -errno;
         if (!link && !(hook->condition == IF_BUILT && errno == ENOENT))

@@ -291,7 +291,8 @@ static void complete_request(struct options *options)
     struct request *request = &options->request;
     request->processes.follow |= options->command != NULL;
     request->stacks |= outputs[OUTPUT_FOLDED] != NULL;
-    request->by_gpu = options->by & BY_GPU;
+    /* A recording may be replayed with --by gpu. */
+    request->by_gpu = (options->by & BY_GPU) || outputs[OUTPUT_RECORDING];
     request->as_service = options->view == VIEW_SERVE;
     request->sample_threads = outputs[OUTPUT_RECORDING] || options->view == VIEW_THREADS;
     request->ioctls_only = !outputs[OUTPUT_RECORDING] && options->view == VIEW_THREADS;
