@@ -7,6 +7,7 @@
 enum search_result {
     SEARCH_NONE = -1,
     SEARCH_INCOMPLETE = -2,
+    SEARCH_GOES_ON = -3,
 };
 
 /* A field past the caller's size is zero, as the driver sees it. */
@@ -94,43 +95,43 @@ static __always_inline __u32 searched32(const struct scratch *scratch, __u64 off
     return *(const __u32 *)(scratch->search + offset % SEARCH_BYTES);
 }
 
-/* Returns the index of the first exception among `count` elements, or an enum search_result. */
-VERIFIED_ONCE int search_run(__u32 cmd, __u64 address, __u32 count)
+/* Searches up to SEARCH_ELEMENTS elements from `first` on. Returns the index of the first exception, or an
+ * enum search_result. */
+VERIFIED_ONCE int search_run(__u32 slot, __u32 first)
 {
+    const struct thread_slot *thread = get_slot(slot);
     struct scratch *scratch = this_scratch();
-    const struct plan *plan = plan_of(cmd);
-    const __u64 stride = plan->arrays[0].stride;
-    if (!scratch ||
-        bpf_probe_read_user(scratch->search, at_most(count * stride, SEARCH_BYTES), (void *)address))
+    if (!thread || !scratch)
+        return SEARCH_INCOMPLETE;
+    const struct plan *plan = plan_of(thread->cmd);
+    const struct plan_array *rule = rule_of(thread, 0);
+    const __u64 total = in32(thread, rule->count_offset);
+    if (first >= total)
+        return SEARCH_NONE;
+    const __u64 stride = rule->stride;
+    const __u64 count = at_most(total - first, SEARCH_ELEMENTS);
+    if (bpf_probe_read_user(scratch->search, at_most(count * stride, SEARCH_BYTES),
+                            array_address(thread, rule) + first * stride))
         return SEARCH_INCOMPLETE;
     for (__u32 i = 0; i < SEARCH_ELEMENTS && i < count; i++) {
         const __u64 at = i * stride;
         if (searched32(scratch, at + plan->exception.key_offset) >= plan->exception.key_min &&
             (searched32(scratch, at + plan->exception.mark_offsets[0]) |
              searched32(scratch, at + plan->exception.mark_offsets[1])))
-            return (int)i;
+            return (int)(first + i);
     }
-    return SEARCH_NONE;
+    return total - first > SEARCH_ELEMENTS ? SEARCH_GOES_ON : SEARCH_NONE;
 }
 
-/* Returns the index of the first exception from `first` on, or an enum search_result. The caller holds the
- * scratch buffer. */
+/* Returns the index of the first exception from `first` on, SEARCH_NONE or SEARCH_INCOMPLETE. The caller
+ * holds the scratch buffer. The verifier walks every turn of this loop, so any branch in it slows the start.
+ */
 VERIFIED_ONCE int find_exception(__u32 slot, __u32 first)
 {
-    const struct thread_slot *thread = get_slot(slot);
-    if (!thread)
-        return SEARCH_INCOMPLETE;
-    const struct plan_array *rule = rule_of(thread, 0);
-    const __u64 address = (__u64)array_address(thread, rule);
-    __u64 total = in32(thread, rule->count_offset);
     for (__u32 run = 0; run < PLAN_MAX_SEARCH / SEARCH_ELEMENTS; run++) {
-        __u64 at = first + (__u64)run * SEARCH_ELEMENTS;
-        if (at >= total)
-            return SEARCH_NONE;
-        const int found = search_run(thread->cmd, address + at * rule->stride,
-                                     total - at < SEARCH_ELEMENTS ? total - at : SEARCH_ELEMENTS);
-        if (found != SEARCH_NONE)
-            return found < 0 ? found : (int)at + found;
+        const int found = search_run(slot, first + run * SEARCH_ELEMENTS);
+        if (found != SEARCH_GOES_ON)
+            return found;
     }
     return SEARCH_INCOMPLETE;
 }

@@ -330,9 +330,9 @@ static void plans_keep_to_the_limits_of_the_probes(void **state)
         for (size_t i = 0; i < plan->array_count; i++)
             check_rule(plan, &plan->arrays[i], size);
     }
-    assert_int_equal(abi_plan(ABI_NR_GET_CLOCK_COUNTERS)->flags, 0);
+    assert_int_equal(abi_plan(ABI_NR_GET_CLOCK_COUNTERS)->flags, PLAN_COPY_AT_EXIT);
     assert_int_equal(abi_plan(ABI_NR_FREE_MEMORY_OF_GPU)->flags, PLAN_SEND);
-    assert_int_equal(abi_plan(ABI_NR_WAIT_EVENTS)->flags, PLAN_WAIT | PLAN_EXCEPTIONS);
+    assert_int_equal(abi_plan(ABI_NR_WAIT_EVENTS)->flags, PLAN_WAIT | PLAN_EXCEPTIONS | PLAN_COPY_AT_EXIT);
 }
 
 static void private_buffers_are_never_followed(void **state)

@@ -58,7 +58,7 @@ static void a_recording_keeps_the_gpu_of_tallied_calls(void **state)
 {
     (void)state;
     struct options options;
-    PARSE(&options, "record");
+    PARSE(&options, "record", "-o", "run.kfd");
     assert_true(options.request.by_gpu);
     options_free(&options);
 }

@@ -438,6 +438,7 @@ static void what_is_no_recording_is_refused_by_name(void **state)
     block->check = block_header_check(block);
     assert_refused(&file, file.size, EFBIG, "larger than any that kfdprof writes");
     file.data[offsetof(struct file_header, major)] = 2;
+    file.data[offsetof(struct file_header, minor)] = 0;
     assert_refused(&file, file.size, ENOTSUP, "version 2.0");
     file.data[1] = 'k';
     assert_refused(&file, file.size, EINVAL, "is not a kfdprof recording");
