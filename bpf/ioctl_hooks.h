@@ -147,7 +147,8 @@ VERIFIED_ONCE int tally_unsent(__u32 slot, __s32 ret, __u32 wanted)
     if (!thread)
         return 0;
     const __u64 details = result_details(ret, thread->flags & THREAD_DOUBTFUL);
-    if (wanted && add_to_tally(thread, details | TALLY_RING_FULL, thread->last_duration_ns))
+    if (wanted &&
+        add_to_tally(thread, details | gpu_details(thread) | TALLY_RING_FULL, thread->last_duration_ns))
         count_one(&state.ring_full);
     else
         tally_other(thread->cmd, details, thread->last_duration_ns);
@@ -183,18 +184,20 @@ VERIFIED_ONCE int account(__u32 slot, __s32 ret, __u32 switches)
         thread->flags |= THREAD_DOUBTFUL;
     const bool wanted = is_wanted(thread, slot, ret, failed);
     if (!wanted &&
-        add_to_tally(thread, result_details(ret, thread->flags & THREAD_DOUBTFUL), thread->last_duration_ns))
+        add_to_tally(thread, result_details(ret, thread->flags & THREAD_DOUBTFUL) | gpu_details(thread),
+                     thread->last_duration_ns))
         return 0;
     if (!send_call(thread, slot, ret))
         tally_unsent(slot, ret, wanted);
     return 0;
 }
 
-/* The short path, for a quick call that succeeded and needs no decoding. Returns false for any other. */
+/* The short path, for a quick call that succeeded and needs no decoding. Returns false for any other. A call
+ * whose GPU is wanted, or that must be sent, has been copied at entry. */
 static __always_inline bool tally_plain_call(struct thread_slot *thread, __s32 ret, __u32 switches,
                                              __u64 duration_ns)
 {
-    if (settings.send_all || settings.only_failed || settings.slower_than_ns)
+    if (settings.only_failed)
         return false;
     if (UNLIKELY(ret || thread->flags != THREAD_NOT_COPIED || thread->switches != switches ||
                  duration_ns > SEND_SLOWER_THAN_NS))
@@ -220,7 +223,7 @@ VERIFIED_ONCE int leave_after_stop(__u32 slot, __s32 ret)
 /* What an exit hook knows. In the kprobe modes, the ioctls of every device pass that hook. */
 struct returning_call {
     bool knows_arguments;
-    bool any_device; /* then `registers` are set; otherwise only for stacks */
+    bool any_device; /* only then are `registers` set */
     __u32 cmd;
     __u64 arg;
     __s32 ret;
@@ -266,7 +269,7 @@ static __always_inline int leave(const struct returning_call call)
         return 0;
     }
     if (settings.stacks)
-        thread->registers = (__u64)call.registers;
+        thread->registers = (__u64)(call.any_device ? call.registers : current_registers());
     const __u64 duration_ns = elapsed_since(thread->start_ns);
     thread->last_duration_ns = duration_ns;
     if (!tally_plain_call(thread, call.ret, caller.switches, duration_ns))

@@ -37,11 +37,7 @@ int BPF_PROG(fentry_ioctl, const struct file *file, __u32 cmd, __u64 arg)
 SEC("driver_fexit/kfd_ioctl")
 int BPF_PROG(fexit_ioctl, void *file, __u32 cmd, __u64 arg, long ret)
 {
-    return leave((struct returning_call){.knows_arguments = true,
-                                         .cmd = cmd,
-                                         .arg = arg,
-                                         .ret = (__s32)ret,
-                                         .registers = settings.stacks ? current_registers() : NULL});
+    return leave((struct returning_call){.knows_arguments = true, .cmd = cmd, .arg = arg, .ret = (__s32)ret});
 }
 
 SEC("driver_fentry/kfd_open")
@@ -85,8 +81,7 @@ int BPF_KPROBE(multi_ioctl, const struct file *file, __u32 cmd, __u64 arg)
 {
     if (!session_is_return(ctx))
         return enter(file, false, cmd, arg);
-    return leave((struct returning_call){.ret = (__s32)PT_REGS_RC(ctx),
-                                         .registers = settings.stacks ? current_registers() : NULL});
+    return leave((struct returning_call){.ret = (__s32)PT_REGS_RC(ctx)});
 }
 
 SEC("kretprobe.multi/kfd_open")

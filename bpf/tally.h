@@ -16,10 +16,10 @@ static __always_inline struct tally_value *get_tally(__u32 index)
 }
 
 /* `details` has the errno, the GPU and the flags. */
-static __always_inline __u64 tally_key(__u32 cmd, __u32 bucket, __u64 details)
+static __always_inline __u64 tally_key(__u64 cmd, __u64 bucket, __u64 details)
 {
-    return CMD_NR(cmd) | bucket / BUCKET_STEPS << TALLY_OCTAVE_SHIFT | state.epoch << TALLY_EPOCH_SHIFT |
-           TALLY_USED | details;
+    return CMD_NR(cmd) | bucket / BUCKET_STEPS << TALLY_OCTAVE_SHIFT |
+           (__u64)state.epoch << TALLY_EPOCH_SHIFT | TALLY_USED | details;
 }
 
 static __always_inline __u64 tally_hash(__u64 owner, __u64 key)
@@ -68,14 +68,17 @@ static __always_inline void update_min_max(struct tally_value *tally, __u64 dura
         tally->max_ns = duration_ns;
 }
 
+/* The part of a key that names the call's GPU. */
+static __always_inline __u64 gpu_details(const struct thread_slot *thread)
+{
+    const __u64 gpu_id = settings.by_gpu ? in32(thread, plan_of(thread->cmd)->gpu_offset) : 0;
+    return gpu_id > 0xffff ? 0 : gpu_id << TALLY_GPU_SHIFT;
+}
+
 /* Returns false if there is no room. */
 static __always_inline bool add_to_tally(const struct thread_slot *thread, __u64 details, __u64 duration_ns)
 {
-    const __u32 bucket = bucket_of(duration_ns);
-    if (settings.by_gpu) {
-        const __u64 gpu_id = in32(thread, plan_of(thread->cmd)->gpu_offset);
-        details |= gpu_id > 0xffff ? 0 : gpu_id << TALLY_GPU_SHIFT;
-    }
+    const __u64 bucket = bucket_of(duration_ns);
     const __u64 key = tally_key(thread->cmd, bucket, details);
     const __u64 owner = thread->owner;
     struct tally_value *tally = get_tally(OTHER_TALLIES + (tally_hash(owner, key) & settings.tally_mask));

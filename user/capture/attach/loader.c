@@ -55,7 +55,7 @@ static struct plan plan_for(const struct request *request, uint32_t nr, bool rea
     struct plan plan = *abi_plan(nr);
     if (ioctl_set_has(&request->calls.excluded, nr))
         plan.flags |= PLAN_EXCLUDED;
-    if (!reads_memory || (request->by_gpu && plan.gpu_offset != PLAN_NONE))
+    if (!reads_memory || request->calls.slower_than_ns || (request->by_gpu && plan.gpu_offset != PLAN_NONE))
         plan.flags &= (uint8_t)~PLAN_COPY_AT_EXIT;
     return plan;
 }
