@@ -244,7 +244,9 @@ bool capture_drain(struct capture *capture)
     if (!capture->attach_process.pid && procfs_boot_ns() - capture->watch.counted_ns > DRIVER_POLL_NS)
         check_driver(capture, NULL);
     clock_watch_check(&capture->clock);
-    gpu_watch_check(&capture->gpus, capture->source, capture->table.emitter.consumer);
+    /* This costs more than the rest of an idle wake-up, and the ticks do it anyway. */
+    if (ring_has_data(capture->ring))
+        gpu_watch_check(&capture->gpus, capture->source, capture->table.emitter.consumer);
     return ring_drain(capture->ring, DRAIN_BYTES);
 }
 

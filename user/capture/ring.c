@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -301,6 +302,11 @@ void ring_free(struct ring *ring)
 int ring_fd(const struct ring *ring)
 {
     return ring->wake;
+}
+
+bool ring_has_data(const struct ring *ring)
+{
+    return poll(&(struct pollfd){.fd = ring->loader->ring, .events = POLLIN}, 1, 0) != 0;
 }
 
 bool ring_drain(struct ring *ring, size_t budget)

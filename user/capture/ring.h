@@ -26,6 +26,7 @@ void ring_report_skipped(struct ring *ring, uint64_t time_ns);
 int ring_attach(struct ring *ring, const struct loader *loader, struct misses *misses);
 /* The descriptor becomes readable when the probes wake user space. */
 int ring_fd(const struct ring *ring);
+bool ring_has_data(const struct ring *ring);
 /* Decodes about `budget` bytes at most. Returns true if the ring is now empty. After a request to stop
  * (sys/signals.h), it returns early so that the probes can be stopped, unless `budget` is SIZE_MAX. After a
  * second request, it skips the messages. */
