@@ -16,8 +16,8 @@ echo 2 >/proc/sys/kernel/unprivileged_bpf_disabled || true
 start serve serve --expire 2
 ready serve
 pid=$(</tmp/serve.tracer)
-# The first child is the one that attaches.
-read -r attacher http <"/proc/$pid/task/$pid/children" || true
+# The second child is the one that attaches.
+read -r http attacher <"/proc/$pid/task/$pid/children" || true
 cat "/proc/$pid/status" >capture.status
 cat "/proc/$http/status" >http.status
 ls -l "/proc/$http/fd" >http.files
