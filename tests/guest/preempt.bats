@@ -23,11 +23,13 @@ start_hogs
 kfdload $page sleepers=200 clock=$(size 60000 2000000),16 release >load.out
 stop_hogs
 stop report recorder
-served() {
+# An update can have the last call, which is sent, and still lack tallies that come with the next one.
+scrape_until first '_count.*DESTROY_EVENT'
+is_newer() {
     scrape_until metrics kfdprof_build_info
-    grep -q '_count.*DESTROY_EVENT' metrics
+    [[ \$(grep ^kfdprof_last_update metrics) != "\$(grep ^kfdprof_last_update first)" ]]
 }
-until_true served
+until_true is_newer
 stop serve
 END
     "$BUILD/kfdprof" -r run.kfd --json recorded.json -o /dev/null
