@@ -91,8 +91,10 @@ static void configure(const struct loader *loader, const struct features *featur
         probes->rodata->plans[nr] = plan_for(request, nr, reads_memory);
 }
 
-static void size_maps(struct probes *probes, const struct features *features, const struct request *request)
+static void size_maps(const struct loader *loader, const struct features *features,
+                      const struct request *request)
 {
+    const struct probes *probes = loader->probes;
     const uint32_t threads = request->max_threads;
     const struct {
         struct bpf_map *map;
@@ -108,7 +110,7 @@ static void size_maps(struct probes *probes, const struct features *features, co
         {probes->maps.targets,
          request->processes.follow ? MAX_TARGETS : (uint32_t)MAX(request->processes.pid_count, 1), false},
         {probes->maps.entry_arrays, features->growing_maps ? threads : FIXED_ENTRY_ARRAYS, true},
-        {probes->maps.tallies, OTHER_TALLIES + thread_tally_count(threads), false},
+        {probes->maps.tallies, loader->tally_count, false},
     };
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
@@ -206,7 +208,7 @@ static int try_hooks(struct loader **result, const struct features *features, co
     int status = -errno;
     if (loader->probes) {
         configure(loader, features, request);
-        size_maps(loader->probes, features, request);
+        size_maps(loader, features, request);
         hooks_select(loader->probes, request, set);
         status = probes__load(loader->probes);
         status = status ? status : prepare_maps(loader, cgroup);
