@@ -23,8 +23,9 @@ int tallies_switch_epoch(struct tallies *tallies, uint64_t now_ns)
     return (int)epoch;
 }
 
+/* No call in the tally returned after `until_ns`. */
 static void send(const struct tallies *tallies, const struct tally_value *value, uint32_t epoch,
-                 uint64_t time_ns)
+                 uint64_t time_ns, uint64_t until_ns)
 {
     const uint64_t key = value->key;
     struct record record = {
@@ -43,7 +44,7 @@ static void send(const struct tallies *tallies, const struct tally_value *value,
     const uint64_t since_ns = tallies->since_ns[epoch];
     if ((key & TALLY_DOUBTFUL) &&
         misses_drop_doubtful(tallies->misses, tallies->loader, since_ns - MIN(since_ns, value->max_ns),
-                             tallies->until_ns, tally_calls(&record.tally)))
+                             until_ns, tally_calls(&record.tally)))
         return;
     struct process_entry *entry = process_table_get_or_add(tallies->table, &value->who);
     entry->called = true;
@@ -53,7 +54,7 @@ static void send(const struct tallies *tallies, const struct tally_value *value,
 
 void tallies_collect(struct tallies *tallies, uint32_t epoch, uint64_t time_ns)
 {
-    tallies->until_ns = procfs_boot_ns();
+    const uint64_t until_ns = procfs_boot_ns();
     const struct loader *loader = tallies->loader;
     const uint8_t *flags = (const uint8_t *)loader->state->used_tally_groups[epoch];
     for (uint8_t *flag = next_group(loader, epoch, 0); flag;
@@ -64,7 +65,7 @@ void tallies_collect(struct tallies *tallies, uint32_t epoch, uint64_t time_ns)
             const uint64_t key = value->key;
             if (!key || (key >> TALLY_EPOCH_SHIFT & 1) != epoch)
                 continue;
-            send(tallies, (const struct tally_value *)value, epoch, time_ns);
+            send(tallies, (const struct tally_value *)value, epoch, time_ns, until_ns);
             value->key = 0;
             __atomic_store_n(&value->claims, 0, __ATOMIC_RELEASE);
         }

@@ -11,8 +11,6 @@ struct tallies {
     struct misses *misses;
     /* No call in the tallies of each epoch returned before this time. */
     uint64_t since_ns[2];
-    /* No call in the tallies that are being collected returned after this time. */
-    uint64_t until_ns;
 };
 
 /* Ends the current epoch and returns its number. Returns -1, and does nothing, if it has no tallies. */
