@@ -390,6 +390,6 @@ struct report *profile_report_whole_run(struct profile *profile)
         mem_copy(tracker->sources, tracker->source_count * sizeof(*sources));
     uint64_t end_unix_ns = 0;
     for (size_t i = 0; i < tracker->source_count; i++)
-        end_unix_ns = MAX(end_unix_ns, capture_unix_ns(sources[i]->info, sources[i]->now_ns));
+        end_unix_ns = MAX(end_unix_ns, tracked_source_now_unix_ns(sources[i]));
     return report_sources(profile, sources, tracker->source_count, end_unix_ns, &tracker->lost);
 }
