@@ -44,6 +44,10 @@ setup() {
     [[ $(sqlite3 :memory: '.import --csv trace.csv t' "select lost, lost_untraced_ms from t where type = 'lost'") == '|1350' ]]
 }
 
+@test "folded stacks end with the untraced time" {
+    [ "$(kfdprof -r gap.kfd --folded - | tail -1)" = '[lost];untraced_ms=1350 0' ]
+}
+
 @test "only a process that existed during the gap has a partial ledger" {
     local lost='[.[0].processes[] | select(.gaps | index("lost")) | .comm]'
     holds "$lost == []" resources -r node.kfd

@@ -81,7 +81,7 @@ void folded_text(struct buf *out, const struct folded *folded)
 
 void folded_losses(struct buf *out, const struct losses *lost)
 {
-    static const enum loss_kind kinds[] = {LOSS_CALLS, LOSS_BLOCKS};
+    static const enum loss_kind kinds[] = {LOSS_CALLS, LOSS_BLOCKS, LOSS_UNTRACED_MS};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (lost->counts[kinds[i]])
             buf_printf(out, "[lost];%s=%" PRIu64 " 0\n", losses_key(kinds[i]), lost->counts[kinds[i]]);
