@@ -130,7 +130,7 @@ with filters lacks the calls that they excluded.
 	Report at this interval.
 
 *--by* _KEY[,...]_
-	Group by process, gpu, comm, job, container, pod, unit, cgroup or host.
+	Group by process, gpu, comm, program, rank, local_rank, job, container, pod, unit, cgroup or host.
 
 *-a*, *--all*
 	Show everything in the text, however long it gets.

@@ -43,7 +43,7 @@ help_options() {
 # help_values OPTION: prints the values that its line in --help lists, one on each line.
 help_values() {
     "$BUILD/kfdprof" --help | grep -E -- "^ +$1 " | sed 's/ (default [^)]*)$//' |
-        grep -oE '([a-z0-9-]+, )+[a-z0-9-]+ or [a-z0-9-]+$' |
+        grep -oE '([a-z0-9_-]+, )+[a-z0-9_-]+ or [a-z0-9_-]+$' |
         sed -E 's/, | or /\n/g'
 }
 

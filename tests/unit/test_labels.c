@@ -95,12 +95,17 @@ static void hierarchies_of_both_versions(void **state)
 static void only_a_whole_number_is_a_job(void **state)
 {
     (void)state;
-    static const char bytes[] = "MY_SLURM_JOB_ID=1\0SLURM_JOB_ID=\033[2J\0SLURM_JOB_ID=\0"
-                                "SLURM_JOB_ID=123456789012345678901\0SLURM_JOB_ID=4711";
+    static const char bytes[] = "MY_SLURM_JOB_ID=1\0SLURM_JOB_ID=4711";
+    char wrong[][40] = {"SLURM_JOB_ID=\033[2J", "SLURM_JOB_ID=", "SLURM_JOB_ID=123456789012345678901"};
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+        struct labels labels = {0};
+        labels_parse_environment(&labels, &(struct buf){.data = wrong[i], .size = sizeof(wrong[i])});
+        assert_null(labels.values[LABEL_JOB]);
+    }
     for (size_t size = 0; size <= sizeof(bytes); size++) {
         struct labels labels = {0};
         char *exact = memcpy(mem_alloc(MAX(size, 1), 1), bytes, size);
-        labels_parse_environment(&labels, exact, size);
+        labels_parse_environment(&labels, &(struct buf){.data = exact, .size = size});
         assert_label(labels.values[LABEL_JOB], size == sizeof(bytes) ? "4711" : NULL);
         labels_clear(&labels);
         free(exact);

@@ -52,9 +52,10 @@ static void calls_and_tallies_add_up_in_every_format(void **state)
     assert_lacks(stream->out.data, "\033");
     assert_says(text_of(stream, (struct style){.colour = true, .utf8 = true}), "\033[1mapp (100)\033[0m");
     assert_says(stream->out.data, "\u2588");
-    assert_says(csv_of(stream, report_csv),
-                "2026-01-01T00:00:00.000000000Z,2026-01-01T00:00:02.000000000Z,node,100,"
-                "2026-01-01T00:00:00.000000001Z,app,AMDKFD_IOC_GET_VERSION,992,1024,2,0,0,0,,,,,,100,0,0\n");
+    assert_says(
+        csv_of(stream, report_csv),
+        "2026-01-01T00:00:00.000000000Z,2026-01-01T00:00:02.000000000Z,node,100,"
+        "2026-01-01T00:00:00.000000001Z,app,AMDKFD_IOC_GET_VERSION,992,1024,2,0,0,0,,,,,,100,0,0,,,\n");
     assert_says(csv_of(stream, report_stats_csv),
                 ",AMDKFD_IOC_GET_VERSION,3,0,72000,1000,1008,70000,70000,70000,70000,,");
     assert_says(written(stream, report_json),

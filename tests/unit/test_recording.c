@@ -655,7 +655,7 @@ static void a_later_minor_version_is_read(void **state)
     /* clang-format off */
     static const uint8_t items[] = {
         40 << 1, 3, 1, 2, 3,                                                /* an unknown type */
-        ITEM_PROCESS << 1, 17, 0, 1, 0, 42, 0, 0, 0, 2, 'a', 0, 0, 0, 0, 0, 0, 9, 9, /* two more fields */
+        ITEM_PROCESS << 1, 21, 0, 1, 0, 42, 0, 0, 0, 2, 'a', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9, 9, /* two more fields */
         RECORD_CPU << 1, 7, 1, 0, 0, 0, 0, 77, 9,                           /* one more */
         ITEM_SHAPE << 1, 8, RECORD_CALL, 1, 5, HEAD_WORDS + 1, 0, 0, 0, 9,  /* one more, and a longer head */
         1, 0x11, 20, 30, 0x01, 12, 0x31, 8, 0,

@@ -67,8 +67,11 @@ static struct process_entry *add_entry(struct process_table *table, struct proce
 static void describe(struct process_table *table, struct process_entry *entry, const char comm[16])
 {
     struct process *process = entry->process;
-    memcpy(process->comm, comm, sizeof(process->comm) - 1);
+    memmove(process->comm, comm, sizeof(process->comm) - 1);
     labeller_describe(table->labeller, process, entry->cgroup_id, entry_is_in_proc(entry));
+    /* The command is read only once, because a process that sets its title overwrites it. */
+    if (!process->labels[LABEL_PROGRAM] && entry_is_in_proc(entry))
+        labeller_read_command(process);
     process->revision++;
     if (table->unwinder && entry_is_in_proc(entry))
         unwinder_add_process(table->unwinder, process);
@@ -116,6 +119,13 @@ struct process_entry *process_table_get_or_add(struct process_table *table, cons
         }
     }
     return entry;
+}
+
+void process_table_describe_after_exec(struct process_table *table, struct process_entry *entry)
+{
+    entry->has_execed = false;
+    process_set_label(entry->process, LABEL_PROGRAM, NULL);
+    describe(table, entry, entry->process->comm);
 }
 
 static uint32_t innermost_pid(uint32_t pid)
@@ -197,6 +207,7 @@ void process_table_end(struct process_table *table, struct process_entry *entry,
     if (entry->exited)
         return;
     entry->exited = type == RECORD_EXIT;
+    entry->has_execed = type == RECORD_EXEC;
     if (table->unwinder)
         unwinder_forget(table->unwinder, entry->process);
     send(table, entry, type, time_ns);

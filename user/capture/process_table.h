@@ -27,6 +27,8 @@ struct process_entry {
     /* It was missing from /proc at the last tick. Its records may still be in the ring until the next. */
     bool missing;
     bool exited;
+    /* It has called exec, and its labels are still those of the earlier program. */
+    bool has_execed;
     bool expired; /* it had exited by the last tick, so the next tick removes it */
     UT_hash_handle hh;
 };
@@ -50,6 +52,8 @@ struct process_entry *process_table_get_or_add_pid(struct process_table *table, 
 /* Returns the entry that had this PID at that time, or null. */
 struct process_entry *process_table_find_at(const struct process_table *table, uint32_t pid,
                                             uint64_t time_ns);
+/* Call it when a process that `has_execed` uses the driver again. */
+void process_table_describe_after_exec(struct process_table *table, struct process_entry *entry);
 /* Sends the process's EXEC or EXIT record. */
 void process_table_end(struct process_table *table, struct process_entry *entry, enum record_type type,
                        uint64_t time_ns);

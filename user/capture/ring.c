@@ -204,6 +204,8 @@ void ring_decode(struct ring *ring, const void *message)
         return;
     }
     struct process_entry *entry = process_table_get_or_add(ring->table, &header->who);
+    if (entry->has_execed && (header->type == WIRE_CALL || header->type == WIRE_OPEN))
+        process_table_describe_after_exec(ring->table, entry);
     if (header->type == WIRE_CALL)
         on_call(ring, message, entry);
     else if (header->type == WIRE_STACK)

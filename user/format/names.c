@@ -4,9 +4,16 @@
 #include "base/json.h"
 #include "base/text.h"
 
+void names_program(struct buf *out, const struct process *process)
+{
+    text_safe(out, process_name(process));
+    if (process->labels[LABEL_RANK])
+        buf_printf(out, " rank %s", process->labels[LABEL_RANK]);
+}
+
 void names_process(struct buf *out, const struct process *process, bool with_host)
 {
-    text_safe(out, process->comm);
+    names_program(out, process);
     if (process->pid) {
         buf_printf(out, " (%u", process->pid);
         if (process->ns_pid && process->ns_pid != process->pid)
@@ -42,7 +49,7 @@ bool names_labels(struct buf *out, const char *before, const struct process *pro
 {
     const size_t start = out->size;
     for (enum process_label label = 0; label < LABEL_COUNT; label++) {
-        if (process->labels[label] && !label_table[label].is_verbose) {
+        if (process->labels[label] && !label_table[label].is_verbose && !label_table[label].is_in_name) {
             buf_str(out, out->size > start ? ", " : before);
             add_label(out, process, label);
         }
@@ -108,8 +115,14 @@ static void add_identity(struct buf *out, const struct process *process, uint32_
     if ((shared & BY_PROCESS) && process->host_pid && process->host_pid != process->pid)
         json_uint(out, "host_pid", process->host_pid);
     for (enum process_label label = 0; label < LABEL_COUNT; label++) {
-        if ((shared & BY_LABEL(label)) && process->labels[label])
+        if (!(shared & BY_LABEL(label)) || !process->labels[label])
+            continue;
+        if (label_table[label].is_number) {
+            json_key(out, label_table[label].name);
+            buf_str(out, process->labels[label]);
+        } else {
             json_string(out, label_table[label].name, process->labels[label]);
+        }
     }
 }
 

@@ -4,7 +4,9 @@
 #include "analysis/profile/report.h"
 #include "base/buf.h"
 
-/* `python3 (4242)`, `python3 (4242, 7 in its namespace) on node3`, or `other`. */
+/* `train.py`, or `train.py rank 3`. */
+void names_program(struct buf *out, const struct process *process);
+/* `train.py rank 3 (4242)`, `train.py (4242, 7 in its namespace) on node3`, or `other`. */
 void names_process(struct buf *out, const struct process *process, bool with_host);
 /* `before`, then `job 1234, container 0123456789ab`. If there is no label, writes nothing and returns false.
  */

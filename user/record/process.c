@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "base/units.h"
 #include "record/wall_clock.h"
 
 #define LABEL_ROW(id, ...) [LABEL_##id] = {__VA_ARGS__},
@@ -31,11 +32,23 @@ void process_release(struct process *process)
     free(process);
 }
 
+static bool is_number(const char *text)
+{
+    uint64_t number;
+    return units_parse_count(text, &number) && number <= INT32_MAX && (text[0] != '0' || !text[1]);
+}
+
 void process_set_label(struct process *process, enum process_label label, const char *text)
 {
-    char *copy = text && *text ? mem_string(text) : NULL;
+    const bool is_valid = text && *text && (!label_table[label].is_number || is_number(text));
+    char *copy = is_valid ? mem_string(text) : NULL;
     free(process->labels[label]);
     process->labels[label] = copy;
+}
+
+const char *process_name(const struct process *process)
+{
+    return process->labels[LABEL_PROGRAM] ? process->labels[LABEL_PROGRAM] : process->comm;
 }
 
 uint64_t process_start_date_ns(const struct process *process)

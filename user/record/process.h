@@ -14,6 +14,8 @@ struct process {
     uint32_t ns_pid;     /* in the process's own PID namespace */
     uint32_t host_pid;   /* in the initial PID namespace */
     uint32_t parent_pid; /* in kfdprof's PID namespace, when the process was first seen */
+    /* Equal for the ranks that one launcher started. It means nothing in a process that has no rank. */
+    uint32_t launch_id;
     char comm[16];
     char *labels[LABEL_COUNT]; /* null if unknown */
     /* The source increments this when it changes any member above, as after an exec. */
@@ -25,7 +27,10 @@ struct process {
 struct process *process_new(const struct capture_info *source);
 struct process *process_hold(struct process *process);
 void process_release(struct process *process);
+/* A null or empty text removes the label, and so does text that is no number where one is needed. */
 void process_set_label(struct process *process, enum process_label label, const char *text);
+/* Returns its program, or the name of its main thread if that is unknown. */
+const char *process_name(const struct process *process);
 /* Returns the date at which the process started. It stays the same if the wall clock is stepped later. */
 uint64_t process_start_date_ns(const struct process *process);
 /* Compares by host, then PID, then start time. */

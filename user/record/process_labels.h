@@ -1,5 +1,5 @@
-/* A label says what a process belongs to, such as a job or a container. Text, CSV, JSON, metrics, --by and
- * recordings all read this table. */
+/* A label says what a process runs or belongs to, such as a job or a container. Text, CSV, JSON, metrics,
+ * --by and recordings all read this table. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,11 @@
     LABEL(JOB, .name = "job", .metric_name = "job_id")                                                       \
     LABEL(CONTAINER, .name = "container", .metric_name = "container_id", .short_hex_digits = 12)             \
     LABEL(POD, .name = "pod", .metric_name = "pod_uid")                                                      \
-    LABEL(UNIT, .name = "unit", .metric_name = "unit")
+    LABEL(UNIT, .name = "unit", .metric_name = "unit")                                                       \
+    LABEL(PROGRAM, .name = "program", .metric_name = "program", .is_in_name = true)                          \
+    LABEL(RANK, .name = "rank", .metric_name = "rank", .is_in_name = true, .is_number = true)                \
+    LABEL(LOCAL_RANK, .name = "local_rank", .metric_name = "local_rank", .is_in_name = true,                 \
+          .is_number = true)
 
 #define LABEL_ENUMERATOR(id, ...) LABEL_##id,
 enum process_label {
@@ -27,6 +31,10 @@ struct label_info {
     const char *metric_name;
     /* JSON always shows a verbose label, text and metrics only if --by names it, and CSV never. */
     bool is_verbose;
+    /* Text has it only as a part of the process's name. Metrics show it only if --by names it. */
+    bool is_in_name;
+    /* The value is a decimal number with no leading zero, which JSON shows as a number. */
+    bool is_number;
     /* Text shortens a hexadecimal id to this many digits, as container engines do. 0 means no limit. */
     size_t short_hex_digits;
 };

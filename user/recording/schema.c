@@ -139,8 +139,11 @@ struct capture_info *schema_get_capture_info(struct cursor *in)
 void schema_put_process(struct buf *out, const struct process *process)
 {
     put_fields(out, process_fields, process);
-    for (size_t i = 0; i < LABEL_COUNT; i++)
+    for (size_t i = 0; i < LABEL_COUNT; i++) {
         varint_put_string(out, process->labels[i]);
+        if (i == LABEL_LOCAL_RANK)
+            varint_put(out, process->launch_id);
+    }
 }
 
 void schema_get_process(struct cursor *in, struct process *process)
@@ -149,8 +152,11 @@ void schema_get_process(struct cursor *in, struct process *process)
     const char *labels[LABEL_COUNT];
     get_fields(in, process_fields, &described);
     /* An older recording ends before the newer labels. */
-    for (size_t i = 0; i < LABEL_COUNT; i++)
+    for (size_t i = 0; i < LABEL_COUNT; i++) {
         labels[i] = in->at < in->end ? varint_get_string(in) : NULL;
+        if (i == LABEL_LOCAL_RANK && in->at < in->end)
+            described.launch_id = (uint32_t)varint_get(in, UINT32_MAX);
+    }
     if (in->bad)
         return;
     *process = described;

@@ -10,6 +10,7 @@
 #include "base/units.h"
 
 #define TIMEOUT_NS (300 * MILLISECOND)
+#define MAX_STRINGS_BYTES (4 * MIB)
 
 static void *read_one_byte(void *argument)
 {
@@ -63,4 +64,17 @@ int remote_memory_open(uint32_t pid, uint32_t tid, const char *file)
 bool remote_memory_read(int memory, uint64_t address, void *bytes, size_t size)
 {
     return memory >= 0 && address <= INT64_MAX && pread(memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+bool remote_memory_read_strings(struct buf *bytes, uint32_t pid, const char *file)
+{
+    bytes->size = 0;
+    const int fd = remote_memory_open(pid, pid, file);
+    if (fd < 0)
+        return false;
+    for (ssize_t size;
+         bytes->size < MAX_STRINGS_BYTES && (size = read(fd, buf_room(bytes, 16 * KIB), 16 * KIB)) > 0;)
+        bytes->size += (size_t)size;
+    close(fd);
+    return bytes->size > 0;
 }

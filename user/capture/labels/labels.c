@@ -8,13 +8,11 @@
 
 #include "base/mem.h"
 #include "base/path.h"
-#include "base/units.h"
+#include "capture/labels/command_parse.h"
 #include "capture/labels/labels_parse.h"
 #include "sys/cgroup.h"
 #include "sys/procfs.h"
 #include "sys/remote_memory.h"
-
-#define MAX_ENVIRONMENT (4 * MIB)
 
 enum {
     /* The size of a direct-mapped cache, indexed by the cgroup's id. */
@@ -92,16 +90,9 @@ static const struct labels *labels_of_cgroup(struct labeller *labeller, uint64_t
 /* Returns false if the environment could not be read. */
 static bool read_environment(struct labels *labels, uint32_t pid)
 {
-    const int fd = remote_memory_open(pid, pid, "environ");
-    if (fd < 0)
-        return false;
     struct buf bytes = {0};
-    for (ssize_t size;
-         bytes.size < MAX_ENVIRONMENT && (size = read(fd, buf_room(&bytes, 16 * KIB), 16 * KIB)) > 0;)
-        bytes.size += (size_t)size;
-    close(fd);
-    labels_parse_environment(labels, bytes.data, bytes.size);
-    const bool has_any = bytes.size > 0;
+    const bool has_any = remote_memory_read_strings(&bytes, pid, "environ");
+    labels_parse_environment(labels, &bytes);
     buf_free(&bytes);
     return has_any;
 }
@@ -152,7 +143,42 @@ void labeller_describe(struct labeller *labeller, struct process *process, uint6
         read_parent_job(&found, process);
     for (enum process_label label = 0; lacks_path && !can_read_proc && label < LABEL_COUNT; label++)
         fill_missing(&found, process->labels, label);
-    for (enum process_label label = 0; label < LABEL_COUNT; label++)
-        process_set_label(process, label, found.values[label]);
+    for (enum process_label label = 0; label < LABEL_COUNT; label++) {
+        if (!label_table[label].is_in_name)
+            process_set_label(process, label, found.values[label]);
+    }
     labels_clear(&found);
+}
+
+static void set_number(struct process *process, enum process_label label, int32_t number)
+{
+    char text[16];
+    snprintf(text, sizeof(text), "%d", number);
+    process_set_label(process, label, number < 0 ? NULL : text);
+}
+
+void labeller_read_command(struct process *process)
+{
+    char link[32];
+    char executable[PATH_MAX] = "";
+    struct buf arguments = {0};
+    struct buf environment = {0};
+    struct buf program = {0};
+    snprintf(link, sizeof(link), "/proc/%u/exe", process->pid);
+    if (readlink(link, executable, sizeof(executable) - 1) > 0 &&
+        remote_memory_read_strings(&arguments, process->pid, "cmdline")) {
+        remote_memory_read_strings(&environment, process->pid, "environ");
+        command_parse_program(&program, executable, &arguments);
+    }
+    /* This test comes last, because another process may have got the PID in between. */
+    if (program.size && procfs_is_same_process(process->pid, process->start_ns)) {
+        const struct rank rank = command_parse_rank(&environment);
+        process_set_label(process, LABEL_PROGRAM, buf_text(&program));
+        set_number(process, LABEL_RANK, rank.rank);
+        set_number(process, LABEL_LOCAL_RANK, rank.local_rank);
+        process->launch_id = rank.launch_id;
+    }
+    buf_free(&arguments);
+    buf_free(&environment);
+    buf_free(&program);
 }

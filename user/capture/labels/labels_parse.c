@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "capture/labels/command_parse.h"
 
 #define DIGITS "0123456789"
 #define HEX DIGITS "abcdef"
@@ -154,12 +155,9 @@ void labels_parse_cgroups(struct labels *labels, const char *text)
     parse_lines(labels, text, ":");
 }
 
-void labels_parse_environment(struct labels *labels, const char *bytes, size_t size)
+void labels_parse_environment(struct labels *labels, const struct buf *bytes)
 {
-    static const char key[] = "SLURM_JOB_ID=";
-    for (const char *end; size && (end = memchr(bytes, '\0', size)); bytes = end + 1) {
-        if (begins(bytes, key))
-            set_job_if_missing(labels, bytes + strlen(key));
-        size -= (size_t)(end + 1 - bytes);
-    }
+    const char *id = environment_value(bytes, "SLURM_JOB_ID");
+    if (id)
+        set_job_if_missing(labels, id);
 }

@@ -1,6 +1,7 @@
 /* Parses a process's labels from the text of its cgroup paths and of its environment. */
 #pragma once
 
+#include "base/buf.h"
 #include "record/process.h"
 
 /* A zeroed struct is empty. */
@@ -16,4 +17,4 @@ void labels_parse_path(struct labels *labels, const char *path);
 /* The text of /proc/PID/cgroup, with hierarchies of either version. */
 void labels_parse_cgroups(struct labels *labels, const char *text);
 /* The bytes of /proc/PID/environ: strings that each end with a zero byte. */
-void labels_parse_environment(struct labels *labels, const char *bytes, size_t size);
+void labels_parse_environment(struct labels *labels, const struct buf *bytes);

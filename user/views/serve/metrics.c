@@ -57,7 +57,8 @@ static void add_identity(struct buf *labels, const struct rolling_stats *rolling
     if (rolling->by & (BY_PROCESS | BY_COMM))
         add_label(labels, "comm", process->comm);
     for (enum process_label label = 0; label < LABEL_COUNT; label++) {
-        if ((rolling->by & BY_LABEL(label)) || ((rolling->by & BY_PROCESS) && !label_table[label].is_verbose))
+        if ((rolling->by & BY_LABEL(label)) ||
+            ((rolling->by & BY_PROCESS) && !label_table[label].is_verbose && !label_table[label].is_in_name))
             add_label(labels, label_table[label].metric_name, process->labels[label]);
     }
     const struct gpu *gpu = capture_info_gpu(process->source, group->gpu_id);
