@@ -8,7 +8,7 @@
 VERIFIED_ONCE int aux_enter(__u32 type, __u64 first, __u64 second, __u64 third)
 {
     struct wire_identity who;
-    if (!state.running || !identify(&who))
+    if (!state.running || !identify(&who, true))
         return 0;
     track_process(&who);
     const __u32 tid = bpf_get_current_pid_tgid();
@@ -57,7 +57,7 @@ static __always_inline void send_aux_call(const struct aux_call *call, __s64 ret
         .values = {call->values[0], call->values[1], call->values[2]},
     };
     if (!passes_filters(outcome_failed(outcome_errno((__s32)ret), 0), event.header.duration_ns) ||
-        !identify(&event.header.who))
+        !identify(&event.header.who, true))
         return;
     event.header.tid = current_tid_in_our_ns();
     struct wire_other_ioctl *sent = bpf_ringbuf_reserve(

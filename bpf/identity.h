@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Identifies the current task, decides whether it is traced, and reports a process's start and end. */
+/* Identifies the current task, decides whether it is traced, and reports a process's first call. */
 #pragma once
 
 #include "maps.h"
@@ -55,24 +55,28 @@ static __always_inline bool is_chosen_name(const __u64 comm[2])
     return !settings.comm_count;
 }
 
-/* Fills in the current process's identity, unless the filters leave it out. */
-static __noinline bool identify(struct wire_identity *who)
+static __always_inline __u64 start_time_of(const struct task_struct *leader)
+{
+    if (bpf_core_field_exists(leader->start_boottime))
+        return BPF_CORE_READ(leader, start_boottime);
+    return BPF_CORE_READ((const struct task_struct___old *)leader, real_start_time);
+}
+
+/* Fills in the current process's identity. With `filter`, it returns false if the filters leave it out. */
+static __noinline bool identify(struct wire_identity *who, bool filter)
 {
     const struct task_struct *task = current_task();
     const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     *who = (struct wire_identity){.generation = state.generation, .pid = id_in_our_ns((__u64)leader)};
-    if (settings.by_pid && !is_target(who->pid))
+    if (filter && settings.by_pid && !is_target(who->pid))
         return false;
-    if (settings.by_cgroup && bpf_current_task_under_cgroup(&cgroup, 0) != 1)
+    if (filter && settings.by_cgroup && bpf_current_task_under_cgroup(&cgroup, 0) != 1)
         return false;
     BPF_CORE_READ_STR_INTO(&who->comm, leader, comm);
-    if (!is_chosen_name((const __u64 *)who->comm))
+    if (filter && !is_chosen_name((const __u64 *)who->comm))
         return false;
 
-    if (bpf_core_field_exists(leader->start_boottime))
-        who->start_ns = BPF_CORE_READ(leader, start_boottime);
-    else
-        who->start_ns = BPF_CORE_READ((const struct task_struct___old *)leader, real_start_time);
+    who->start_ns = start_time_of(leader);
     const struct pid *pid = BPF_CORE_READ(leader, thread_pid);
     const struct upid *innermost = upid_at(pid, BPF_CORE_READ(pid, level));
     who->ns_pid = BPF_CORE_READ(innermost, nr);

@@ -95,6 +95,14 @@ VERIFIED_ONCE int keep_entry_arrays(__u32 slot, __u32 count)
     return 0;
 }
 
+static __always_inline bool is_sampled_wait(struct thread_slot *thread)
+{
+    if (LIKELY(thread->waits_to_skip--))
+        return false;
+    thread->waits_to_skip = SEND_ONE_WAIT_IN - 1;
+    return true;
+}
+
 /* The verifier lets only fentry read through `file` directly, which is much cheaper. */
 static __always_inline int enter(const struct file *file, bool is_typed, __u32 cmd, __u64 arg)
 {
@@ -122,7 +130,7 @@ static __always_inline int enter(const struct file *file, bool is_typed, __u32 c
     thread->arg = arg;
     thread->switches = caller.switches;
     if (settings.send_all || (plan_flags & PLAN_SEND) ||
-        ((plan_flags & PLAN_WAIT) && thread->waits++ % SEND_ONE_WAIT_IN == 0)) {
+        ((plan_flags & PLAN_WAIT) && is_sampled_wait(thread))) {
         thread->flags = THREAD_SAMPLED | (read_args(thread) ? 0 : THREAD_IN_UNREADABLE);
         if (is_typed) {
             thread->file = (__u64)file->private_data;

@@ -38,6 +38,8 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
+    int group_exit_code;
+    struct mm_struct *oom_mm;
 };
 
 struct mm_struct {
@@ -98,6 +100,8 @@ struct vm_area_struct {
 struct task_struct {
     int pid;
     int tgid;
+    int exit_code;
+    unsigned int flags;
     struct task_struct *group_leader;
     struct task_struct *real_parent;
     struct pid *thread_pid;

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "exits.h"
 #include "slots.h"
 
 /* Makes every thread read its process's name and cgroup again, if this task's can matter. Each exec on the
@@ -59,24 +60,15 @@ static __always_inline int executed(__u32 old_tid)
 
 static __always_inline int exited(void)
 {
-    const __u64 ids = bpf_get_current_pid_tgid();
-    const __u32 host_pid = ids >> 32;
     const struct task_struct *task = current_task();
     /* After the stop, the slots must stay as they were: they hold the calls in progress. */
     if (state.running)
-        forget_thread((__u32)ids);
+        forget_thread((__u32)bpf_get_current_pid_tgid());
     if (BPF_CORE_READ(task, signal, live.counter))
         return 0;
-    const struct wire_identity *known = state.running ? bpf_map_lookup_elem(&processes, &host_pid) : NULL;
-    if (known) {
-        const struct wire_identity who = *known;
-        /* Several exiting threads can each see that none is left. Only one succeeds in the deletion. */
-        if (!bpf_map_delete_elem(&processes, &host_pid) && !emit_lifecycle(WIRE_EXIT, &who))
-            count_one(&state.lost_events);
-    }
-    if (settings.by_pid) {
-        const __u32 pid = pid_in_our_ns(task);
+    const __u32 pid = pid_in_our_ns(task);
+    report_exit(task, pid);
+    if (settings.by_pid)
         bpf_map_delete_elem(&targets, &pid);
-    }
     return 0;
 }

@@ -297,6 +297,12 @@ int BPF_PROG(on_exit)
     return exited();
 }
 
+SEC("raw_tp/signal_generate")
+int BPF_PROG(on_signal, __u32 signal, __u64 info, const struct task_struct *target)
+{
+    return signal_sent(signal, info, target);
+}
+
 SEC("raw_tp/task_rename")
 int BPF_PROG(on_rename, const struct task_struct *task)
 {

@@ -48,7 +48,7 @@ static __always_inline int list_free_slot(void)
 VERIFIED_ONCE int assign_slot(__u32 tid)
 {
     struct wire_identity who;
-    if (!identify(&who))
+    if (!identify(&who, true))
         return SLOT_IGNORED;
     struct slot_ref *ref = bpf_map_lookup_elem(&slot_by_tid, &tid);
     if (!ref) {
@@ -122,7 +122,7 @@ static __noinline void release_slot(__u32 tid)
     bpf_map_delete_elem(&slot_by_tid, &tid);
     if (thread) {
         thread->tid = 0;
-        thread->waits = 0;
+        thread->waits_to_skip = 0;
         bpf_map_delete_elem(&entry_arrays, &slot);
         bpf_map_push_elem(&free_slots, &slot, BPF_ANY);
     }

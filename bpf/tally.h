@@ -53,8 +53,10 @@ VERIFIED_ONCE int find_or_add_tally(__u32 slot, __u64 owner, __u64 key)
     tally->min_ns = ~0ULL;
     tally->max_ns = 0;
     __builtin_memset(tally->counts, 0, sizeof(tally->counts));
-    if (thread)
+    if (thread) {
         tally->who = thread->who;
+        tally->tid = thread->tid;
+    }
     tally->owner = owner;
     tally->key = key;
     return (int)index;

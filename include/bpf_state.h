@@ -12,9 +12,9 @@ enum {
     SLOT_OVERFLOW = 0xfffe,
     SLOT_IGNORED = 0xffff,
     /* The default view sends a call that took longer than this, unless it is a wait. Of the waits, it sends
-     * one in SEND_ONE_WAIT_IN. */
+     * one in SEND_ONE_WAIT_IN. That number is odd, because ROCm's waits alternate between two kinds. */
     SEND_SLOWER_THAN_NS = 1000000,
-    SEND_ONE_WAIT_IN = 1024,
+    SEND_ONE_WAIT_IN = 1023,
     /* After a call that took less than this, a thread's next call may skip the copy at entry. */
     QUICK_CALL_NS = 50000,
     /* The tallies of "other" are the first in the array, so that they have room when the rest is full. */
@@ -106,9 +106,9 @@ struct thread_slot {
     /* The slot's number in the low 16 bits, and above them a count that goes up when `who` changes. */
     __u64 owner;
     __u32 cmd;
-    __u32 flags;    /* enum thread_flag */
-    __u32 switches; /* the thread's context switches before the call */
-    __u32 waits;
+    __u32 flags;         /* enum thread_flag */
+    __u32 switches;      /* the thread's context switches before the call */
+    __u32 waits_to_skip; /* before the next one that is sent */
     __u32 in_size;
     __u32 tid; /* in kfdprof's namespace */
     __u64 registers;
@@ -150,6 +150,7 @@ struct tally_value {
     __u64 counts[BUCKET_STEPS];
     struct wire_identity who;
     __u64 claims; /* see try_lock */
+    __u32 tid;
     /* With a size of 256, threads share no cache line, and an index becomes an address with one shift. */
-    __u8 padding[24];
+    __u8 padding[20];
 };

@@ -23,3 +23,14 @@ static inline __attribute__((always_inline)) int outcome_failed(__u32 error, __u
 {
     return error && error != OUTCOME_ERESTARTSYS && !(error == OUTCOME_EINTR && (plan_flags & PLAN_WAIT));
 }
+
+/* Where the signal that ended a process came from. Recordings store these numbers. */
+enum signal_origin {
+    ORIGIN_UNKNOWN = 0,
+    ORIGIN_FAULT = 1,  /* the process accessed a bad address */
+    ORIGIN_KERNEL = 2, /* for any other reason, which includes a key on the terminal */
+    ORIGIN_OOM_KILLER = 3,
+    ORIGIN_ITSELF = 4,
+    ORIGIN_PROCESS = 5,
+    ORIGIN_COUNT,
+};

@@ -63,6 +63,28 @@ struct wire_call {
     __u32 chunks_size;
 };
 
+/* The latest signal of one number that a process was sent. */
+struct wire_signal {
+    __u64 time_ns;
+    __u64 address;
+    __u32 origin; /* enum signal_origin */
+    __u32 sender_pid;
+    char sender[16];
+};
+
+enum wire_exit_flag {
+    WIRE_FORKED = 1 << 0,
+    /* The probes never saw the process use the driver, and did not apply the process filters to it. */
+    WIRE_UNFILTERED = 1 << 1,
+};
+
+struct wire_exit {
+    struct wire_header header;
+    __u32 status; /* as from wait(2) */
+    __u32 flags;  /* enum wire_exit_flag */
+    struct wire_signal signal;
+};
+
 /* The first two of the driver's eviction triggers. */
 enum wire_trigger {
     TRIGGER_SVM,

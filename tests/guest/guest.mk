@@ -9,7 +9,7 @@ GUEST_RAW_PROGRAMS := $(addprefix $(BUILD)/guest/,example copy-queue misuse log-
 
 .PHONY: guest-programs rocm6-programs
 guest-programs: $(GUEST_RAW_PROGRAMS) \
-	$(addprefix $(BUILD)/guest/,rig/agent rig/guest rig/gpu kfdload thunk-client bad-dispatch hip-life)
+	$(addprefix $(BUILD)/guest/,rig/agent rig/guest rig/gpu kfdload thunk-client bad-dispatch hip-life hip-job train.py)
 
 $(BUILD)/guest/rig/%: tests/guest/rig/%.c tests/guest/rig/wire.h
 	@mkdir -p $(@D)
@@ -40,9 +40,12 @@ $(BUILD)/guest/thunk-client: $(WORKLOADS)/thunk-client.c $(GUEST_UTIL)
 $(BUILD)/guest/bad-dispatch: $(WORKLOADS)/bad-dispatch.c $(GUEST_UTIL)
 	$(GUEST_CC) -pthread -o $@ $^ -lhsa-runtime64
 
-$(BUILD)/guest/hip-life: $(WORKLOADS)/hip-life.hip $(GUEST_HEADERS)
-	@mkdir -p $(@D)
-	$(GUEST_HIPCC) -o $@ $<
+$(BUILD)/guest/hip-life $(BUILD)/guest/hip-job: $(BUILD)/guest/%: $(WORKLOADS)/%.hip $(GUEST_UTIL)
+	$(GUEST_HIPCC) -c -o $@.o $<
+	$(call SAY,link)$(CC) -o $@ $@.o $(GUEST_UTIL) -lamdhip64
+
+$(BUILD)/guest/train.py: $(WORKLOADS)/train.py
+	@install -D $< $@
 
 # These programs use ROCm 6, which is unpacked with its own C library. If it cannot be downloaded, they are not built
 # and their tests are reported as skipped.
@@ -54,7 +57,7 @@ ROCM6_LINK = -Wl,--disable-new-dtags,--allow-shlib-undefined,-rpath,$(ROCM6_LIBR
 rocm6-programs: $(GUEST_UTIL)
 	@mkdir -p $(dir $(ROCM6))
 	@root=$$(tests/guest/rig/fetch-program rocm) || exit $$(($$? != 77)); ln -sfn "$$root" $(ROCM6) && \
-		$(MAKE) -s $(addprefix $(dir $(ROCM6)),hip-life hip-hang hip-unmapped bad-dispatch)
+		$(MAKE) -s $(addprefix $(dir $(ROCM6)),hip-life hip-job hip-hang hip-unmapped bad-dispatch)
 
 $(BUILD)/guest/rocm6/bad-dispatch: $(WORKLOADS)/bad-dispatch.c $(GUEST_UTIL)
 	$(GUEST_CC) -pthread -o $@ $^ $(ROCM6_LIBRARIES)/libhsa-runtime64.so.1 $(ROCM6_LINK)

@@ -73,7 +73,7 @@ static struct fault fault_at(struct scene *scene, uint64_t address)
 static const char *text(struct scene *scene, uint64_t address)
 {
     const struct fault fault = fault_at(scene, address);
-    faults_text(&scene->out, &fault);
+    fault_text(&scene->out, &fault);
     return strstr(buf_text(&scene->out), "cause. ") + strlen("cause. ");
 }
 

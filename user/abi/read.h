@@ -101,6 +101,7 @@ enum abi_event_kind abi_event_kind(const struct snapshot *wait, const struct abi
 struct abi_event {
     uint32_t id;
     uint64_t age; /* at entry */
+    uint64_t returned_age;
 };
 
 struct abi_exception {

@@ -44,8 +44,11 @@ bool abi_wait_next_event(struct abi_pairs *events, struct abi_event *event)
     if (!abi_pairs_next(events, &in, &out))
         return false;
     *event = (struct abi_event){.id = event_id(&in, &out)};
-    if (abi_event_kind(events->in.snapshot, &in, &out) == ABI_EVENT_SIGNAL)
+    if (abi_event_kind(events->in.snapshot, &in, &out) == ABI_EVENT_SIGNAL) {
         abi_element64(&in, ABI_EVENT_DATA_signal_event_data_last_event_age, &event->age);
+        event->returned_age = event->age;
+        abi_element64(&out, ABI_EVENT_DATA_signal_event_data_last_event_age, &event->returned_age);
+    }
     return true;
 }
 

@@ -87,6 +87,26 @@ void text_wrap(struct buf *out, const char *text, size_t indent, size_t width)
     buf_char(out, '\n');
 }
 
+void text_clip(struct buf *out, size_t start, size_t width)
+{
+    static const char mark[] = " ...";
+    if (out->size - start <= width)
+        return;
+    size_t end = start + width - MIN(width, strlen(mark));
+    while (end > start && (out->data[end] != ' ' || out->data[end - 1] == ' '))
+        end--;
+    out->size = end;
+    buf_str(out, mark);
+}
+
+size_t text_lines(const struct buf *out, size_t start)
+{
+    size_t lines = 0;
+    for (size_t i = start; i < out->size; i++)
+        lines += out->data[i] == '\n';
+    return lines;
+}
+
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

@@ -12,5 +12,10 @@ void text_csv(struct buf *out, const char *text);
 /* Appends the text wrapped to `width` columns. Each line starts with `indent` spaces and ends in a
  * newline. */
 void text_wrap(struct buf *out, const char *text, size_t indent, size_t width);
+/* If the text that was appended since `start` is longer than `width`, ends it with " ..." after a whole word.
+ */
+void text_clip(struct buf *out, size_t start, size_t width);
+/* Counts the newlines that were appended since `start`. */
+size_t text_lines(const struct buf *out, size_t start);
 /* Returns the edit distance between two words, ignoring case. Swapping two adjacent letters is one edit. */
 size_t text_distance(const char *a, const char *b);

@@ -150,6 +150,7 @@ int capture_open(struct capture **result, const struct request *request, struct 
     if (request->stacks)
         capture->table.unwinder = unwinder_new();
     capture->unfollowed = targets_add(capture->loader, request);
+    targets_watch_earlier(capture->loader);
     *result = capture;
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "capture/process_table.h"
 
+#include <sys/wait.h>
 #include <time.h>
 
 #include "base/hash.h"
@@ -77,11 +78,23 @@ static void describe(struct process_table *table, struct process_entry *entry, c
         unwinder_add_process(table->unwinder, process);
 }
 
+static struct process_key key_of(const struct wire_identity *who)
+{
+    return (struct process_key){who->start_ns, who->pid ? who->pid : who->host_pid, !who->pid};
+}
+
+/* Returns the process with this key, if it is known only from /proc. */
+static struct process_entry *find_from_proc(const struct process_table *table, struct process_key key)
+{
+    struct process_entry *entry = find(table, &(struct process_key){.pid = key.pid, .outside = key.outside});
+    return entry && same_start(entry, key.start_ns) ? entry : NULL;
+}
+
 static struct process_entry *add_identity(struct process_table *table, const struct wire_identity *who,
                                           struct process_key key)
 {
-    struct process_entry *entry = find(table, &(struct process_key){.pid = key.pid, .outside = key.outside});
-    if (entry && same_start(entry, who->start_ns)) {
+    struct process_entry *entry = find_from_proc(table, key);
+    if (entry) {
         /* The rounded start from /proc stays: reports may have shown it, and it identifies the process. */
         HASH_DEL(table->entries, entry);
         insert(table, entry, key);
@@ -104,7 +117,7 @@ struct process_entry *process_table_get_or_add(struct process_table *table, cons
 {
     if (!who->host_pid)
         return &table->other;
-    const struct process_key key = {who->start_ns, who->pid ? who->pid : who->host_pid, !who->pid};
+    const struct process_key key = key_of(who);
     struct process_entry *entry = table->latest;
     if (!entry || memcmp(&entry->key, &key, sizeof(key)) != 0) {
         entry = find(table, &key);
@@ -194,23 +207,69 @@ struct process_entry *process_table_find_at(const struct process_table *table, u
     return found;
 }
 
-static void send(const struct process_table *table, const struct process_entry *entry, enum record_type type,
-                 uint64_t time_ns)
-{
-    capture_emit(&table->emitter,
-                 &(struct record){.type = type, .process = entry->process, .time_ns = time_ns});
-}
-
-void process_table_end(struct process_table *table, struct process_entry *entry, enum record_type type,
-                       uint64_t time_ns)
+/* Sends an EXEC or an EXIT. */
+static void end(struct process_table *table, struct process_entry *entry, struct record record)
 {
     if (entry->exited)
         return;
-    entry->exited = type == RECORD_EXIT;
-    entry->has_execed = type == RECORD_EXEC;
+    entry->exited = record.type == RECORD_EXIT;
+    entry->has_execed = record.type == RECORD_EXEC;
     if (table->unwinder)
         unwinder_forget(table->unwinder, entry->process);
-    send(table, entry, type, time_ns);
+    record.process = entry->process;
+    capture_emit(&table->emitter, &record);
+}
+
+void process_table_exec(struct process_table *table, const struct wire_header *message)
+{
+    end(table, process_table_get_or_add(table, &message->who),
+        (struct record){.type = RECORD_EXEC, .time_ns = message->time_ns});
+}
+
+static struct process_exit exit_of(const struct wire_exit *message)
+{
+    const int status = (int)message->status;
+    struct process_exit exit = {
+        .is_known = true,
+        .code = WIFEXITED(status) ? (uint8_t)WEXITSTATUS(status) : 0,
+        .signal = (uint8_t)WTERMSIG(status),
+        .is_fork = message->flags & WIRE_FORKED,
+        .origin = message->signal.origin,
+        .signal_ns = message->signal.time_ns,
+        .address = message->signal.address,
+        .sender_pid = message->signal.sender_pid,
+    };
+    memcpy(exit.sender, message->signal.sender, sizeof(exit.sender) - 1);
+    return exit;
+}
+
+/* A forked child has its parent's program and variables. */
+static void inherit_command(struct process *child, const struct process *parent)
+{
+    for (enum process_label label = 0; label < LABEL_COUNT; label++) {
+        if (label_table[label].is_in_name)
+            process_set_label(child, label, parent->labels[label]);
+    }
+    child->launch_id = parent->launch_id;
+    child->revision++;
+}
+
+void process_table_exit(struct process_table *table, const struct wire_exit *message)
+{
+    const struct wire_identity *who = &message->header.who;
+    const struct process_key key = key_of(who);
+    const struct process_exit exit = exit_of(message);
+    const bool is_traced =
+        !(message->flags & WIRE_UNFILTERED) || find(table, &key) || find_from_proc(table, key);
+    const struct process_entry *parent =
+        exit.signal ? process_table_find_at(table, who->parent_pid, who->start_ns) : NULL;
+    if (!is_traced && (!parent || parent->exited))
+        return;
+    struct process_entry *entry = find(table, &key);
+    entry = entry ? entry : add_identity(table, who, key);
+    if (parent && exit.is_fork && !entry->exited && !entry->process->labels[LABEL_PROGRAM])
+        inherit_command(entry->process, parent->process);
+    end(table, entry, (struct record){.type = RECORD_EXIT, .time_ns = message->header.time_ns, .exit = exit});
 }
 
 void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_may_be_lost)
@@ -218,7 +277,9 @@ void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_
     for (struct process_entry *entry = table->entries, *next; entry; entry = next) {
         next = entry->hh.next;
         if (entry->expired) {
-            send(table, entry, RECORD_FORGET, now_ns);
+            capture_emit(
+                &table->emitter,
+                &(struct record){.type = RECORD_FORGET, .process = entry->process, .time_ns = now_ns});
             /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the list */
             HASH_DEL(table->entries, entry);
             free_entry(table, entry);
@@ -232,7 +293,7 @@ void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_
             entry->missing =
                 entry->poll_for_exit && !procfs_is_same_process(entry->key.pid, entry->process->start_ns);
             if (was_missing && entry->missing)
-                process_table_end(table, entry, RECORD_EXIT, now_ns);
+                end(table, entry, (struct record){.type = RECORD_EXIT, .time_ns = now_ns});
         }
         entry->expired = entry->exited;
     }

@@ -54,9 +54,9 @@ struct process_entry *process_table_find_at(const struct process_table *table, u
                                             uint64_t time_ns);
 /* Call it when a process that `has_execed` uses the driver again. */
 void process_table_describe_after_exec(struct process_table *table, struct process_entry *entry);
-/* Sends the process's EXEC or EXIT record. */
-void process_table_end(struct process_table *table, struct process_entry *entry, enum record_type type,
-                       uint64_t time_ns);
+/* Both send the record for a message of the probes. */
+void process_table_exec(struct process_table *table, const struct wire_header *message);
+void process_table_exit(struct process_table *table, const struct wire_exit *message);
 /* Call it once a tick, after the tallies. It finds exits that the probes did not report, and removes the
  * processes that exited before the last tick. */
 void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_may_be_lost);

@@ -196,13 +196,9 @@ static void on_eviction(const struct ring *ring, const struct wire_event *event)
     capture_emit(&ring->table->emitter, &record);
 }
 
-void ring_decode(struct ring *ring, const void *message)
+static void on_use_of_driver(struct ring *ring, const void *message)
 {
     const struct wire_header *header = message;
-    if (header->type == WIRE_EVICT || header->type == WIRE_RESTORE) {
-        on_eviction(ring, message);
-        return;
-    }
     struct process_entry *entry = process_table_get_or_add(ring->table, &header->who);
     if (entry->has_execed && (header->type == WIRE_CALL || header->type == WIRE_OPEN))
         process_table_describe_after_exec(ring->table, entry);
@@ -210,11 +206,21 @@ void ring_decode(struct ring *ring, const void *message)
         on_call(ring, message, entry);
     else if (header->type == WIRE_STACK)
         on_stack(ring, message, entry);
-    else if (header->type == WIRE_EXEC || header->type == WIRE_EXIT)
-        process_table_end(ring->table, entry, header->type == WIRE_EXEC ? RECORD_EXEC : RECORD_EXIT,
-                          header->time_ns);
     else if (header->type != WIRE_NEW_PROCESS)
         on_event(ring, message, entry);
+}
+
+void ring_decode(struct ring *ring, const void *message)
+{
+    const struct wire_header *header = message;
+    if (header->type == WIRE_EVICT || header->type == WIRE_RESTORE)
+        on_eviction(ring, message);
+    else if (header->type == WIRE_EXIT)
+        process_table_exit(ring->table, message);
+    else if (header->type == WIRE_EXEC)
+        process_table_exec(ring->table, header);
+    else
+        on_use_of_driver(ring, message);
 }
 
 void ring_report_skipped(struct ring *ring, uint64_t time_ns)

@@ -30,6 +30,7 @@ static void send(const struct tallies *tallies, const struct tally_value *value,
     const uint64_t key = value->key;
     struct record record = {
         .type = RECORD_TALLY,
+        .tid = value->tid,
         .time_ns = time_ns,
         .tally = {.total_ns = value->total_ns,
                   .min_ns = value->min_ns,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "sys/procfs.h"
+#include "sys/sysfs.h"
 
 static int check_pid(uint32_t pid, struct buf *status, struct error *error)
 {
@@ -104,6 +105,15 @@ uint64_t targets_add(const struct loader *loader, const struct request *request)
         free(all.ids);
     }
     return refused;
+}
+
+void targets_watch_earlier(const struct loader *loader)
+{
+    const uint8_t yes = 1;
+    const struct id_list pids = sysfs_processes();
+    for (size_t i = 0; i < pids.count; i++)
+        bpf_map_update_elem(loader->earlier_processes, &pids.ids[i], &yes, BPF_ANY);
+    free(pids.ids);
 }
 
 void targets_prune(const struct loader *loader)

@@ -8,6 +8,9 @@
 int targets_check(const struct request *request, struct error *error);
 /* Returns how many processes found the table full. */
 uint64_t targets_add(const struct loader *loader, const struct request *request);
+/* Makes the probes report the exit of each process that uses the driver already, even if it makes no further
+ * call. Any that finds the table full is polled in /proc, which does not show how it ended. */
+void targets_watch_earlier(const struct loader *loader);
 bool targets_has(const struct loader *loader, uint32_t pid);
 /* Removes the targets whose exit the probes missed. */
 void targets_prune(const struct loader *loader);

@@ -5,6 +5,7 @@
 #include "outcome.h"
 
 #include "abi/abi.h"
+#include "analysis/tracker/roles.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "format/frames.h"
@@ -68,7 +69,8 @@ void calls_fields_text(struct buf *out, const struct record *call, enum fields_s
 
 void calls_brief(struct buf *out, const struct record *call)
 {
-    buf_str(out, abi_short_name(CMD_NR(call->call.snapshot.cmd)));
+    const bool is_ioctl = record_traits[call->type].has_snapshot;
+    buf_str(out, is_ioctl ? abi_short_name(CMD_NR(call->call.snapshot.cmd)) : calls_name(call));
     buf_str(out, "  ");
     calls_fields_text(out, call, FIELDS_BRIEF);
 }
@@ -110,6 +112,8 @@ void calls_json(struct buf *out, const struct record *call, enum fields_style st
         json_text(out, "ioctl", calls_name(call));
         json_uint(out, "cmd", call->call.snapshot.cmd);
     }
+    if (role_of_call(call) == ROLE_RUNTIME)
+        json_text(out, "role", role_name(ROLE_RUNTIME));
     if (call->type == RECORD_PENDING) {
         json_bool(out, "began_before_tracing", call->call.began_earlier);
     } else {

@@ -7,7 +7,7 @@
 /* Returns the KFD ioctl's full name, or "open", "mmap" or "ioctl". */
 const char *calls_name(const struct record *call);
 void calls_fields_text(struct buf *out, const struct record *call, enum fields_style style);
-/* Writes a KFD ioctl's short name, and its fields in the brief style. */
+/* Writes the call's short name, and its fields in the brief style. */
 void calls_brief(struct buf *out, const struct record *call);
 /* Adds the call's times, process, result, fields and stack to the open JSON object. */
 void calls_json(struct buf *out, const struct record *call, enum fields_style style);

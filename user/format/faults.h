@@ -1,10 +1,7 @@
-/* Formats a GPU exception, and what is known about its address. */
+/* Writes a GPU exception, and what is known about its address, as JSON. */
 #pragma once
 
-#include "analysis/tracker/events.h"
-#include "base/buf.h"
+#include "analysis/sentences/fault_text.h"
 
-/* Writes complete sentences, without a newline. */
-void faults_text(struct buf *out, const struct fault *fault);
 /* Adds the fault's members to the open JSON object. */
 void faults_json(struct buf *out, const struct fault *fault);

@@ -31,6 +31,7 @@ void meanings_failure_json(struct buf *out, const struct failure *failure)
     json_text(out, "ioctl", failure_name(failure, true));
     names_errno_json(out, failure->error);
     json_uint(out, "count", failure->count);
+    json_bool(out, "expected", failure_expected_calls(failure) == failure->count);
     meanings_json(out, failure_meaning(failure));
     if (failure->retried_calls) {
         json_object(out, "retries");
@@ -46,6 +47,7 @@ void meanings_failure_json(struct buf *out, const struct failure *failure)
         json_object(out, NULL);
         meanings_json(out, cause->meaning);
         json_uint(out, "count", cause->count);
+        json_bool(out, "expected", failure_cause_is_expected(failure, cause));
         calls_object(out, "example", cause->example);
         json_object_end(out);
     }

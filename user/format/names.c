@@ -4,30 +4,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-void names_program(struct buf *out, const struct process *process)
-{
-    text_safe(out, process_name(process));
-    if (process->labels[LABEL_RANK])
-        buf_printf(out, " rank %s", process->labels[LABEL_RANK]);
-}
-
-void names_process(struct buf *out, const struct process *process, bool with_host)
-{
-    names_program(out, process);
-    if (process->pid) {
-        buf_printf(out, " (%u", process->pid);
-        if (process->ns_pid && process->ns_pid != process->pid)
-            buf_printf(out, ", %u in its namespace", process->ns_pid);
-        if (process->host_pid && process->host_pid != process->pid)
-            buf_printf(out, ", %u on the host", process->host_pid);
-        buf_char(out, ')');
-    }
-    if (with_host) {
-        buf_str(out, " on ");
-        text_safe(out, process->source->host);
-    }
-}
-
 static void separate(struct buf *out, size_t start)
 {
     if (out->size > start)
@@ -57,19 +33,6 @@ bool names_labels(struct buf *out, const char *before, const struct process *pro
     return out->size > start;
 }
 
-void names_gpu(struct buf *out, const struct capture_info *source, uint32_t gpu_id)
-{
-    const struct gpu *gpu = capture_info_gpu(source, gpu_id);
-    buf_printf(out, gpu_id ? "GPU 0x%x" : "no particular GPU", gpu_id);
-    if (gpu && gpu->name[0]) {
-        buf_str(out, " (");
-        text_safe(out, gpu->name);
-        buf_str(out, gpu->pci[0] ? " at " : "");
-        text_safe(out, gpu->pci);
-        buf_char(out, ')');
-    }
-}
-
 void names_group(struct buf *out, const struct report *report, const struct summary *group)
 {
     const struct process *process = group->process;
@@ -93,12 +56,6 @@ void names_group(struct buf *out, const struct report *report, const struct summ
         buf_str(out, out->size > start ? " on " : "");
         text_safe(out, process->source->host);
     }
-}
-
-void names_errno(struct buf *out, uint32_t error)
-{
-    char buffer[ABI_ERRNO_NAME_SIZE];
-    buf_str(out, abi_errno_name(error, buffer));
 }
 
 static void add_identity(struct buf *out, const struct process *process, uint32_t shared)
@@ -160,4 +117,34 @@ void names_source_json(struct buf *out, const struct capture_info *source)
     json_string(out, "filters", source->filters);
     json_bool(out, "sees_opens", source->features & CAPTURES_OPENS);
     json_bool(out, "sees_evictions", source->features & CAPTURES_EVICTIONS);
+}
+
+void names_exit_json(struct buf *out, const struct process_exit *exit)
+{
+    static const char *const origins[ORIGIN_COUNT] = {[ORIGIN_FAULT] = "fault",
+                                                      [ORIGIN_KERNEL] = "kernel",
+                                                      [ORIGIN_OOM_KILLER] = "oom_killer",
+                                                      [ORIGIN_ITSELF] = "itself",
+                                                      [ORIGIN_PROCESS] = "process"};
+    if (!exit->is_known) {
+        json_null(out, "exit");
+        return;
+    }
+    struct buf signal = {0};
+    names_signal(&signal, exit->signal);
+    json_object(out, "exit");
+    json_uint_if(out, "code", !exit->signal, exit->code);
+    json_text(out, "signal", exit->signal ? buf_text(&signal) : NULL);
+    if (exit->signal)
+        json_text(out, "origin", origins[exit->origin]);
+    if (exit->origin == ORIGIN_FAULT)
+        json_hex(out, "address", exit->address);
+    if (exit->origin == ORIGIN_PROCESS) {
+        json_object(out, "sender");
+        json_uint_if(out, "pid", exit->sender_pid, exit->sender_pid);
+        json_string(out, "comm", exit->sender);
+        json_object_end(out);
+    }
+    json_object_end(out);
+    buf_free(&signal);
 }

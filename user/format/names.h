@@ -1,21 +1,14 @@
-/* Writes the names of processes, groups, GPUs and errnos, as text or as JSON. */
+/* Writes the labels of processes and the names of groups as text, and identities as JSON. */
 #pragma once
 
 #include "analysis/profile/report.h"
-#include "base/buf.h"
+#include "analysis/sentences/naming.h"
 
-/* `train.py`, or `train.py rank 3`. */
-void names_program(struct buf *out, const struct process *process);
-/* `train.py rank 3 (4242)`, `train.py (4242, 7 in its namespace) on node3`, or `other`. */
-void names_process(struct buf *out, const struct process *process, bool with_host);
 /* `before`, then `job 1234, container 0123456789ab`. If there is no label, writes nothing and returns false.
  */
 bool names_labels(struct buf *out, const char *before, const struct process *process);
-/* `GPU 0x697d (gfx942 at 0000:c2:00.0)`. */
-void names_gpu(struct buf *out, const struct capture_info *source, uint32_t gpu_id);
 /* Names a group by the --by keys that its processes share. */
 void names_group(struct buf *out, const struct report *report, const struct summary *group);
-void names_errno(struct buf *out, uint32_t error);
 
 /* Adds the members host, pid, process_start and comm, and then any other PIDs and labels. */
 void names_process_json(struct buf *out, const struct process *process);
@@ -25,3 +18,5 @@ void names_group_json(struct buf *out, const struct report *report, const struct
 void names_source_json(struct buf *out, const struct capture_info *source);
 /* Adds the member errno: the error's name, or null for 0. */
 void names_errno_json(struct buf *out, uint32_t error);
+/* Adds the member exit, which is null unless it is known how the process ended. */
+void names_exit_json(struct buf *out, const struct process_exit *exit);

@@ -6,7 +6,8 @@
 #include "base/buf.h"
 
 enum {
-    /* Sentences wrap at this column. Decoded calls never wrap, so that they can be searched and pasted. */
+    /* Sentences wrap at this column. A call that failed or is stuck never wraps, so that it can be searched
+     * and pasted. */
     STYLE_WIDTH = 100,
 };
 
@@ -15,6 +16,8 @@ struct style {
     bool utf8;
     /* --all: long lists are not shortened. */
     bool all;
+    /* --summary: no histograms, and no list of the slowest calls. */
+    bool tables_only;
 };
 
 enum text_attr {
@@ -22,11 +25,12 @@ enum text_attr {
     ATTR_BOLD,
     ATTR_DIM,
     ATTR_RED,
+    ATTR_YELLOW,
 };
 
 static inline void style_set(struct buf *out, const struct style *style, enum text_attr attr)
 {
-    static const char *const codes[] = {"\033[0m", "\033[1m", "\033[2m", "\033[31m"};
+    static const char *const codes[] = {"\033[0m", "\033[1m", "\033[2m", "\033[31m", "\033[33m"};
     if (style->colour)
         buf_str(out, codes[attr]);
 }

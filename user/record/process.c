@@ -63,3 +63,16 @@ int process_compare(const struct process *a, const struct process *b)
         return hosts;
     return a->pid != b->pid ? ORDER(a->pid, b->pid) : ORDER(a->start_ns, b->start_ns);
 }
+
+int process_compare_label(const struct process *a, const struct process *b, enum process_label label)
+{
+    return strcmp(a->labels[label] ? a->labels[label] : "", b->labels[label] ? b->labels[label] : "");
+}
+
+int process_compare_launches(const struct process *a, const struct process *b)
+{
+    if (!a->labels[LABEL_RANK] || !b->labels[LABEL_RANK])
+        return !b->labels[LABEL_RANK] - !a->labels[LABEL_RANK];
+    return a->launch_id != b->launch_id ? ORDER(a->launch_id, b->launch_id)
+                                        : process_compare_label(a, b, LABEL_JOB);
+}

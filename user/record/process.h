@@ -35,3 +35,8 @@ const char *process_name(const struct process *process);
 uint64_t process_start_date_ns(const struct process *process);
 /* Compares by host, then PID, then start time. */
 int process_compare(const struct process *a, const struct process *b);
+/* Compares one label's text. A missing label comes first. */
+int process_compare_label(const struct process *a, const struct process *b, enum process_label label);
+/* Returns 0 for two processes that have ranks in the same launch of one job, and for two that have no rank.
+ */
+int process_compare_launches(const struct process *a, const struct process *b);

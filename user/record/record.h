@@ -6,6 +6,7 @@
 #include "snapshot.h"
 
 #include "record/process.h"
+#include "record/process_exit.h"
 #include "record/stack.h"
 #include "record/stored_field.h"
 
@@ -24,7 +25,7 @@ enum record_type {
     RECORD_LOSS = 7,
     /* After either of these, the process's address space and all its driver resources are gone. */
     RECORD_EXEC = 8,
-    RECORD_EXIT = 9,
+    RECORD_EXIT = 9, /* also of a process with no other record, if it is a child that a signal ended */
     /* No later record refers to this process, because its last tallies have arrived. */
     RECORD_FORGET = 10,
     RECORD_OPEN = 11,
@@ -53,6 +54,8 @@ struct record_traits {
     uint16_t result_offset;
     /* The fields that a recording stores. Null for the types that have a special encoding. */
     const struct stored_field *fields;
+    /* Older recordings have none of these fields. */
+    bool has_optional_fields;
 };
 
 extern const struct record_traits record_traits[RECORD_TYPE_LIMIT];
@@ -199,6 +202,7 @@ struct record {
         bool ends_interval; /* TICK: an interval of -i ends here */
         struct tally tally;
         struct loss loss;
+        struct process_exit exit;
         struct open_call open;
         struct mmap_call mmap;
         struct other_ioctl other_ioctl;

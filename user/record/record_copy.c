@@ -53,13 +53,16 @@ void record_list_clear(struct record_list *list)
     *list = (struct record_list){0};
 }
 
-static int compare_records(const void *left, const void *right)
+int record_compare_longest(const struct record *a, const struct record *b)
 {
-    const struct record *a = *(const struct record *const *)left;
-    const struct record *b = *(const struct record *const *)right;
     if (a->duration_ns != b->duration_ns)
         return ORDER(b->duration_ns, a->duration_ns);
     return a->time_ns != b->time_ns ? ORDER(a->time_ns, b->time_ns) : ORDER(a->tid, b->tid);
+}
+
+static int compare_records(const void *left, const void *right)
+{
+    return record_compare_longest(*(const struct record *const *)left, *(const struct record *const *)right);
 }
 
 void record_list_sort(struct record_list *list)

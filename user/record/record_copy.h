@@ -17,5 +17,7 @@ struct record_list {
 
 void record_list_add(struct record_list *list, const struct record *record);
 void record_list_clear(struct record_list *list);
-/* Sorts the longest first. Ties go by start time and thread, so the order of arrival does not matter. */
+/* Puts the longest first. Ties go by start time and thread, so the order of arrival does not matter. */
+int record_compare_longest(const struct record *a, const struct record *b);
+/* Sorts by record_compare_longest. */
 void record_list_sort(struct record_list *list);

@@ -208,7 +208,9 @@ static bool is_consistent(const struct tally *tally)
 
 void schema_get_body(struct cursor *in, struct record *record)
 {
-    get_fields(in, record_traits[record->type].fields, record);
+    const struct record_traits *traits = &record_traits[record->type];
+    if (in->at < in->end || !traits->has_optional_fields)
+        get_fields(in, traits->fields, record);
     if (record->type == RECORD_TALLY && !is_consistent(&record->tally))
         in->bad = true;
     if (record->type == RECORD_THREAD)

@@ -154,6 +154,7 @@ struct style run_style(const struct run *run)
 {
     struct style style = run->sinks[OUTPUT_TEXT] ? sink_style(run->sinks[OUTPUT_TEXT]) : (struct style){0};
     style.all = run->options->all;
+    style.tables_only = run->options->summary;
     return style;
 }
 

@@ -1,17 +1,71 @@
-/* A finding is a likely problem in a process, with its evidence and a next step. Each kind has one rule. */
+/* A finding is something that went wrong in a process, with its evidence and a next step. */
 #pragma once
 
-#include "analysis/findings/repeats.h"
-#include "analysis/stats/summary.h"
+#include "analysis/tracker/events.h"
+#include "base/buf.h"
 
-/* Its strings are safe to print: they are kfdprof's own text, or have been through text_safe. */
+enum severity {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+    SEVERITY_NOTE,
+    SEVERITY_COUNT,
+};
+
+/* Findings of one severity are listed in this order. */
+enum rule_id {
+    RULE_HARDWARE_EXCEPTION,
+    RULE_GPU_FAULT,
+    RULE_STUCK_CALL,
+    RULE_SLOW_HOST,
+    RULE_SLOW_PROCESS,
+    RULE_OUT_OF_MEMORY,
+    RULE_REFUSED_OPEN,
+    RULE_FAILED_CALL,
+    RULE_RUNTIME_AHEAD,
+    RULE_RANK_FAILED,
+    RULE_KILLED,
+    RULE_SLOW_CALL,
+    RULE_EVICTION_STORM,
+    RULE_MEMORY_GROWTH,
+    RULE_RETRY_STORM,
+    RULE_EVENT_SLOTS,
+    RULE_WAIT_SPIN,
+    RULE_BUSY_WITHOUT_CALLS,
+    RULE_COUNT,
+};
+
+enum {
+    FINDING_NO_IOCTL = UINT16_MAX,
+};
+
+/* Its text is safe to print: it is kfdprof's own, or has been through text_safe. It holds a reference to each
+ * process and stack that it points to. */
 struct finding {
-    const char *rule;        /* a key for scripts: "wait_spin" */
-    const char *title;       /* "A wait spins" */
-    struct process *process; /* null if it is not about one process */
-    const char *evidence;
-    const char *next_step;
-    struct record *call; /* an example call, or null */
+    enum rule_id rule;
+    enum severity severity;
+    const char *title; /* "GPU fault" */
+    const struct capture_info *source;
+    struct process *process; /* null if it is about a whole host */
+    /* The process in the report that it belongs to: `process`, or the parent of a child that made no call. */
+    struct process *owner;
+    /* The text is terminated once the list is sorted. The first completes a sentence that begins with the
+     * name of the process or the host: "was killed by SIGABRT". */
+    struct buf statement;
+    struct buf evidence;
+    struct buf next_step;
+    struct record *call;        /* an example call, or null */
+    struct stack *allocated_by; /* of the memory that the evidence names, or null */
+    uint32_t nr;                /* the ioctl that it is about, or FINDING_NO_IOCTL */
+    uint64_t time_ns;           /* when it happened; 0 if it is about the whole time */
+    uint64_t cost_ns;           /* the time that it cost, or 0 */
+    /* Findings with the same rule, severity and non-zero `kind` say the same of different processes. */
+    uint32_t kind;
+    struct process_exit exit; /* of `process`; zeroed unless the finding includes its end */
+    uint64_t rank_exit_ns;    /* set if `owner` is a rank, and the finding includes its end */
+    /* The other processes that a launcher ended as a consequence. */
+    struct process **also_ended;
+    size_t also_ended_count;
+    bool is_dropped; /* another finding includes it, and sorting removes it */
 };
 
 /* A zeroed list is empty. */
@@ -20,18 +74,17 @@ struct findings {
     size_t count;
 };
 
-/* The input of the rules: one process's statistics for the report's time, and its ledger for the whole
- * run. */
-struct evidence {
-    const struct summary *summary;
-    const struct ledger *ledger;
-    const struct repeats *repeats;
-    uint64_t lived_ns; /* the part of the report's time in which the process existed */
-};
+/* Returns the key for scripts: "gpu_fault". */
+const char *rule_name(enum rule_id rule);
+/* Returns "error", "warning" or "note". */
+const char *severity_name(enum severity severity);
 
-void findings_apply_rules(struct findings *findings, const struct evidence *evidence);
-/* Copies the evidence, the next step and the call, and takes a reference to the process. */
-void findings_add(struct findings *findings, const struct finding *finding);
-/* Sorts by rule, then by process. */
+/* Adds a finding with no text. The pointer is valid until the next one is added. */
+struct finding *findings_add(struct findings *findings, enum rule_id rule, enum severity severity,
+                             struct process *process);
+/* Sets the example, and the ioctl if it is one. Accepts null. */
+void finding_set_call(struct finding *finding, const struct record *call);
+/* Puts the worst first. */
 void findings_sort(struct findings *findings);
+size_t findings_count(const struct findings *findings, enum severity severity);
 void findings_clear(struct findings *findings);

@@ -24,8 +24,10 @@ void repeats_add(struct repeats *repeats, const struct record *wait)
     struct abi_pairs events;
     struct abi_event event;
     abi_pairs_open(&events, &wait->call.snapshot, ABI_WAIT_EVENTS_events_ptr);
+    /* ROCm begins each wait at age 1, so only the age that the driver returns shows progress. */
     while (abi_wait_next_event(&events, &event))
-        digest = ((digest + event.id) * multiplier + event.age) * multiplier;
+        digest =
+            (((digest + event.id) * multiplier + event.age) * multiplier + event.returned_age) * multiplier;
     bool seen = false;
     for (size_t i = 0; i < REPEATS_MAX_DIGESTS; i++)
         seen |= repeats->digests[i] == digest;

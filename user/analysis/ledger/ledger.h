@@ -112,10 +112,13 @@ static inline bool allocation_has_bytes(const struct allocation *allocation)
     return allocation->kind != MEMORY_REGISTERS && !allocation_is_unsized(allocation);
 }
 
-/* The size of the memory that a call worked on. Both members are zero for a failed or non-memory call. */
+/* The memory that a call worked on. A zeroed struct stands for a call that is not about memory. */
 struct ledger_bytes {
-    uint64_t bytes;
-    bool unknown;
+    uint64_t bytes; /* 0 if the call failed */
+    bool unknown;   /* the call succeeded, but its size is unknown */
+    /* The call failed to allocate an MMIO page, or failed on the handle of an MMIO or doorbell page. */
+    bool failed_on_registers;
+    enum memory_kind kind; /* valid if there are bytes */
 };
 
 /* Where an address is, relative to an allocation. */
@@ -157,6 +160,14 @@ static inline bool location_is_in_doubt(const struct location *location)
     return location->doubts & ~(uint32_t)DOUBT_FORGOTTEN_FREE;
 }
 
+static inline bool location_is_beside(const struct location *location)
+{
+    return location->place == PLACE_BEFORE || location->place == PLACE_AFTER;
+}
+
+/* Takes the flags of an ALLOC. */
+enum memory_kind memory_kind_of_flags(uint32_t flags);
+
 struct ledger;
 
 /* The ledger keeps no pointer to the process. */
@@ -180,6 +191,8 @@ const struct series *ledger_event_series(const struct ledger *ledger);
 /* Returns the live allocations, oldest first, without SVM ranges. The caller frees the array. Its items are
  * valid until the next record. */
 const struct allocation **ledger_allocations(const struct ledger *ledger, size_t *count);
+/* Returns the live allocation that a MAP, UNMAP or FREE names, or null. It is valid until the next record. */
+const struct allocation *ledger_allocation_of(const struct ledger *ledger, const struct record *call);
 /* Returns what was at an address at `time_ns`, by the rules in docs/resources.md. For a fault, pass the time
  * when its wait returned. The cost is linear in the number of live objects. */
 struct location ledger_locate(const struct ledger *ledger, uint64_t address, uint32_t gpu_id,

@@ -13,10 +13,11 @@ enum {
 };
 
 _Static_assert(ABI_MAP_MEMORY_TO_GPU_handle == ABI_UNMAP_MEMORY_FROM_GPU_handle + 0 &&
+                   ABI_MAP_MEMORY_TO_GPU_handle == ABI_FREE_MEMORY_OF_GPU_handle + 0 &&
                    ABI_MAP_MEMORY_TO_GPU_device_ids_array_ptr ==
                        ABI_UNMAP_MEMORY_FROM_GPU_device_ids_array_ptr + 0 &&
                    ABI_MAP_MEMORY_TO_GPU_n_success == ABI_UNMAP_MEMORY_FROM_GPU_n_success + 0,
-               "one function reads both");
+               "one function reads them all");
 
 static const struct ledger_bytes no_bytes = {0};
 static const struct ledger_bytes unknown_bytes = {.unknown = true};
@@ -33,13 +34,19 @@ static uint64_t round_up_to_pages(uint64_t size)
 }
 
 /* Tests the flags in the same order as the driver does. */
-static enum memory_kind kind_of(uint32_t flags)
+enum memory_kind memory_kind_of_flags(uint32_t flags)
 {
     if (flags & ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM)
         return MEMORY_VRAM;
     if (flags & ABI_KFD_IOC_ALLOC_MEM_FLAGS_GTT)
         return MEMORY_GTT;
     return flags & ABI_KFD_IOC_ALLOC_MEM_FLAGS_USERPTR ? MEMORY_USERPTR : MEMORY_REGISTERS;
+}
+
+static bool is_mmio(uint32_t flags)
+{
+    return (flags & ABI_KFD_IOC_ALLOC_MEM_FLAGS_MMIO_REMAP) &&
+           memory_kind_of_flags(flags) == MEMORY_REGISTERS;
 }
 
 static struct ledger_bytes allocate(struct ledger *ledger, const struct record *record)
@@ -56,7 +63,7 @@ static struct ledger_bytes allocate(struct ledger *ledger, const struct record *
     /* A queue's ring buffer is mapped twice in a row, so that packets can wrap around. */
     const uint64_t mappings = flags & ABI_KFD_IOC_ALLOC_MEM_FLAGS_AQL_QUEUE_MEM ? 2 : 1;
     const uint64_t bytes = round_up_to_pages(alloc.size / mappings);
-    alloc.kind = kind_of(flags);
+    alloc.kind = memory_kind_of_flags(flags);
     if (alloc.kind == MEMORY_USERPTR)
         abi_in64(call, ABI_ALLOC_MEMORY_OF_GPU_mmap_offset, &alloc.host_address);
     alloc.size = bytes * mappings;
@@ -163,7 +170,7 @@ static struct ledger_bytes register_range(struct ledger *ledger, const struct re
     if (op != ABI_KFD_IOCTL_SVM_OP_SET_ATTR)
         return no_bytes;
     ranges_add(ledger, alloc);
-    return (struct ledger_bytes){.bytes = alloc.size};
+    return (struct ledger_bytes){.bytes = alloc.size, .kind = MEMORY_SVM};
 }
 
 static struct ledger_bytes create_queue(struct ledger *ledger, const struct record *record)
@@ -245,14 +252,39 @@ static struct ledger_bytes create_event(struct ledger *ledger, const struct reco
     return no_bytes;
 }
 
+const struct allocation *ledger_allocation_of(const struct ledger *ledger, const struct record *call)
+{
+    const uint32_t nr = CMD_NR(call->call.snapshot.cmd);
+    uint64_t handle;
+    if ((nr != ABI_NR_MAP_MEMORY_TO_GPU && nr != ABI_NR_UNMAP_MEMORY_FROM_GPU &&
+         nr != ABI_NR_FREE_MEMORY_OF_GPU) ||
+        !abi_in64(&call->call.snapshot, ABI_MAP_MEMORY_TO_GPU_handle, &handle))
+        return NULL;
+    const struct object *object = objects_find(ledger, call, OBJECT_MEMORY, handle);
+    return object ? &object->alloc : NULL;
+}
+
+static RARE struct ledger_bytes apply_failure(struct ledger *ledger, const struct record *record, uint32_t nr)
+{
+    uint32_t flags;
+    if (nr == ABI_NR_ALLOC_MEMORY_OF_GPU &&
+        abi_in32(&record->call.snapshot, ABI_ALLOC_MEMORY_OF_GPU_flags, &flags))
+        return (struct ledger_bytes){.failed_on_registers = is_mmio(flags)};
+    if (nr == ABI_NR_MAP_MEMORY_TO_GPU || nr == ABI_NR_UNMAP_MEMORY_FROM_GPU)
+        map(ledger, record, nr == ABI_NR_MAP_MEMORY_TO_GPU);
+    const struct allocation *allocation = ledger_allocation_of(ledger, record);
+    return (struct ledger_bytes){.failed_on_registers = allocation && allocation->kind == MEMORY_REGISTERS};
+}
+
 struct ledger_bytes ledger_apply_call(struct ledger *ledger, const struct record *record)
 {
     const uint32_t nr = CMD_NR(record->call.snapshot.cmd);
-    if (nr == ABI_NR_MAP_MEMORY_TO_GPU || nr == ABI_NR_UNMAP_MEMORY_FROM_GPU)
-        return map(ledger, record, nr == ABI_NR_MAP_MEMORY_TO_GPU);
     if (record->call.snapshot.ret < 0)
-        return no_bytes;
+        return apply_failure(ledger, record, nr);
     switch (nr) {
+    case ABI_NR_MAP_MEMORY_TO_GPU:
+    case ABI_NR_UNMAP_MEMORY_FROM_GPU:
+        return map(ledger, record, nr == ABI_NR_MAP_MEMORY_TO_GPU);
     case ABI_NR_ALLOC_MEMORY_OF_GPU:
         return allocate(ledger, record);
     case ABI_NR_FREE_MEMORY_OF_GPU:

@@ -125,7 +125,8 @@ struct object *objects_find(const struct ledger *ledger, const struct record *re
 
 struct ledger_bytes allocation_bytes(const struct allocation *allocation)
 {
-    return (struct ledger_bytes){allocation->bytes, allocation_is_unsized(allocation)};
+    return (struct ledger_bytes){
+        .bytes = allocation->bytes, .unknown = allocation_is_unsized(allocation), .kind = allocation->kind};
 }
 
 static struct ledger_bytes apply_late_free(struct ledger *ledger, const struct record *record,

@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 enum {
-    SERIES_SPANS = 32,
+    SERIES_SPANS = 128,
+    SERIES_COARSE_SPANS = 32,
     TREND_PARTS = 4,
 };
 
@@ -30,6 +31,7 @@ struct trend {
      * in cycles, and it stops rising after a warm-up. */
     uint64_t floors[TREND_PARTS];
     uint64_t duration_ns; /* since the first change */
+    uint64_t steady_ns;   /* the last part of that time, which the other members describe */
     /* The floor rose in every quarter, at a similar rate except for start-up, and the level is still above
      * the last floor. The caller decides whether the size and the duration are enough to matter. */
     bool steady;
@@ -41,4 +43,8 @@ struct trend {
 void series_set(struct series *series, uint64_t time_ns, uint64_t level);
 /* Returns a copy that is extended to `now_ns` at the current level. */
 struct series series_until(const struct series *series, uint64_t now_ns);
+/* Returns a copy with at most SERIES_COARSE_SPANS spans. */
+struct series series_coarse(struct series series);
+/* Judges the whole time. If that has no steady growth, it looks for growth that began later and has not
+ * stopped. That must cover at least the last eighth to sixteenth of the time. */
 struct trend series_trend(const struct series *series, uint64_t now_ns);

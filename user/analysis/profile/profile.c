@@ -12,6 +12,7 @@ struct process_stats {
     struct summary **gpus; /* with --by gpu, the same calls split by GPU */
     size_t gpu_count;
     struct repeats repeats;
+    struct incidents incidents;
 };
 
 struct profile_entry {
@@ -53,6 +54,7 @@ static void drop_stats(struct profile_entry *entry)
     }
     summary_clear(&stats->total);
     repeats_clear(&stats->repeats);
+    incidents_clear(&stats->incidents);
     free(stats->gpus);
     free(stats);
     entry->stats = NULL;
@@ -151,17 +153,12 @@ static inline void add_call(struct summary *summary, const struct event *event)
 {
     const struct record *call = event->record;
     if (call->type == RECORD_CALL)
-        summary_add_call(summary, call, event->bytes);
+        summary_add_call(summary, event);
     else if (record_result(call) < 0)
         failures_add(&summary->failures, call->type == RECORD_OPEN ? FAILED_OPEN : FAILED_MMAP,
-                     outcome_errno(record_result(call)), call);
+                     outcome_errno(record_result(call)), call, event->bytes);
     else if (call->type == RECORD_OPEN)
         summary->opens++;
-}
-
-static void add_tally(struct summary *summary, const struct event *event)
-{
-    summary_add_tally(summary, event->record);
 }
 
 static void add_fault(struct summary *summary, const struct event *event)
@@ -191,8 +188,7 @@ static void add_in_progress_at_start(struct summary *summary, const struct event
 
 static void add_in_progress_at_end(struct summary *summary, const struct event *event)
 {
-    record_list_add(&summary->at_end, event->record);
-    summary_ioctl(summary, CMD_NR(event->record->call.snapshot.cmd))->in_progress++;
+    summary_add_in_progress(summary, event->record);
 }
 
 /* Adds the event to the process's summary, and to that of its GPU if the report is grouped by GPU. */
@@ -221,7 +217,7 @@ void profile_add(struct profile *profile, const struct event *event)
         break;
     }
     case EVENT_TALLY:
-        if (!add_to_summaries(profile, event, add_tally)->tracked && record->process->pid)
+        if (!add_to_summaries(profile, event, summary_add_tally)->tracked && record->process->pid)
             profile->overflow_calls += tally_calls(&record->tally);
         break;
     case EVENT_IN_PROGRESS:
@@ -237,6 +233,11 @@ void profile_add(struct profile *profile, const struct event *event)
         break;
     case EVENT_SAMPLE:
         add_to_summaries(profile, event, add_sample);
+        break;
+    case EVENT_DEATH:
+    case EVENT_CHILD_DEATH:
+    case EVENT_SHORTAGE:
+        incidents_add(&get_entry(profile, event->tracked, record)->stats->incidents, event);
         break;
     case EVENT_START:
     case EVENT_PROCESS:
@@ -280,6 +281,8 @@ static uint64_t report_start_ns(const struct profile *profile, const struct trac
 static void set_identity(struct summary *summary, const struct profile_entry *entry, uint64_t start_ns)
 {
     summary->process = entry->process;
+    if (entry->tracked)
+        summary->exit = entry->tracked->exit;
     summary->start_unix_ns = capture_unix_ns(entry->source->info, start_ns);
     summary->end_unix_ns = capture_unix_ns(entry->source->info, entry->source->now_ns);
 }
@@ -294,12 +297,13 @@ static void report_entry(const struct profile *profile, const struct profile_ent
         const struct ledger_totals *totals = ledger_totals(entry->tracked->ledger);
         const uint64_t from_ns = MAX(start_ns, entry->process->start_ns);
         const uint64_t to_ns = MIN(totals->exited ? totals->exit_ns : UINT64_MAX, entry->source->now_ns);
-        findings_apply_rules(&report->findings,
-                             &(struct evidence){&stats->total, entry->tracked->ledger, &stats->repeats,
-                                                to_ns - MIN(from_ns, to_ns)});
+        const struct evidence evidence = {
+            entry->tracked, &stats->total, &stats->incidents, &stats->repeats, to_ns - MIN(from_ns, to_ns),
+            to_ns};
+        rules_apply(&report->findings, &evidence);
+        peers_add(&report->peers, &evidence, report->is_merged);
     }
-    if (report->is_merged)
-        peers_add(&report->peers, &stats->total);
+    report->process_count += entry->tracked && !summary_is_empty(&stats->total);
     if (!(profile->by & BY_GPU))
         report_add(report, &stats->total);
     for (size_t i = 0; i < stats->gpu_count; i++) {

@@ -1,5 +1,6 @@
 #include "analysis/profile/report.h"
 
+#include "analysis/findings/teardown.h"
 #include "base/buf.h"
 #include "base/hash.h"
 #include "base/mem.h"
@@ -68,8 +69,35 @@ static int compare_groups(const void *left, const void *right)
     return order ? order : ORDER(a->gpu_id, b->gpu_id);
 }
 
+static void mark_group(const struct report *report, size_t finding, uint32_t gpu_id, struct buf *key)
+{
+    struct group_index *entry;
+    grouping_key(key, report->by, report->findings.items[finding].owner, gpu_id);
+    HASH_FIND(hh, report->index, key->data, (unsigned)key->size, entry);
+    if (entry && !entry->group->first_problem)
+        entry->group->first_problem = finding + 1;
+}
+
+static void mark_groups(const struct report *report)
+{
+    struct buf key = {0};
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct finding *finding = &report->findings.items[i];
+        if (!finding->owner || finding->severity == SEVERITY_NOTE)
+            continue;
+        mark_group(report, i, 0, &key);
+        for (size_t j = 0; (report->by & BY_GPU) && j < finding->source->gpu_count; j++)
+            mark_group(report, i, finding->source->gpus[j].id, &key);
+    }
+    buf_free(&key);
+}
+
 void report_finish(struct report *report)
 {
+    peers_find_outliers(&report->peers, &report->findings, report->is_merged);
+    teardown_combine(&report->findings);
+    findings_sort(&report->findings);
+    mark_groups(report);
     HASH_DRAIN(report->index, entry) {
         buf_free(&entry->key);
         free(entry);
@@ -80,9 +108,27 @@ void report_finish(struct report *report)
         summary_sort(group);
         report->calls += totals.calls;
         report->failed += totals.failed;
+        report->expected += totals.expected;
         report->in_progress += group->at_end.count;
+        report->listeners += group->waits[ROLE_RUNTIME].in_progress;
     }
     mem_sort(report->groups, report->group_count, sizeof(*report->groups), compare_groups);
-    peers_find_outliers(&report->peers, &report->findings);
-    findings_sort(&report->findings);
+}
+
+static int compare_worst_first(const void *left, const void *right)
+{
+    const struct summary *a = *(const struct summary *const *)left;
+    const struct summary *b = *(const struct summary *const *)right;
+    /* Subtracting 1 turns "no problem" into the largest number. */
+    const int order = ORDER(a->first_problem - 1, b->first_problem - 1);
+    return order ? order : compare_groups(left, right);
+}
+
+const struct summary **report_worst_first(const struct report *report)
+{
+    const struct summary **groups = mem_alloc(report->group_count, sizeof(*groups));
+    for (size_t i = 0; i < report->group_count; i++)
+        groups[i] = report->groups[i];
+    mem_sort(groups, report->group_count, sizeof(*groups), compare_worst_first);
+    return groups;
 }

@@ -24,7 +24,10 @@ struct report {
     size_t group_count;
     uint64_t calls;
     uint64_t failed;
+    uint64_t expected; /* the part of `failed` that healthy runtimes make too */
     uint64_t in_progress;
+    uint64_t listeners;   /* the part of `in_progress` that is the waits of the runtime's listeners */
+    size_t process_count; /* without "other" */
     struct losses lost;
     /* The calls that are counted under "other" because there were more than `max_processes` processes. */
     uint64_t overflow_calls;
@@ -42,6 +45,8 @@ void report_free(struct report *report);
 void report_add(struct report *report, struct summary *summary);
 /* Computes the totals, compares peers, and sorts everything. Call it once, after the last report_add. */
 void report_finish(struct report *report);
+/* Returns the groups in the order of their findings, and then in the report's order. The caller frees it. */
+const struct summary **report_worst_first(const struct report *report);
 
 /* Returns whether all the processes of a group have the same value for this key of enum grouping. */
 static inline bool report_shares(const struct report *report, uint32_t grouping)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "abi/abi.h"
+#include "analysis/stats/expected.h"
 #include "base/mem.h"
 #include "base/units.h"
 
@@ -77,23 +78,26 @@ static struct abi_meaning meaning_of(const struct failure *failure, const struct
     return abi_meaning_of(&observed);
 }
 
-static struct failure_cause *get_or_add_cause(struct failure *failure, struct abi_meaning meaning)
+static struct failure_cause *get_or_add_cause(struct failure *failure, const struct failure_cause *like)
 {
     for (size_t i = 0; i < failure->cause_count; i++) {
-        if (abi_same_meaning(failure->causes[i].meaning, meaning))
+        if (abi_same_meaning(failure->causes[i].meaning, like->meaning) &&
+            failure->causes[i].is_probe == like->is_probe)
             return &failure->causes[i];
     }
     struct failure_cause *cause = MEM_PUSH(failure->causes, failure->cause_count);
-    cause->meaning = meaning;
+    cause->meaning = like->meaning;
+    cause->is_probe = like->is_probe;
     return cause;
 }
 
-static void add_calls(struct failure *failure, struct abi_meaning meaning, uint64_t count,
-                      const struct record *example)
+/* The example of `calls` is ignored, and `example` is copied if the cause has none yet. */
+static void add_calls(struct failure *failure, struct failure_cause calls, const struct record *example)
 {
-    struct failure_cause *cause = get_or_add_cause(failure, meaning);
-    failure->count += count;
-    cause->count += count;
+    struct failure_cause *cause = get_or_add_cause(failure, &calls);
+    failure->count += calls.count;
+    cause->count += calls.count;
+    cause->last_ns = MAX(cause->last_ns, calls.last_ns);
     if (!cause->example && example)
         cause->example = record_copy(example);
     if (!failure->example)
@@ -135,18 +139,37 @@ static void add_try(struct failures *failures, struct failure *failure, const st
     note_longest(failure, ++retry->tries, retry->last_ns - retry->first_ns);
 }
 
-void failures_add(struct failures *failures, uint32_t nr, uint32_t error, const struct record *call)
+/* ROCm stops asking for events after its first ENOSPC. */
+static void check_excess(struct failure *failure)
+{
+    failure->is_excessive |=
+        failure->longest_tries >= EXPECTED_MAX_TRIES || (failure->error == ENOSPC && failure->count > 1);
+}
+
+void failures_add(struct failures *failures, uint32_t nr, uint32_t error, const struct record *call,
+                  struct ledger_bytes memory)
 {
     struct failure *failure = get_or_add_failure(failures, nr, error);
-    add_calls(failure, meaning_of(failure, call), 1, call);
+    add_calls(failure,
+              (struct failure_cause){.meaning = meaning_of(failure, call),
+                                     .is_probe = nr < FAILED_OPEN && expected_call(nr, error, memory),
+                                     .count = 1,
+                                     .last_ns = record_end_ns(call)},
+              call);
     if (error == EAGAIN && call->type == RECORD_CALL)
         add_try(failures, failure, call);
+    check_excess(failure);
 }
 
 void failures_add_tallied(struct failures *failures, uint32_t nr, uint32_t error, uint64_t count)
 {
     struct failure *failure = get_or_add_failure(failures, nr, error);
-    add_calls(failure, meaning_of(failure, NULL), count, NULL);
+    add_calls(failure,
+              (struct failure_cause){.meaning = meaning_of(failure, NULL),
+                                     .is_probe = expected_errno(nr, error),
+                                     .count = count},
+              NULL);
+    check_excess(failure);
 }
 
 void failures_end_retries(struct failures *failures, const struct record *call)
@@ -156,16 +179,26 @@ void failures_end_retries(struct failures *failures, const struct record *call)
         *retry = (struct retry){0};
 }
 
+static const struct failure_cause *cause_of_example(const struct failure *failure)
+{
+    const struct failure_cause *cause = failure->causes;
+    while (cause->example != failure->example)
+        cause++;
+    return cause;
+}
+
 void failures_merge(struct failures *failures, const struct failures *more)
 {
     for (size_t i = 0; i < more->count; i++) {
         const struct failure *from = &more->items[i];
         struct failure *to = get_or_add_failure(failures, from->nr, from->error);
         /* Add its example first, so that it becomes the example of `to` if that has none yet. */
-        add_calls(to, failure_meaning(from), 0, from->example);
-        for (const struct failure_cause *cause = from->causes; cause < from->causes + from->cause_count;
-             cause++)
-            add_calls(to, cause->meaning, cause->count, cause->example);
+        struct failure_cause first = *cause_of_example(from);
+        first.count = 0;
+        add_calls(to, first, from->example);
+        for (size_t j = 0; j < from->cause_count; j++)
+            add_calls(to, from->causes[j], from->causes[j].example);
+        to->is_excessive |= from->is_excessive;
         to->retried_calls += from->retried_calls;
         note_longest(to, from->longest_tries, from->longest_ns);
     }
@@ -213,8 +246,13 @@ const char *failure_name(const struct failure *failure, bool full)
 
 struct abi_meaning failure_meaning(const struct failure *failure)
 {
-    const struct failure_cause *cause = failure->causes;
-    while (cause->example != failure->example)
-        cause++;
-    return cause->meaning;
+    return cause_of_example(failure)->meaning;
+}
+
+uint64_t failure_expected_calls(const struct failure *failure)
+{
+    uint64_t calls = 0;
+    for (size_t i = 0; i < failure->cause_count; i++)
+        calls += failure_cause_is_expected(failure, &failure->causes[i]) ? failure->causes[i].count : 0;
+    return calls;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/explain/explain.h"
+#include "analysis/ledger/ledger.h"
 #include "record/record_copy.h"
 
 /* These are used in place of an ioctl number. */
@@ -19,8 +20,10 @@ enum {
  * general meaning. */
 struct failure_cause {
     struct abi_meaning meaning;
+    bool is_probe; /* healthy runtimes make such calls; see failure_cause_is_expected */
     uint64_t count;
     struct record *example; /* the first call; null if all were tallied */
+    uint64_t last_ns;       /* when the latest returned, or 0 if all were tallied */
 };
 
 struct failure {
@@ -35,7 +38,14 @@ struct failure {
     uint64_t retried_calls;
     uint64_t longest_tries;
     uint64_t longest_ns;
+    /* One process has made this failure more often than a healthy one does. */
+    bool is_excessive;
 };
+
+static inline bool failure_cause_is_expected(const struct failure *failure, const struct failure_cause *cause)
+{
+    return cause->is_probe && !failure->is_excessive;
+}
 
 /* A zeroed struct is empty. */
 struct failures {
@@ -45,7 +55,8 @@ struct failures {
 };
 
 void failures_clear(struct failures *failures);
-void failures_add(struct failures *failures, uint32_t nr, uint32_t error, const struct record *call);
+void failures_add(struct failures *failures, uint32_t nr, uint32_t error, const struct record *call,
+                  struct ledger_bytes memory);
 void failures_add_tallied(struct failures *failures, uint32_t nr, uint32_t error, uint64_t count);
 /* Call this for a successful call. It ends the thread's sequence of retries, if there is one. */
 void failures_end_retries(struct failures *failures, const struct record *call);
@@ -54,6 +65,8 @@ void failures_merge(struct failures *failures, const struct failures *more);
 void failures_sort(struct failures *failures);
 /* Returns null if there is no such failure. */
 const struct failure *failures_find(const struct failures *failures, uint32_t nr, uint32_t error);
+/* Returns how many of the failure's calls are expected. */
+uint64_t failure_expected_calls(const struct failure *failure);
 /* Returns the ioctl's full or short name, or "open" or "mmap". */
 const char *failure_name(const struct failure *failure, bool full);
 /* Returns the meaning of the failure's example, or the general meaning if it has no example. */

@@ -17,7 +17,10 @@ void summary_clear(struct summary *summary)
     free(summary->ioctls);
     free(summary->faults);
     failures_clear(&summary->failures);
-    record_list_clear(&summary->slowest);
+    for (enum thread_role role = 0; role < ROLE_COUNT; role++)
+        histogram_free(&summary->waits[role].latency);
+    for (size_t i = 0; i < summary->slowest_count; i++)
+        record_free(summary->slowest[i].call);
     record_list_clear(&summary->at_start);
     record_list_clear(&summary->at_end);
     *summary = (struct summary){0};
@@ -42,17 +45,23 @@ struct ioctl_stats *summary_ioctl(struct summary *summary, uint32_t nr)
     return &summary->ioctls[summary->positions[nr] - 1];
 }
 
-static inline void keep_if_slowest(struct record_list *slowest, const struct record *call)
+static RARE void insert_slow_call(struct summary *summary, const struct record *call,
+                                  struct ledger_bytes memory)
 {
-    if (slowest->count < SUMMARY_MAX_SLOWEST) {
-        record_list_add(slowest, call);
-    } else if (call->duration_ns > slowest->items[SUMMARY_MAX_SLOWEST - 1]->duration_ns) {
-        record_free(slowest->items[SUMMARY_MAX_SLOWEST - 1]);
-        slowest->items[SUMMARY_MAX_SLOWEST - 1] = record_copy(call);
-    } else {
-        return;
-    }
-    record_list_sort(slowest);
+    if (summary->slowest_count == SUMMARY_MAX_SLOWEST)
+        record_free(summary->slowest[--summary->slowest_count].call);
+    size_t at = summary->slowest_count++;
+    for (; at && record_compare_longest(call, summary->slowest[at - 1].call) < 0; at--)
+        summary->slowest[at] = summary->slowest[at - 1];
+    summary->slowest[at] = (struct slow_call){record_copy(call), memory};
+}
+
+static inline void keep_if_slowest(struct summary *summary, const struct record *call,
+                                   struct ledger_bytes memory)
+{
+    if (summary->slowest_count < SUMMARY_MAX_SLOWEST ||
+        call->duration_ns > summary->slowest[SUMMARY_MAX_SLOWEST - 1].call->duration_ns)
+        insert_slow_call(summary, call, memory);
 }
 
 /* Counts the calls as failed or as interrupted. Returns true if they failed. */
@@ -63,12 +72,28 @@ static bool count_error(struct ioctl_stats *stats, uint32_t error, uint64_t call
     return failed;
 }
 
-void summary_add_call(struct summary *summary, const struct record *call, struct ledger_bytes bytes)
+static struct ioctl_stats *waits_of(struct summary *summary, enum thread_role role)
 {
+    summary->waits[role].nr = ABI_NR_WAIT_EVENTS;
+    summary->waits[role].plan_flags = PLAN_WAIT;
+    return &summary->waits[role];
+}
+
+static void add_wait(struct ioctl_stats *waits, const struct record *call)
+{
+    histogram_add(&waits->latency, call->duration_ns);
+    if (call->call.snapshot.ret < 0)
+        count_error(waits, outcome_errno(call->call.snapshot.ret), 1);
+}
+
+void summary_add_call(struct summary *summary, const struct event *event)
+{
+    const struct record *call = event->record;
+    const struct ledger_bytes bytes = event->bytes;
     const struct snapshot *snapshot = &call->call.snapshot;
     struct ioctl_stats *stats = summary_ioctl(summary, CMD_NR(snapshot->cmd));
     if (snapshot->ret < 0 && count_error(stats, outcome_errno(snapshot->ret), 1))
-        failures_add(&summary->failures, stats->nr, outcome_errno(snapshot->ret), call);
+        failures_add(&summary->failures, stats->nr, outcome_errno(snapshot->ret), call, bytes);
     else if (snapshot->ret >= 0 && stats->failed)
         failures_end_retries(&summary->failures, call);
     histogram_add(&stats->latency, call->duration_ns);
@@ -78,7 +103,9 @@ void summary_add_call(struct summary *summary, const struct record *call, struct
     }
     stats->unsized += bytes.unknown;
     if (!(stats->plan_flags & PLAN_WAIT))
-        keep_if_slowest(&summary->slowest, call);
+        keep_if_slowest(summary, call, bytes);
+    else if (stats->nr == ABI_NR_WAIT_EVENTS)
+        add_wait(waits_of(summary, event->role), call);
 }
 
 static bool has_bytes(uint32_t nr)
@@ -88,9 +115,9 @@ static bool has_bytes(uint32_t nr)
            nr == ABI_NR_IMPORT_DMABUF || nr == ABI_NR_IPC_IMPORT_HANDLE;
 }
 
-void summary_add_tally(struct summary *summary, const struct record *record)
+void summary_add_tally(struct summary *summary, const struct event *event)
 {
-    const struct tally *tally = &record->tally;
+    const struct tally *tally = &event->record->tally;
     struct ioctl_stats *stats = summary_ioctl(summary, tally->nr);
     const uint64_t calls = histogram_add_tally(&stats->latency, tally);
     if (tally->error && count_error(stats, tally->error, calls))
@@ -99,6 +126,21 @@ void summary_add_tally(struct summary *summary, const struct record *record)
         stats->unsized += calls;
     if (!(stats->plan_flags & PLAN_WAIT))
         summary->slowest_tallied_ns = MAX(summary->slowest_tallied_ns, tally->max_ns);
+    if (tally->nr != ABI_NR_WAIT_EVENTS)
+        return;
+    struct ioctl_stats *waits = waits_of(summary, event->role);
+    histogram_add_tally(&waits->latency, tally);
+    if (tally->error)
+        count_error(waits, tally->error, calls);
+}
+
+void summary_add_in_progress(struct summary *summary, const struct record *call)
+{
+    const uint32_t nr = CMD_NR(call->call.snapshot.cmd);
+    record_list_add(&summary->at_end, call);
+    summary_ioctl(summary, nr)->in_progress++;
+    if (nr == ABI_NR_WAIT_EVENTS)
+        waits_of(summary, role_of_call(call))->in_progress++;
 }
 
 void summary_add_fault(struct summary *summary, const struct fault *fault)
@@ -136,22 +178,28 @@ void summary_add_evictions(struct summary *summary, const struct eviction_stats 
         merge_evictions(&summary->evictions[i], &more[i]);
 }
 
+static void merge_ioctl(struct ioctl_stats *to, const struct ioctl_stats *from)
+{
+    histogram_merge(&to->latency, &from->latency);
+    to->failed += from->failed;
+    to->interrupted += from->interrupted;
+    to->in_progress += from->in_progress;
+    to->bytes += from->bytes;
+    to->bytes_ns += from->bytes_ns;
+    to->unsized += from->unsized;
+}
+
 void summary_merge(struct summary *summary, const struct summary *more)
 {
-    for (size_t i = 0; i < more->ioctl_count; i++) {
-        const struct ioctl_stats *from = &more->ioctls[i];
-        struct ioctl_stats *to = summary_ioctl(summary, from->nr);
-        histogram_merge(&to->latency, &from->latency);
-        to->failed += from->failed;
-        to->interrupted += from->interrupted;
-        to->in_progress += from->in_progress;
-        to->bytes += from->bytes;
-        to->bytes_ns += from->bytes_ns;
-        to->unsized += from->unsized;
-    }
+    for (size_t i = 0; i < more->ioctl_count; i++)
+        merge_ioctl(summary_ioctl(summary, more->ioctls[i].nr), &more->ioctls[i]);
+    for (enum thread_role role = 0; role < ROLE_COUNT; role++)
+        merge_ioctl(waits_of(summary, role), &more->waits[role]);
+    if (more->exit.is_known)
+        summary->exit = more->exit;
     failures_merge(&summary->failures, &more->failures);
-    for (size_t i = 0; i < more->slowest.count; i++)
-        keep_if_slowest(&summary->slowest, more->slowest.items[i]);
+    for (size_t i = 0; i < more->slowest_count; i++)
+        keep_if_slowest(summary, more->slowest[i].call, more->slowest[i].memory);
     for (size_t i = 0; i < more->at_start.count; i++)
         record_list_add(&summary->at_start, more->at_start.items[i]);
     for (size_t i = 0; i < more->at_end.count; i++)
@@ -200,9 +248,21 @@ struct summary_totals summary_totals(const struct summary *summary)
         totals.failed += stats->failed;
         *(stats->plan_flags & PLAN_WAIT ? &totals.wait_ns : &totals.work_ns) += stats->latency.total_ns;
     }
+    totals.wait_ns -= summary->waits[ROLE_RUNTIME].latency.total_ns;
+    for (size_t i = 0; i < summary->failures.count; i++)
+        totals.expected += failure_expected_calls(&summary->failures.items[i]);
     for (size_t i = 0; i < EVICTION_TRIGGERS; i++)
         merge_evictions(&totals.evictions, &summary->evictions[i]);
     return totals;
+}
+
+uint64_t summary_expected_calls(const struct summary *summary, uint32_t nr)
+{
+    uint64_t calls = 0;
+    for (size_t i = 0; i < summary->failures.count; i++)
+        calls +=
+            summary->failures.items[i].nr == nr ? failure_expected_calls(&summary->failures.items[i]) : 0;
+    return calls;
 }
 
 bool summary_is_empty(const struct summary *summary)

@@ -26,6 +26,11 @@ struct ioctl_stats {
     uint64_t unsized;
 };
 
+struct slow_call {
+    struct record *call;
+    struct ledger_bytes memory;
+};
+
 /* A zeroed summary is empty. */
 struct summary {
     /* For a group, `process` is the first process that was added. `gpu_id` is set only with --by gpu. */
@@ -35,12 +40,19 @@ struct summary {
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;
 
+    /* In a report's group: the position of its first error or warning among the findings, from 1; or 0. */
+    size_t first_problem;
+    struct process_exit exit; /* it means nothing in a group of several processes */
+
     struct ioctl_stats *ioctls;
     size_t ioctl_count;
+    /* WAIT_EVENTS, which is also in `ioctls`, split by the role of the thread. */
+    struct ioctl_stats waits[ROLE_COUNT];
     struct failures failures;
     /* The slowest calls that have records, and the max latency of the tallied calls. Neither includes
      * waits. */
-    struct record_list slowest;
+    struct slow_call slowest[SUMMARY_MAX_SLOWEST];
+    size_t slowest_count;
     uint64_t slowest_tallied_ns;
     struct record_list at_start; /* the calls in progress when tracing began */
     struct record_list at_end;
@@ -60,8 +72,9 @@ struct summary {
 struct summary_totals {
     uint64_t calls;
     uint64_t failed;
+    uint64_t expected; /* the part of `failed` that healthy runtimes make too */
     uint64_t work_ns;
-    uint64_t wait_ns;
+    uint64_t wait_ns; /* without the waits of the runtime's listeners */
     struct eviction_stats evictions;
 };
 
@@ -70,8 +83,11 @@ void summary_clear(struct summary *summary);
 struct ioctl_stats *summary_ioctl(struct summary *summary, uint32_t nr);
 /* Returns null if the summary has no such calls. */
 const struct ioctl_stats *summary_find(const struct summary *summary, uint32_t nr);
-void summary_add_call(struct summary *summary, const struct record *call, struct ledger_bytes bytes);
-void summary_add_tally(struct summary *summary, const struct record *record);
+/* Takes the EVENT_CALL of a KFD ioctl. */
+void summary_add_call(struct summary *summary, const struct event *event);
+void summary_add_tally(struct summary *summary, const struct event *event);
+/* Adds a call that is in progress at the end. */
+void summary_add_in_progress(struct summary *summary, const struct record *call);
 void summary_add_fault(struct summary *summary, const struct fault *fault);
 /* `more` has one item for each trigger. */
 void summary_add_evictions(struct summary *summary, const struct eviction_stats *more);
@@ -80,6 +96,8 @@ void summary_merge(struct summary *summary, const struct summary *more);
 /* Sorts every list for display. The ioctls go by total time, with waits last. */
 void summary_sort(struct summary *summary);
 struct summary_totals summary_totals(const struct summary *summary);
+/* Returns how many of the ioctl's failed calls are expected. */
+uint64_t summary_expected_calls(const struct summary *summary, uint32_t nr);
 bool summary_is_empty(const struct summary *summary);
 /* Returns the bytes per second of time spent in the calls, or 0 if there are no bytes. */
 uint64_t ioctl_bytes_per_second(const struct ioctl_stats *stats);

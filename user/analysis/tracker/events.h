@@ -4,6 +4,8 @@
 #include "abi/read.h"
 #include "analysis/ledger/ledger.h"
 #include "analysis/tracker/evictions.h"
+#include "analysis/tracker/roles.h"
+#include "analysis/tracker/shortages.h"
 
 /* A GPU exception that a wait returned, and the memory that was at its address at that time. */
 struct fault {
@@ -13,6 +15,18 @@ struct fault {
     struct abi_exception exception;
     struct location location; /* for a memory exception */
     uint32_t gaps;            /* enum ledger_gap: the ledger's gaps at that time */
+};
+
+/* A process that ended with a signal or a non-zero code. */
+struct death {
+    struct process *process;
+    struct process *parent; /* null unless the parent uses the driver too */
+    uint64_t time_ns;       /* of the signal if that is known, and otherwise of the exit */
+    uint64_t exit_ns;
+    struct process_exit exit;
+    /* If the address of a fault is in a known allocation: its owner, which is one of the two processes. */
+    struct process *owner;
+    struct location location;
 };
 
 enum event_type {
@@ -29,6 +43,8 @@ enum event_type {
     EVENT_RESTORE,
     /* A process has called exec, or has exited. */
     EVENT_EXEC_OR_EXIT,
+    /* A signal has ended a child that has no other event. `tracked` is its parent. */
+    EVENT_CHILD_DEATH,
     EVENT_LOSS,
     EVENT_CLOCK_STEP,
     EVENT_END,
@@ -38,6 +54,10 @@ enum event_type {
     EVENT_SAMPLE,
     /* A process's eviction counts and stopped time since the last event of this type. */
     EVENT_EVICTION_STATS,
+    /* A process has ended with a signal or a non-zero code. */
+    EVENT_DEATH,
+    /* A series of allocations that failed for lack of memory has ended. */
+    EVENT_SHORTAGE,
     /* No later event refers to this process. Its ledger frees its allocations after this event. */
     EVENT_FORGET,
 };
@@ -59,7 +79,10 @@ struct event {
             uint64_t stopped_ns; /* RESTORE */
         };
         const struct eviction_stats *evictions; /* EVICTION_STATS: one for each trigger */
+        const struct death *death;              /* DEATH, CHILD_DEATH */
+        const struct shortage *shortage;
     };
+    enum thread_role role; /* CALL, TALLY: ROLE_RUNTIME for the waits of the runtime's listeners */
 };
 
 /* Returns whether a trace has a line for the event. */

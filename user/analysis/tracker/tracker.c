@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <utlist.h>
 
+#include "analysis/tracker/families.h"
 #include "base/hash.h"
 #include "base/mem.h"
 #include "record/wall_clock.h"
@@ -18,6 +19,7 @@ void tracked_process_release(struct tracked_process *tracked)
     if (!tracked || --tracked->references)
         return;
     ledger_free(tracked->ledger);
+    shortages_clear(&tracked->shortages);
     process_release(tracked->process);
     free(tracked);
 }
@@ -82,6 +84,7 @@ static RARE struct tracked_process *add_process(struct tracker *tracker, struct 
         tracked->source->has_newer_ledger = true;
     HASH_ADD_PTR(tracker->processes, process, tracked);
     DL_APPEND(tracked->source->processes, tracked);
+    family_find_rank_children(tracked);
     return tracked;
 }
 
@@ -127,12 +130,48 @@ static void show_faults(const struct tracker *tracker, struct tracked_process *t
 }
 
 static inline void show_call(const struct tracker *tracker, struct tracked_process *tracked,
-                             const struct record *call, struct ledger_bytes bytes)
+                             const struct record *call, struct ledger_bytes bytes, enum thread_role role)
 {
     emit_process_if_changed(tracker, tracked, call);
-    emit(tracker, &(struct event){EVENT_CALL, call, tracked, .bytes = bytes});
-    if (call->type == RECORD_CALL && CMD_NR(call->call.snapshot.cmd) == ABI_NR_WAIT_EVENTS)
+    emit(tracker, &(struct event){EVENT_CALL, call, tracked, .bytes = bytes, .role = role});
+}
+
+/* Ends the shortages that are over at `now_ns`. `record` is the one being added. */
+static RARE void end_shortages(const struct tracker *tracker, struct tracked_process *tracked,
+                               const struct record *record, uint64_t now_ns)
+{
+    for (struct shortage ended; shortages_take_ended(&tracked->shortages, now_ns, &ended);) {
+        if (ended.is_shown)
+            emit(tracker, &(struct event){EVENT_SHORTAGE, record, tracked, .shortage = &ended});
+        record_free(ended.call);
+    }
+}
+
+static inline void add_ioctl(const struct tracker *tracker, struct tracked_process *tracked,
+                             const struct record *call, struct ledger_bytes bytes, bool is_shown)
+{
+    const uint32_t nr = CMD_NR(call->call.snapshot.cmd);
+    const bool is_wait = nr == ABI_NR_WAIT_EVENTS;
+    const enum thread_role role = is_wait ? listeners_add_wait(&tracked->listeners, call) : ROLE_APPLICATION;
+    tracked_source_note_return(tracked->source, call);
+    if (is_shown)
+        show_call(tracker, tracked, call, bytes, role);
+    if (is_shown && is_wait)
         show_faults(tracker, tracked, call);
+    if (nr == ABI_NR_ALLOC_MEMORY_OF_GPU && (call->call.snapshot.ret < 0 || tracked->shortages.count)) {
+        end_shortages(tracker, tracked, call, call->time_ns);
+        shortages_add_alloc(&tracked->shortages, call, tracked->ledger, is_shown);
+        end_shortages(tracker, tracked, call, call->time_ns);
+    }
+}
+
+static void show_tally(const struct tracker *tracker, struct tracked_process *tracked,
+                       const struct record *tally)
+{
+    const bool is_wait = tally->tally.nr == ABI_NR_WAIT_EVENTS;
+    emit(tracker, &(struct event){EVENT_TALLY, tally, tracked,
+                                  .role = is_wait ? listeners_role_of(&tracked->listeners, tally->tid)
+                                                  : ROLE_APPLICATION});
 }
 
 /* Counts the time for which the process's queues have been stopped, up to the record's time. */
@@ -212,6 +251,8 @@ static void advance(const struct tracker *tracker, struct tracked_source *source
         return;
     for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next) {
         add_stopped_time(tracker, tracked, tick, is_shown);
+        if (tracked->shortages.count)
+            end_shortages(tracker, tracked, tick, tick->type == RECORD_END ? UINT64_MAX : tick->time_ns);
         tracked->exited_earlier |= !is_shown && ledger_totals(tracked->ledger)->exited;
     }
 }
@@ -334,13 +375,31 @@ static RARE void add_start(struct tracker *tracker, const struct record *start)
     emit(tracker, &(struct event){.type = EVENT_START, .record = start});
 }
 
-static RARE void add_exec_or_exit(const struct tracker *tracker, struct tracked_process *tracked,
+/* `tracked` is null if the EXIT is the process's first record. */
+static void show_death(struct tracker *tracker, struct tracked_process *tracked, const struct record *exit)
+{
+    struct tracked_process *parent = family_parent(get_source(tracker, exit->source), exit->process);
+    const struct death death = family_death(exit, tracked, parent);
+    if (tracked && tracked->is_selected)
+        emit(tracker, &(struct event){EVENT_DEATH, exit, tracked, .death = &death});
+    else if (exit->exit.signal && parent && parent->is_selected)
+        emit(tracker, &(struct event){EVENT_CHILD_DEATH, exit, parent, .death = &death});
+}
+
+static RARE void add_exec_or_exit(struct tracker *tracker, struct tracked_process *tracked,
                                   const struct record *record, bool is_shown)
 {
     add_stopped_time(tracker, tracked, record, is_shown);
+    end_shortages(tracker, tracked, record, UINT64_MAX);
     tracked->eviction.depth = 0;
+    if (record->type == RECORD_EXIT)
+        tracked->exit = record->exit;
+    else
+        tracked->listeners = (struct listeners){0};
     if (is_shown && tracked->has_process_event)
         emit(tracker, &(struct event){.type = EVENT_EXEC_OR_EXIT, .record = record, .tracked = tracked});
+    if (is_shown && record->type == RECORD_EXIT && process_exit_failed(&record->exit))
+        show_death(tracker, tracked, record);
 }
 
 /* Returns null for the EXIT or FORGET of a process that has had no other record. */
@@ -367,6 +426,8 @@ void tracker_add(struct tracker *tracker, const struct record *record, enum visi
     struct ledger_bytes bytes = {0};
     if (record_traits[record->type].has_process) {
         tracked = get_process(tracker, record, visibility);
+        if (!tracked && is_shown && record->type == RECORD_EXIT)
+            show_death(tracker, NULL, record);
         if (!tracked)
             return;
         /* PID 0 stands for many processes, whose handles would collide in one ledger. */
@@ -379,23 +440,27 @@ void tracker_add(struct tracker *tracker, const struct record *record, enum visi
     }
     switch (record->type) {
     case RECORD_CALL:
-        tracked_source_note_return(tracked->source, record);
-        /* fall through */
+        add_ioctl(tracker, tracked, record, bytes, is_shown);
+        break;
     case RECORD_OPEN:
     case RECORD_MMAP:
     case RECORD_OTHER_IOCTL:
         if (is_shown)
-            show_call(tracker, tracked, record, bytes);
+            show_call(tracker, tracked, record, bytes, ROLE_APPLICATION);
         break;
     case RECORD_TALLY:
+        if (is_shown)
+            show_tally(tracker, tracked, record);
+        break;
     case RECORD_USAGE:
     case RECORD_CPU:
         if (is_shown)
-            emit(tracker, &(struct event){.type = record->type == RECORD_TALLY ? EVENT_TALLY : EVENT_SAMPLE,
-                                          .record = record,
-                                          .tracked = tracked});
+            emit(tracker, &(struct event){.type = EVENT_SAMPLE, .record = record, .tracked = tracked});
         break;
     case RECORD_PENDING:
+        if (CMD_NR(record->call.snapshot.cmd) == ABI_NR_WAIT_EVENTS)
+            listeners_add_wait(&tracked->listeners, record);
+        /* fall through */
     case RECORD_THREAD:
         if (is_shown)
             record_list_add(&tracked->source->next_set, record);

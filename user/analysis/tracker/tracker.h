@@ -18,6 +18,11 @@ struct tracked_process {
     struct tracked_source *source;
     struct ledger *ledger;
     struct eviction_state eviction;
+    struct listeners listeners;
+    struct shortages shortages;
+    struct process_exit exit; /* zeroed until it exits */
+    /* It has a rank only because it inherited the variables of that rank's process. */
+    bool is_rank_child;
     /* The process has used KFD, and has passed the process filters. */
     bool is_selected;
     /* The process exited before the current interval, or before --from. */

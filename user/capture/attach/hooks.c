@@ -43,6 +43,7 @@ static const struct hook hooks[] = {
     {HOOK(on_exit), ALL, ALWAYS, 0, MISS_EXIT},
     {HOOK(on_exit_backup), ALL, ALWAYS, 0, MISS_EXIT_BACKUP},
     {HOOK(on_exec), ALL, ALWAYS, 0, MISS_EVENT},
+    {HOOK(on_signal), ALL, ALWAYS, 0, MISS_NOT_COUNTED},
     {HOOK(on_rename), ALL, ALWAYS, 0, MISS_RENAME},
     {HOOK(on_fork), ALL, FOLLOWING, 0, MISS_FORK},
     {HOOK(on_fork_backup), ALL, FOLLOWING, 0, MISS_FORK_BACKUP},

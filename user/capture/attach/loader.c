@@ -157,6 +157,7 @@ static int prepare_maps(struct loader *loader, const char *cgroup)
     loader->ring = bpf_map__fd(probes->maps.ring);
     loader->slot_by_tid = bpf_map__fd(probes->maps.slot_by_tid);
     loader->targets = bpf_map__fd(probes->maps.targets);
+    loader->earlier_processes = bpf_map__fd(probes->maps.earlier_processes);
     const int status = fill_free_slots(loader);
     if (status)
         return status;

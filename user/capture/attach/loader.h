@@ -28,6 +28,7 @@ struct loader {
     int ring;
     int slot_by_tid;
     int targets;
+    int earlier_processes;
     int sync_map;
     int sync_inner_map;
 };

@@ -1,6 +1,8 @@
 #include "format/report/report_tables.h"
 
 #include "abi/abi.h"
+#include "analysis/sentences/naming.h"
+#include "base/mem.h"
 
 static struct cell percentile(const char *key, const char *title, const struct histogram *latency,
                               uint32_t per_mille)
@@ -9,8 +11,12 @@ static struct cell percentile(const char *key, const char *title, const struct h
                          .is_null = !latency->count};
 }
 
-struct row ioctl_row(const struct ioctl_stats *stats)
+struct row ioctl_row(const struct summary *summary, const struct ioctl_stats *stats)
 {
+    const uint64_t expected = MIN(summary_expected_calls(summary, stats->nr), stats->failed);
+    const struct histogram *listeners = &summary->waits[ROLE_RUNTIME].latency;
+    const bool has_roles = stats == summary_find(summary, ABI_NR_WAIT_EVENTS);
+    const uint32_t unless_roles = has_roles ? 0 : IN_JSON;
     const struct histogram *latency = &stats->latency;
     /* JSON has the three keys about bytes only for ioctls that deal with memory. */
     const uint32_t unless_memory = stats->bytes || stats->unsized ? 0 : IN_JSON;
@@ -18,7 +24,7 @@ struct row ioctl_row(const struct ioctl_stats *stats)
         {"ioctl", "ioctl", CELL_TEXT, .text = abi_name(stats->nr), .display = abi_short_name(stats->nr),
          .min_width = 19},
         {"calls", "calls", CELL_COUNT, .number = latency->count},
-        {"failed", "failed", CELL_COUNT, .number = stats->failed, .is_bad = stats->failed > 0,
+        {"failed", "failed", CELL_COUNT, .number = stats->failed, .is_bad = stats->failed > expected,
          .min_width = 8},
         {"total_ns", "total", CELL_TIME, .number = latency->total_ns},
         percentile("min_ns", NULL, latency, 0),
@@ -37,6 +43,75 @@ struct row ioctl_row(const struct ioctl_stats *stats)
         {"bytes_per_second", NULL, CELL_SIZE, .number = ioctl_bytes_per_second(stats),
          .left_out = IN_CSV | unless_memory},
         {"unsized_calls", NULL, CELL_COUNT, .number = stats->unsized, .left_out = IN_CSV | unless_memory},
+        {"expected_failures", NULL, CELL_COUNT, .number = expected},
+        {"runtime_calls", NULL, CELL_COUNT, .number = has_roles ? listeners->count : 0,
+         .left_out = unless_roles},
+        {"runtime_total_ns", NULL, CELL_TIME, .number = has_roles ? listeners->total_ns : 0,
+         .left_out = unless_roles},
+    }};
+}
+
+const char *ioctl_part(const struct summary *summary, const struct ioctl_stats *stats)
+{
+    if (stats == &summary->waits[ROLE_RUNTIME])
+        return "the runtime's own listeners, which always wait";
+    return stats->plan_flags & PLAN_WAIT ? "waiting for the GPU" : NULL;
+}
+
+struct shown_ioctls shown_ioctls(const struct summary *summary)
+{
+    struct shown_ioctls shown = {0};
+    for (size_t i = 0; i <= summary->ioctl_count; i++) {
+        const struct ioctl_stats *stats =
+            i < summary->ioctl_count ? &summary->ioctls[i] : &summary->waits[ROLE_RUNTIME];
+        if (i < summary->ioctl_count && stats->nr == ABI_NR_WAIT_EVENTS)
+            stats = &summary->waits[ROLE_APPLICATION];
+        if (stats->latency.count)
+            shown.items[shown.count++] = stats;
+    }
+    return shown;
+}
+
+static uint64_t time_in_progress_ns(const struct summary *group, uint32_t nr)
+{
+    uint64_t total_ns = 0;
+    for (size_t i = 0; i < group->at_end.count; i++)
+        total_ns +=
+            CMD_NR(group->at_end.items[i]->call.snapshot.cmd) == nr ? group->at_end.items[i]->duration_ns : 0;
+    return total_ns;
+}
+
+struct row process_row(const struct summary *group, const char *name, struct buf *scratch)
+{
+    const struct summary_totals totals = summary_totals(group);
+    const char *busiest = "-";
+    uint64_t busiest_ns = 0;
+    uint64_t work_ns = 0;
+    /* A stuck call counts too, or its process would look idle. */
+    for (size_t i = 0; i < group->ioctl_count; i++) {
+        const struct ioctl_stats *stats = &group->ioctls[i];
+        const uint64_t ns = stats->plan_flags & PLAN_WAIT
+                                ? 0
+                                : stats->latency.total_ns + time_in_progress_ns(group, stats->nr);
+        work_ns += ns;
+        busiest = ns > busiest_ns ? abi_short_name(stats->nr) : busiest;
+        busiest_ns = MAX(busiest_ns, ns);
+    }
+    if (group->process_count == 1 && group->exit.signal)
+        names_signal(scratch, group->exit.signal);
+    else if (group->process_count == 1 && group->exit.code)
+        buf_printf(scratch, "code %u", group->exit.code);
+    return (struct row){{
+        {"process", "process", CELL_TEXT, .display = name},
+        {"calls", "calls", CELL_COUNT, .number = totals.calls},
+        {"failed", "failed", CELL_COUNT, .number = totals.failed, .is_bad = totals.failed > totals.expected,
+         .min_width = 8},
+        {"work_ns", "in driver", CELL_TIME, .number = work_ns},
+        {"wait_ns", "waiting", CELL_TIME, .number = totals.wait_ns, .left_out = IN_TEXT},
+        {"evicted_ns", "evicted", CELL_TIME, .number = totals.evictions.total_ns,
+         .display = totals.evictions.total_ns ? NULL : "-", .min_width = 9},
+        {"busiest", "busiest", CELL_TEXT, .text = busiest},
+        {"exit", "ended by", CELL_TEXT, .text = buf_text(scratch)},
     }};
 }
 

@@ -5,7 +5,21 @@
 #include "format/report/table.h"
 
 /* A row of the main table, which is also a row of --stats-csv. */
-struct row ioctl_row(const struct ioctl_stats *stats);
+struct row ioctl_row(const struct summary *summary, const struct ioctl_stats *stats);
+
+/* Returns the heading of the part of the main table that these calls are in, or null for the first part. */
+const char *ioctl_part(const struct summary *summary, const struct ioctl_stats *stats);
+
+/* The rows that people see: the ioctls that have calls, with WAIT_EVENTS split by the role of the thread. */
+struct shown_ioctls {
+    const struct ioctl_stats *items[PLAN_NUMBERS + 1];
+    size_t count;
+};
+
+struct shown_ioctls shown_ioctls(const struct summary *summary);
+
+/* A row of the table of processes. `name` is its first cell, and must outlast it, as must `scratch`. */
+struct row process_row(const struct summary *group, const char *name, struct buf *scratch);
 
 /* A further table for each process or group. Text and HTML leave it out if it has no rows. */
 struct report_section {

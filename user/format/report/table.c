@@ -69,7 +69,7 @@ void table_fit(struct table *table)
     buf_free(&shown);
 }
 
-/* The first column is aligned to the left, and the others to the right. */
+/* The first column and text are aligned to the left, and numbers to the right. */
 static void text_line(struct buf *out, const struct row *row, size_t indent, const struct style *style,
                       bool is_titles)
 {
@@ -81,14 +81,18 @@ static void text_line(struct buf *out, const struct row *row, size_t indent, con
         if (is_red)
             style_set(out, style, ATTR_RED);
         const size_t start = out->size;
+        const bool is_left = cell == row->cells || cell->type == CELL_TEXT;
+        buf_str(out, is_left && cell != row->cells ? "  " : "");
         if (is_titles)
             buf_str(out, cell->title);
         else
             cell_display(out, cell);
-        (cell == row->cells ? buf_align_left : buf_align_right)(out, start, cell->min_width);
+        (is_left ? buf_align_left : buf_align_right)(out, start, cell->min_width);
         if (is_red)
             style_set(out, style, ATTR_NORMAL);
     }
+    while (out->data[out->size - 1] == ' ')
+        out->size--;
 }
 
 void row_titles(struct buf *out, const struct row *row, size_t indent, const struct style *style)
@@ -121,6 +125,15 @@ void row_json(struct buf *out, const struct row *row)
         else
             json_uint(out, cell->key, cell->number);
     }
+}
+
+struct cell *row_cell(struct row *row, const char *key)
+{
+    struct cell *cell = row->cells;
+    while (cell->key && strcmp(cell->key, key) != 0)
+        cell++;
+    assert(cell->key);
+    return cell;
 }
 
 void row_append(struct row *row, const struct row *more)

@@ -59,6 +59,8 @@ void row_titles(struct buf *out, const struct row *row, size_t indent, const str
 void row_text(struct buf *out, const struct row *row, size_t indent, const struct style *style);
 /* Writes members into an object that is already open. */
 void row_json(struct buf *out, const struct row *row);
+/* The row must have a cell with this key. */
+struct cell *row_cell(struct row *row, const char *key);
 /* Adds the cells of `more` at the end. */
 void row_append(struct row *row, const struct row *more);
 

@@ -85,6 +85,7 @@ const struct option_info option_table[] = {
     {"by", "KEY[,...]", VALUE(grouping, uint32_t, by), SUMMARY | TOP | SERVE, "group by"},
     {"all", FLAG(all), SUMMARY | THREADS | RESOURCES | DIFF, "show everything, however long the text gets",
      .letter = 'a'},
+    {"summary", FLAG(summary), SUMMARY, "show only the findings and the tables, with no histograms"},
     {"stack", FLAG(request.stacks), LAUNCHES, "capture the user stack of each call"},
     {"all-ioctls", FLAG(request.all_ioctls), TRACE | RECORD,
      "trace, record: also show the ioctls on other devices"},

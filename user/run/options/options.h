@@ -80,6 +80,7 @@ struct options {
     uint32_t by; /* a set of enum grouping */
     uint32_t max_processes;
     bool all;
+    bool summary;
     bool raw;
     bool wall_clock;
     struct threshold fail_above;

@@ -4,6 +4,7 @@
 #include "format/calls.h"
 #include "format/names.h"
 #include "format/report/caveats.h"
+#include "format/report/findings_text.h"
 #include "views/html/html.h"
 
 /* The paths are relative to the top of the source tree, where make runs. */
@@ -95,14 +96,10 @@ static void add_finding(struct buf *out, const struct report *report, const stru
     group_lookup_write(out, groups, finding->process, ' ');
     buf_str(out, "\"><h3>");
     size_t start = out->size;
-    buf_str(out, finding->title);
-    if (finding->process) {
-        buf_str(out, ": ");
-        names_process(out, finding->process, report->is_merged);
-    }
+    finding_headline(out, finding, report->is_merged);
     html_escape(out, start);
     buf_str(out, "</h3><p>");
-    html_text(out, finding->evidence);
+    html_text(out, finding->evidence.data);
     if (finding->call) {
         buf_str(out, "<p><code>");
         start = out->size;
@@ -111,7 +108,7 @@ static void add_finding(struct buf *out, const struct report *report, const stru
         buf_str(out, "</code>");
     }
     buf_str(out, "<p><b>Next:</b> ");
-    html_text(out, finding->next_step);
+    html_text(out, finding->next_step.data);
     buf_str(out, "</article>\n");
 }
 

@@ -34,7 +34,7 @@ static void add_cells(struct buf *out, const struct row *row, const char *tag)
 
 void page_summary(struct buf *out, const struct report *report)
 {
-    const struct row titles = ioctl_row(&(struct ioctl_stats){0});
+    const struct row titles = ioctl_row(&(struct summary){0}, &(struct ioctl_stats){0});
     open_table(out, "summary", "Summary", &titles);
     for (size_t group = 0; group < report->group_count; group++) {
         const struct summary *summary = report->groups[group];
@@ -42,7 +42,7 @@ void page_summary(struct buf *out, const struct report *report)
             const struct ioctl_stats *stats = &summary->ioctls[i];
             if (!stats->latency.count)
                 continue;
-            const struct row row = ioctl_row(stats);
+            const struct row row = ioctl_row(summary, stats);
             html_row(out, report, group);
             add_cells(out, &row,
                       stats->plan_flags & PLAN_WAIT ? " <span class=\"tag\">waiting for the GPU</span>" : "");
@@ -137,7 +137,8 @@ static void add_calls(struct buf *out, const struct report *report, size_t group
 
 static void add_slowest(struct buf *out, const struct report *report, size_t group)
 {
-    add_calls(out, report, group, &report->groups[group]->slowest);
+    for (size_t i = 0; i < report->groups[group]->slowest_count; i++)
+        add_calls(out, report, group, &(struct record_list){&report->groups[group]->slowest[i].call, 1});
 }
 
 static void add_pending(struct buf *out, const struct report *report, size_t group)
@@ -153,7 +154,7 @@ static void add_faults(struct buf *out, const struct report *report, size_t grou
         html_count(out, summary->faults[i].count, true);
         buf_str(out, "<td class=\"wide\">");
         const size_t start = out->size;
-        faults_text(out, &summary->faults[i]);
+        fault_text(out, &summary->faults[i]);
         html_escape(out, start);
         add_stack(out, summary->faults[i].location.allocation.stack);
     }

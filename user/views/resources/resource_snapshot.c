@@ -74,7 +74,7 @@ static void add_callers(struct resource_snapshot *snapshot, const struct allocat
 
 static struct growth growth_of(const struct series *series, uint64_t time_ns)
 {
-    return (struct growth){series_until(series, time_ns), series_trend(series, time_ns)};
+    return (struct growth){series_coarse(series_until(series, time_ns)), series_trend(series, time_ns)};
 }
 
 struct resource_snapshot *resource_snapshot_new(struct process *process, const struct ledger *ledger,

@@ -1,4 +1,5 @@
 #include "abi/abi.h"
+#include "format/names.h"
 #include "format/report/report_tables.h"
 #include "views/summary/summary_writers.h"
 
@@ -9,8 +10,8 @@ static const char bucket_columns[] = FIRST_COLUMNS "low_ns,high_ns,count," LAST_
 static const char stats_columns[] =
     FIRST_COLUMNS "calls,failed,total_ns,min_ns,p50_ns,p90_ns,p99_ns,p999_ns,max_ns,bytes," LAST_COLUMNS;
 
-/* The cells that are the same in every row of a group. */
-static struct row group_row(const struct report *report, const struct summary *group)
+/* The cells that are the same in every row of a group. The row points into `scratch`. */
+static struct row group_row(const struct report *report, const struct summary *group, struct buf *scratch)
 {
     const struct process *process = group->process;
     const bool is_process = report->by & BY_PROCESS;
@@ -38,69 +39,91 @@ static struct row group_row(const struct report *report, const struct summary *g
                                    .is_null = !report_shares(report, BY_LABEL(label)),
                                    .left_out = label_table[label].is_verbose ? IN_CSV : 0}}});
     }
+    const struct process_exit *exit = &group->exit;
+    scratch->size = 0;
+    names_signal(scratch, exit->signal);
+    row_append(&row, &(struct row){{
+                         {"exit_code", NULL, CELL_COUNT, .number = exit->code,
+                          .is_null = !is_process || !exit->is_known || exit->signal},
+                         {"exit_signal", NULL, CELL_TEXT, .text = buf_text(scratch),
+                          .is_null = !is_process || !exit->signal},
+                     }});
     return row;
 }
 
-static struct row bucket_row(struct row group, const struct ioctl_stats *stats, uint32_t bucket,
-                             uint64_t count)
+static uint64_t count_in(const struct histogram *histogram, uint32_t bucket)
 {
+    return bucket - histogram->first < histogram->size ? histogram->counts[bucket - histogram->first] : 0;
+}
+
+static struct row bucket_row(struct row group, const struct summary *summary, const struct ioctl_stats *stats,
+                             uint32_t bucket)
+{
+    const uint64_t listeners =
+        stats->nr == ABI_NR_WAIT_EVENTS ? count_in(&summary->waits[ROLE_RUNTIME].latency, bucket) : 0;
     row_append(&group, &(struct row){{
                            {"ioctl", NULL, CELL_TEXT, .text = abi_name(stats->nr)},
                            {"low_ns", NULL, CELL_TIME, .number = bucket_low(bucket)},
                            {"high_ns", NULL, CELL_TIME, .number = bucket_low(bucket + 1)},
-                           {"count", NULL, CELL_COUNT, .number = count},
+                           {"count", NULL, CELL_COUNT, .number = count_in(&stats->latency, bucket)},
                            {"in_progress", NULL, CELL_COUNT, .number = stats->in_progress},
+                           {"runtime_count", NULL, CELL_COUNT, .number = listeners},
                        }});
     return group;
 }
 
-static struct row stats_row(struct row group, const struct ioctl_stats *stats)
+static struct row stats_row(struct row group, const struct summary *summary, const struct ioctl_stats *stats)
 {
-    const struct row cells = ioctl_row(stats);
+    const struct row cells = ioctl_row(summary, stats);
     row_append(&group, &cells);
     return group;
 }
 
 /* A header needs only the keys, which are the same for any group. */
-static struct row empty_group_row(void)
+static struct row empty_group_row(struct buf *scratch)
 {
     static const struct capture_info source;
     struct process process = {.source = &source};
-    return group_row(&(struct report){0}, &(struct summary){.process = &process});
+    return group_row(&(struct report){0}, &(struct summary){.process = &process}, scratch);
 }
 
 void report_csv(struct buf *out, const struct report *report, bool with_header)
 {
+    struct buf scratch = {0};
     if (with_header) {
-        const struct row row = bucket_row(empty_group_row(), &(struct ioctl_stats){0}, 0, 0);
+        const struct row row =
+            bucket_row(empty_group_row(&scratch), &(struct summary){0}, &(struct ioctl_stats){0}, 0);
         row_csv_header(out, &row, bucket_columns);
     }
     for (size_t i = 0; i < report->group_count; i++) {
-        const struct row group = group_row(report, report->groups[i]);
+        const struct row group = group_row(report, report->groups[i], &scratch);
         for (size_t j = 0; j < report->groups[i]->ioctl_count; j++) {
             const struct ioctl_stats *stats = &report->groups[i]->ioctls[j];
             for (uint32_t k = 0; k < stats->latency.size; k++) {
                 if (!stats->latency.counts[k])
                     continue;
-                const struct row row =
-                    bucket_row(group, stats, stats->latency.first + k, stats->latency.counts[k]);
+                const struct row row = bucket_row(group, report->groups[i], stats, stats->latency.first + k);
                 row_csv(out, &row, bucket_columns);
             }
         }
     }
+    buf_free(&scratch);
 }
 
 void report_stats_csv(struct buf *out, const struct report *report, bool with_header)
 {
+    struct buf scratch = {0};
     if (with_header) {
-        const struct row row = stats_row(empty_group_row(), &(struct ioctl_stats){0});
+        const struct row row =
+            stats_row(empty_group_row(&scratch), &(struct summary){0}, &(struct ioctl_stats){0});
         row_csv_header(out, &row, stats_columns);
     }
     for (size_t i = 0; i < report->group_count; i++) {
-        const struct row group = group_row(report, report->groups[i]);
+        const struct row group = group_row(report, report->groups[i], &scratch);
         for (size_t j = 0; j < report->groups[i]->ioctl_count; j++) {
-            const struct row row = stats_row(group, &report->groups[i]->ioctls[j]);
+            const struct row row = stats_row(group, report->groups[i], &report->groups[i]->ioctls[j]);
             row_csv(out, &row, stats_columns);
         }
     }
+    buf_free(&scratch);
 }

@@ -6,14 +6,16 @@
 #include "format/losses.h"
 #include "format/meanings.h"
 #include "format/names.h"
+#include "format/report/findings_text.h"
 #include "format/report/report_tables.h"
 #include "views/summary/summary_writers.h"
 
-static void add_ioctl(struct buf *out, const struct ioctl_stats *stats)
+static void add_ioctl(struct buf *out, const char *key, const struct summary *group,
+                      const struct ioctl_stats *stats)
 {
     const struct histogram *latency = &stats->latency;
-    const struct row row = ioctl_row(stats);
-    json_object(out, NULL);
+    const struct row row = ioctl_row(group, stats);
+    json_object(out, key);
     row_json(out, &row);
     json_array(out, "buckets");
     for (uint32_t i = 0; i < latency->size; i++) {
@@ -34,6 +36,22 @@ static void add_calls(struct buf *out, const char *key, const struct record_list
     json_array(out, key);
     for (size_t i = 0; i < calls->count; i++)
         calls_object(out, NULL, calls->items[i]);
+    json_array_end(out);
+}
+
+static void add_slowest(struct buf *out, const struct summary *group)
+{
+    json_array(out, "slowest");
+    for (const struct slow_call *slow = group->slowest; slow < group->slowest + group->slowest_count;
+         slow++) {
+        json_object(out, NULL);
+        calls_json(out, slow->call, FIELDS_DECODED);
+        if (slow->memory.bytes) {
+            json_uint(out, "bytes", slow->memory.bytes);
+            json_text(out, "memory_kind", memory_kinds[slow->memory.kind].key);
+        }
+        json_object_end(out);
+    }
     json_array_end(out);
 }
 
@@ -58,10 +76,19 @@ static void add_group(struct buf *out, const struct report *report, const struct
     names_group_json(out, report, group);
     json_uint(out, "calls", totals.calls);
     json_uint(out, "failed", totals.failed);
+    json_uint(out, "expected_failures", totals.expected);
+    if (report->by & BY_PROCESS)
+        names_exit_json(out, &group->exit);
     json_array(out, "ioctls");
     for (size_t i = 0; i < group->ioctl_count; i++)
-        add_ioctl(out, &group->ioctls[i]);
+        add_ioctl(out, NULL, group, &group->ioctls[i]);
     json_array_end(out);
+    json_object(out, "waits");
+    for (enum thread_role role = 0; role < ROLE_COUNT; role++) {
+        if (group->waits[role].latency.count || group->waits[role].in_progress)
+            add_ioctl(out, role_name(role), group, &group->waits[role]);
+    }
+    json_object_end(out);
     json_array(out, "failures");
     for (size_t i = 0; i < group->failures.count; i++) {
         json_object(out, NULL);
@@ -69,7 +96,7 @@ static void add_group(struct buf *out, const struct report *report, const struct
         json_object_end(out);
     }
     json_array_end(out);
-    add_calls(out, "slowest", &group->slowest);
+    add_slowest(out, group);
     json_uint(out, "slowest_tallied_ns", group->slowest_tallied_ns);
     add_calls(out, "in_progress_at_start", &group->at_start);
     add_calls(out, "in_progress", &group->at_end);
@@ -87,20 +114,6 @@ static void add_group(struct buf *out, const struct report *report, const struct
     json_object_end(out);
 }
 
-static void add_finding(struct buf *out, const struct finding *finding)
-{
-    json_object(out, NULL);
-    json_text(out, "rule", finding->rule);
-    json_text(out, "title", finding->title);
-    if (finding->process)
-        names_process_json(out, finding->process);
-    json_text(out, "evidence", finding->evidence);
-    json_text(out, "next_step", finding->next_step);
-    if (finding->call)
-        calls_object(out, "call", finding->call);
-    json_object_end(out);
-}
-
 void report_json(struct buf *out, const struct report *report)
 {
     json_object(out, NULL);
@@ -115,6 +128,7 @@ void report_json(struct buf *out, const struct report *report)
     json_array_end(out);
     json_uint(out, "calls", report->calls);
     json_uint(out, "failed", report->failed);
+    json_uint(out, "expected_failures", report->expected);
     json_uint(out, "in_progress", report->in_progress);
     json_uint(out, "calls_past_max_processes", report->overflow_calls);
     losses_json(out, &report->lost);
@@ -124,7 +138,7 @@ void report_json(struct buf *out, const struct report *report)
     json_array_end(out);
     json_array(out, "findings");
     for (size_t i = 0; i < report->findings.count; i++)
-        add_finding(out, &report->findings.items[i]);
+        finding_json(out, &report->findings.items[i]);
     json_array_end(out);
     json_object_end(out);
     buf_char(out, '\n');

@@ -143,7 +143,7 @@ static void add_instant(struct timeline *timeline, const struct event *event)
     } else if (event->type == EVENT_FAULT) {
         open_event(timeline, record,
                    (struct timeline_item){"i", "fault", "GPU fault", "p", event->fault->time_ns});
-        faults_text(&text, event->fault);
+        fault_text(&text, event->fault);
     } else if (event->type == EVENT_EVICTION) {
         open_event(timeline, record,
                    (struct timeline_item){"i", "eviction", "eviction", "p", record->time_ns});
@@ -207,6 +207,9 @@ void timeline_add(struct timeline *timeline, struct buf *out, const struct event
     case EVENT_END:
     case EVENT_TALLY:
     case EVENT_SAMPLE:
+    case EVENT_CHILD_DEATH:
+    case EVENT_DEATH:
+    case EVENT_SHORTAGE:
     case EVENT_EVICTION_STATS:
         break;
     }

@@ -189,9 +189,7 @@ static void opened_row(struct screen *screen, const struct rolling_group *group)
     recent_failures(&text, screen->rolling, group, nr);
     if (!stats)
         summary_text(&text, &group->total, SECTION_HISTOGRAMS | SECTION_DETAILS | SECTION_PROBLEMS, &style);
-    size_t lines = 0;
-    for (size_t i = 0; i < text.size; i++)
-        lines += text.data[i] == '\n';
+    const size_t lines = text_lines(&text, 0);
     top->first_line = MIN(top->first_line, lines - MIN(lines, lines_left(screen)));
     const char *at = buf_text(&text);
     for (size_t i = 0; i < lines && lines_left(screen); i++) {

@@ -44,7 +44,7 @@ void trace_csv(struct buf *out, const struct event *event, const struct trace_fo
     const struct process *process = record->process;
     const bool is_call = event->type == EVENT_CALL || event->type == EVENT_IN_PROGRESS;
     if (event->type == EVENT_START || event->type == EVENT_END || event->type == EVENT_PROCESS ||
-        event->type == EVENT_EXEC_OR_EXIT)
+        event->type == EVENT_EXEC_OR_EXIT || event->type == EVENT_CHILD_DEATH)
         return;
     csv_uint(out, event->type == EVENT_FAULT ? event->fault->time_ns : record->time_ns);
     csv_uint_if(out, is_call || event->type == EVENT_RESTORE,

@@ -12,6 +12,8 @@ const char *trace_type(const struct event *event)
         return "process";
     if (event->type == EVENT_FAULT)
         return "fault";
+    if (event->type == EVENT_CHILD_DEATH)
+        return "child_exit";
     return event->type == EVENT_RESTORE ? "restore" : record_traits[event->record->type].name;
 }
 
@@ -36,6 +38,10 @@ static void add_event(struct buf *out, const struct event *event)
         json_uint(out, "pid", record->process->pid);
         json_string(out, "comm", record->process->comm);
     }
+    if (event->type == EVENT_CHILD_DEATH)
+        json_uint(out, "parent_pid", event->death->parent->pid);
+    if (record->type == RECORD_EXIT)
+        names_exit_json(out, &record->exit);
     if (event->type == EVENT_EVICTION || event->type == EVENT_RESTORE)
         json_text(out, "trigger", eviction_trigger_name(event->trigger));
     if (event->type == EVENT_RESTORE)

@@ -1,5 +1,6 @@
 #include "outcome.h"
 
+#include "analysis/sentences/exit_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/calls.h"
@@ -66,6 +67,8 @@ static void add_call(struct buf *out, const struct record *call, const struct tr
     const size_t start = out->size;
     calls_fields_text(out, call, format->fields);
     out->size -= out->size == start;
+    if (role_of_call(call) == ROLE_RUNTIME)
+        buf_str(out, " (the runtime's listener)");
     if (call->type == RECORD_PENDING)
         buf_str(out, call->call.began_earlier ? " (in progress since before tracing)" : " (in progress)");
     buf_char(out, '\n');
@@ -94,10 +97,19 @@ void trace_event_text(struct buf *out, const struct event *event)
         units_time_digits(out, event->stopped_ns, 4);
         break;
     case EVENT_FAULT:
-        faults_text(out, event->fault);
+        fault_text(out, event->fault);
         break;
     case EVENT_EXEC_OR_EXIT:
-        buf_str(out, record->type == RECORD_EXEC ? "called exec" : "exited");
+        if (record->type == RECORD_EXEC)
+            buf_str(out, "called exec");
+        else
+            exit_phrase(out, &record->exit);
+        break;
+    case EVENT_CHILD_DEATH:
+        buf_printf(out, "a child of %u ", event->death->parent->pid);
+        exit_phrase(out, &record->exit);
+        buf_str(out, ". ");
+        exit_origin_text(out, event->death);
         break;
     case EVENT_START:
     case EVENT_PROCESS:
@@ -106,18 +118,23 @@ void trace_event_text(struct buf *out, const struct event *event)
     case EVENT_END:
     case EVENT_TALLY:
     case EVENT_SAMPLE:
+    case EVENT_DEATH:
+    case EVENT_SHORTAGE:
     case EVENT_EVICTION_STATS:
     case EVENT_FORGET:
         break;
     }
 }
 
-/* Writes a comment line for a process that has labels or is in a PID namespace. */
+/* Writes a comment line for a process that has labels, has a rank or a script, or is in a PID namespace. */
 static void add_process_comment(struct buf *out, const struct process *process,
                                 const struct trace_format *format)
 {
     struct buf labels = {0};
-    if (names_labels(&labels, ": ", process) || (process->ns_pid && process->ns_pid != process->host_pid)) {
+    const bool has_better_name = process->labels[LABEL_RANK] || strncmp(process_name(process), process->comm,
+                                                                        sizeof(process->comm) - 1) != 0;
+    if (names_labels(&labels, ": ", process) || has_better_name ||
+        (process->ns_pid && process->ns_pid != process->host_pid)) {
         buf_str(out, "# ");
         names_process(out, process, format->with_host);
         buf_printf(out, "%s\n", buf_text(&labels));

@@ -7,11 +7,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libdrm/amdgpu_drm.h>
+#include <linux/userfaultfd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -104,6 +106,20 @@ static void map_or_unmap(const struct invocation *step)
     printf("%s %d %u\n", map ? "map" : "unmap", ret, args.n_success);
 }
 
+/* The driver blocks when it reads the list of GPUs, from a page whose fault nobody serves. */
+static void stall(const struct invocation *step)
+{
+    const size_t size = (size_t)getpagesize();
+    const void *page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const int faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
+    struct uffdio_api api = {.api = UFFD_API};
+    struct uffdio_register range = {.range = {(uintptr_t)page, size}, .mode = UFFDIO_REGISTER_MODE_MISSING};
+    if (ioctl(faults, UFFDIO_API, &api) || ioctl(faults, UFFDIO_REGISTER, &range))
+        err(1, "userfaultfd");
+    kfd_call(AMDKFD_IOC_MAP_MEMORY_TO_GPU,
+             &(struct kfd_ioctl_map_memory_to_gpu_args){handle_argument(step), (uintptr_t)page, 1, 0});
+}
+
 static void free_step(const struct invocation *step)
 {
     struct kfd_ioctl_free_memory_of_gpu_args args = {handle_argument(step)};
@@ -153,6 +169,7 @@ const struct step memory_steps[] = {
     {"share", "=HANDLE[,GPU]", "export it and import it again; prints the same", 1, share},
     {"map", "=HANDLE,GPU...", "prints `map RESULT N_SUCCESS`", 2, map_or_unmap},
     {"unmap", "=HANDLE,GPU...", "prints `unmap RESULT N_SUCCESS`", 2, map_or_unmap},
+    {"stall", "=HANDLE", "a MAP that stays in the driver until SIGKILL", 1, stall},
     {"free", "=HANDLE", "prints `free RESULT`", 1, free_step},
     {"svm", "=SIZE[,GPU[,TO_VRAM]]", "register a range, and prefetch it; prints `svm RESULT`", 1, svm},
     {"event-page", "", "give the driver 32 KiB of GTT for signal events, as 7.x demands", 0, event_page},

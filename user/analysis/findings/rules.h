@@ -1,0 +1,38 @@
+/* The rules that look at one process. docs/findings.md lists their thresholds. */
+#pragma once
+
+#include "analysis/findings/findings.h"
+#include "analysis/findings/incidents.h"
+#include "analysis/findings/repeats.h"
+#include "analysis/stats/summary.h"
+#include "analysis/tracker/tracker.h"
+
+/* The input of the rules. `tracked` covers the whole run, and the rest covers the report's time. */
+struct evidence {
+    const struct tracked_process *tracked;
+    const struct summary *summary;
+    const struct incidents *incidents;
+    const struct repeats *repeats;
+    uint64_t lived_ns; /* the part of the report's time in which the process existed */
+    uint64_t end_ns;   /* when that part ended */
+};
+
+void rules_of_time(struct findings *findings, const struct evidence *evidence);
+void rules_of_failures(struct findings *findings, const struct evidence *evidence);
+void rules_of_memory(struct findings *findings, const struct evidence *evidence);
+/* Call it last. The findings from index `first` on are this process's, and one may come to include its end.
+ */
+void rules_of_exits(struct findings *findings, const struct evidence *evidence, size_t first);
+
+static inline void rules_apply(struct findings *findings, const struct evidence *evidence)
+{
+    const size_t first = findings->count;
+    rules_of_time(findings, evidence);
+    rules_of_failures(findings, evidence);
+    rules_of_memory(findings, evidence);
+    rules_of_exits(findings, evidence, first);
+}
+
+#define PAGE_CHANGES                                                                                         \
+    "Possible causes are fork, madvise, mprotect or munmap in the process, and NUMA balancing or "           \
+    "compaction in the kernel."

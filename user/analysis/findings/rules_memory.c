@@ -1,0 +1,180 @@
+/* The rules on memory: GPU faults, running out of it, and growth. */
+#include "analysis/findings/rules.h"
+#include "analysis/sentences/fault_text.h"
+#include "analysis/sentences/naming.h"
+#include "base/mem.h"
+
+#define GROWTH_BYTES (64 * MIB)
+#define GROWTH_NS (2 * SECOND)
+
+static const char *fault_advice(const struct fault *fault)
+{
+    const struct location *location = &fault->location;
+    if (location->place == PLACE_FREED)
+        return "GPU work probably used the memory after it was freed. Wait for that work before freeing.";
+    if (location->place == PLACE_HOST)
+        return "Give the GPU the address from hipHostGetDevicePointer.";
+    if (location->place == PLACE_INSIDE && location->unmapped)
+        return "Give that GPU access to the memory, as hipDeviceEnablePeerAccess does, or use the GPU that "
+               "has it.";
+    if (location_is_beside(location) && !location_is_in_doubt(location))
+        return "Check the indices and sizes of the kernels that use that allocation.";
+    return "Check the pointers that the kernels get.";
+}
+
+static uint64_t failed_since(const struct failures *failures, uint64_t time_ns)
+{
+    uint64_t calls = 0;
+    for (const struct failure *failure = failures->items;
+         failure && failure < failures->items + failures->count; failure++) {
+        for (size_t i = 0; i < failure->cause_count; i++) {
+            const struct failure_cause *cause = &failure->causes[i];
+            if (cause->example && cause->example->time_ns >= time_ns &&
+                !failure_cause_is_expected(failure, cause))
+                calls += cause->count;
+        }
+    }
+    return calls;
+}
+
+/* Later exceptions are usually consequences of the first, so there is one finding. */
+static void gpu_exception(struct findings *findings, const struct evidence *evidence)
+{
+    const struct summary *summary = evidence->summary;
+    if (!summary->fault_count)
+        return;
+    const struct fault *fault = &summary->faults[0];
+    const bool is_memory = fault->exception.is_memory;
+    struct finding *finding = findings_add(findings, is_memory ? RULE_GPU_FAULT : RULE_HARDWARE_EXCEPTION,
+                                           SEVERITY_ERROR, fault->process);
+    finding->time_ns = fault->time_ns;
+    finding->kind = is_memory ? 0 : fault->exception.gpu_id;
+    finding->allocated_by = stack_hold(fault->location.allocation.stack);
+    buf_str(&finding->statement, is_memory ? "had a memory fault" : "lost its GPU to a reset");
+    fault_text(&finding->evidence, fault);
+    const uint64_t more = summary->fault_count - 1 + summary->faults_left_out;
+    const uint64_t failed = failed_since(&summary->failures, fault->time_ns);
+    if (more)
+        buf_printf(&finding->evidence, " It had %s after that.", AS_COUNTED(more, "other exception"));
+    if (failed)
+        buf_printf(&finding->evidence, " %s failed after the exception.", AS_COUNTED(failed, "call"));
+    if (is_memory)
+        buf_printf(&finding->next_step,
+                   "%s With AMD_SERIALIZE_KERNEL=3, HIP waits for each kernel, so the program stops at the "
+                   "launch that faults.",
+                   fault_advice(fault));
+    else
+        buf_str(&finding->next_step, "dmesg says why the GPU was reset. Every process on that GPU gets this "
+                                     "exception, so the cause may be in another one.");
+}
+
+static void add_request(struct buf *out, const struct shortage *shortage)
+{
+    buf_printf(out, "%s of %s", AS_SIZE(shortage->size), memory_kinds[shortage->kind].text);
+}
+
+static void add_holdings(struct buf *out, const struct shortage *shortage, uint32_t gaps)
+{
+    buf_printf(out, "It held %s%s of %s", gaps ? "at least " : "", AS_SIZE(shortage->held_bytes),
+               memory_kinds[shortage->kind].text);
+    if (shortage->kind == MEMORY_VRAM) {
+        buf_str(out, " on ");
+        names_gpu(out, shortage->call->source, shortage->gpu_id);
+    }
+    buf_str(out, " then.");
+}
+
+static struct finding *add_shortage(struct findings *findings, const struct evidence *evidence,
+                                    const struct shortage *shortage, enum severity severity)
+{
+    struct finding *finding =
+        findings_add(findings, RULE_OUT_OF_MEMORY, severity, evidence->tracked->process);
+    finding_set_call(finding, shortage->call);
+    finding->time_ns = record_end_ns(shortage->call);
+    finding->kind = (uint32_t)shortage->kind * 2 + (shortage->recovered_ns ? 1 : 2);
+    return finding;
+}
+
+static struct finding *gave_up(struct findings *findings, const struct evidence *evidence)
+{
+    const struct shortage_totals *totals = &evidence->incidents->given_up;
+    const struct shortage *shortage = &totals->latest;
+    const uint32_t gaps = ledger_totals(evidence->tracked->ledger)->gaps;
+    const bool saw_retries = !(gaps & (GAP_FILTERED | GAP_LOST));
+    struct finding *finding =
+        add_shortage(findings, evidence, shortage, saw_retries ? SEVERITY_ERROR : SEVERITY_WARNING);
+    buf_str(&finding->statement, "could not allocate ");
+    add_request(&finding->statement, shortage);
+    buf_printf(&finding->evidence, "ALLOC_MEMORY_OF_GPU returned ENOMEM %s, and ",
+               AS_COUNTED(shortage->tries, "time"));
+    if (saw_retries)
+        buf_str(&finding->evidence, "no retry succeeded. ");
+    else
+        buf_printf(&finding->evidence, "a retry that succeeded may not have been seen: %s. ",
+                   ledger_gap_names(gaps & GAP_FILTERED ? GAP_FILTERED : GAP_LOST).text);
+    add_holdings(&finding->evidence, shortage, gaps);
+    if (totals->count > 1)
+        buf_printf(&finding->evidence, " The same happened %s before.",
+                   AS_COUNTED(totals->count - 1, "time"));
+    if (evidence->incidents->recovered.count)
+        buf_printf(&finding->evidence, " A retry did succeed on %s.",
+                   AS_COUNTED(evidence->incidents->recovered.count, "other occasion"));
+    buf_str(&finding->next_step,
+            "All processes share this memory. `kfdprof resources -d 1` shows what each one holds now, and "
+            "`kfdprof resources --stack -- COMMAND` which code allocated it.");
+    return finding;
+}
+
+static void retried(struct findings *findings, const struct evidence *evidence)
+{
+    const struct shortage_totals *totals = &evidence->incidents->recovered;
+    struct finding *finding = add_shortage(findings, evidence, &totals->latest,
+                                           totals->count > 1 ? SEVERITY_WARNING : SEVERITY_NOTE);
+    finding->title = "Allocation retried";
+    finding->cost_ns = totals->cost_ns;
+    buf_printf(&finding->statement, "ran out of memory and recovered %s, which cost %s",
+               AS_COUNTED(totals->count, "time"), AS_TIME(totals->cost_ns));
+    buf_str(&finding->evidence, totals->count > 1 ? "The last time, an allocation of " : "An allocation of ");
+    add_request(&finding->evidence, &totals->latest);
+    buf_str(&finding->evidence, " failed with ENOMEM, and a retry succeeded. ");
+    add_holdings(&finding->evidence, &totals->latest, ledger_totals(evidence->tracked->ledger)->gaps);
+    buf_str(&finding->next_step,
+            "A caching allocator, such as PyTorch's, does this when memory is nearly full: it frees its "
+            "cache and tries again. Use less memory, or fewer different sizes.");
+}
+
+/* `shortage` is the finding that the growth led to, or null. */
+static void memory_growth(struct findings *findings, const struct evidence *evidence,
+                          struct finding *shortage)
+{
+    const struct ledger *ledger = evidence->tracked->ledger;
+    const struct ledger_totals *totals = ledger_totals(ledger);
+    const struct trend trend = series_trend(ledger_byte_series(ledger), evidence->end_ns);
+    /* Frees that were lost or filtered out look just like a leak. */
+    if (!trend.steady || trend.steady_ns < GROWTH_NS ||
+        trend.floors[TREND_PARTS - 1] - trend.floors[0] < GROWTH_BYTES ||
+        (totals->gaps & (GAP_LOST | GAP_FILTERED)))
+        return;
+    if (shortage)
+        buf_printf(&shortage->evidence, " Its memory had grown steadily for %s, by %s a second.",
+                   AS_TIME(trend.steady_ns), AS_SIZE(trend.per_second));
+    struct finding *finding =
+        findings_add(findings, RULE_MEMORY_GROWTH, shortage ? SEVERITY_NOTE : SEVERITY_WARNING,
+                     evidence->tracked->process);
+    finding->kind = 1;
+    buf_printf(&finding->statement, "grew by %s a second", AS_SIZE(trend.per_second));
+    buf_printf(&finding->evidence, "Its live memory rose steadily for %s, to %s.", AS_TIME(trend.steady_ns),
+               AS_SIZE(totals->held.total_bytes.live));
+    buf_str(&finding->next_step,
+            "It may be a leak, or a cache that is still filling. `kfdprof resources --stack -- COMMAND` "
+            "lists the oldest and largest allocations, and who made them.");
+}
+
+void rules_of_memory(struct findings *findings, const struct evidence *evidence)
+{
+    const struct incidents *incidents = evidence->incidents;
+    gpu_exception(findings, evidence);
+    if (incidents->recovered.count && !incidents->given_up.count)
+        retried(findings, evidence);
+    memory_growth(findings, evidence, incidents->given_up.count ? gave_up(findings, evidence) : NULL);
+}

@@ -1,0 +1,251 @@
+/* The rules on where a process's time went. */
+#include "abi/abi.h"
+#include "abi/read.h"
+#include "analysis/findings/rules.h"
+#include "base/mem.h"
+
+#define STUCK_NS (5 * SECOND)
+#define SLOW_TOTAL_NS (2 * SECOND)
+#define SLOW_MEAN_NS MILLISECOND
+#define SPIN_WAITS 10000
+#define SPIN_WAITS_PER_SECOND 1000
+#define SPIN_MEDIAN_NS (100 * MICROSECOND)
+#define STORM_EVICTIONS 20
+#define STORM_EVICTIONS_PER_SECOND 10
+#define BUSY_NS (900 * MILLISECOND)
+
+static uint64_t per_second(uint64_t count, const struct evidence *evidence)
+{
+    return (uint64_t)((double)count / ((double)MAX(evidence->lived_ns, SECOND) / SECOND));
+}
+
+static bool is_wait(const struct record *call)
+{
+    return abi_plan(CMD_NR(call->call.snapshot.cmd))->flags & PLAN_WAIT;
+}
+
+static void stuck_call(struct findings *findings, const struct evidence *evidence)
+{
+    const struct record_list *calls = &evidence->summary->at_end;
+    const struct record *longest = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < calls->count; i++) {
+        if (is_wait(calls->items[i]) || calls->items[i]->duration_ns < STUCK_NS)
+            continue;
+        count++;
+        longest = longest && record_compare_longest(longest, calls->items[i]) < 0 ? longest : calls->items[i];
+    }
+    if (!longest)
+        return;
+    struct process *process = evidence->tracked->process;
+    struct finding *finding = findings_add(findings, RULE_STUCK_CALL, SEVERITY_ERROR, process);
+    finding_set_call(finding, longest);
+    if (process->labels[LABEL_RANK] && !evidence->tracked->is_rank_child)
+        finding->title = "Stuck rank";
+    finding->time_ns = longest->time_ns;
+    finding->cost_ns = longest->duration_ns;
+    finding->kind = finding->nr + 1;
+    buf_printf(&finding->statement, "has been in %s for %s%s", abi_short_name(finding->nr),
+               longest->call.began_earlier ? "at least " : "", AS_TIME(longest->duration_ns));
+    buf_printf(&finding->evidence, "The call of thread %u has not returned.", longest->tid);
+    const struct allocation *memory = ledger_allocation_of(evidence->tracked->ledger, longest);
+    if (memory && memory->bytes) {
+        buf_printf(&finding->evidence, " Its handle is %s of %s.", AS_SIZE(memory->bytes),
+                   memory_kinds[memory->kind].text);
+        finding->allocated_by = stack_hold(memory->stack);
+    }
+    if (count > 1)
+        buf_printf(&finding->evidence, " The process has %s in the driver for %s or more.",
+                   AS_COUNTED(count - 1, "other call"), AS_TIME(STUCK_NS));
+    buf_printf(
+        &finding->next_step,
+        "While it is stuck, `sudo cat /proc/%u/task/%u/stack` shows where the driver blocks. Look in dmesg "
+        "for a GPU timeout or reset.",
+        process->pid, longest->tid);
+}
+
+static const struct slow_call *slowest_of(const struct summary *summary, uint32_t nr)
+{
+    for (size_t i = 0; i < summary->slowest_count; i++) {
+        if (CMD_NR(summary->slowest[i].call->call.snapshot.cmd) == nr)
+            return &summary->slowest[i];
+    }
+    return NULL;
+}
+
+/* Makes the slowest of the calls the example. */
+static void describe_calls(struct finding *finding, const struct summary *summary,
+                           const struct ioctl_stats *stats)
+{
+    const struct histogram *latency = &stats->latency;
+    const struct slow_call *slowest = slowest_of(summary, stats->nr);
+    finding->nr = stats->nr;
+    buf_printf(&finding->evidence, "It made %s", AS_COUNTED(latency->count, "call"));
+    if (stats->bytes && latency->count > 1)
+        buf_printf(&finding->evidence, " on %s in all", AS_SIZE(stats->bytes));
+    if (latency->count > 1)
+        buf_printf(&finding->evidence, ". The median took %s, and the slowest %s",
+                   AS_TIME(histogram_percentile(latency, 500)), AS_TIME(latency->max_ns));
+    if (slowest && slowest->memory.bytes)
+        buf_printf(&finding->evidence, ", for %s of %s", AS_SIZE(slowest->memory.bytes),
+                   memory_kinds[slowest->memory.kind].text);
+    buf_char(&finding->evidence, '.');
+    if (slowest) {
+        finding_set_call(finding, slowest->call);
+        finding->time_ns = slowest->call->time_ns;
+    }
+}
+
+static void slow_call(struct findings *findings, const struct evidence *evidence)
+{
+    const struct summary *summary = evidence->summary;
+    const struct ioctl_stats *worst = NULL;
+    for (size_t i = 0; i < summary->ioctl_count; i++) {
+        const struct ioctl_stats *stats = &summary->ioctls[i];
+        if (!(stats->plan_flags & PLAN_WAIT) && (!worst || stats->latency.total_ns > worst->latency.total_ns))
+            worst = stats;
+    }
+    if (!worst || worst->latency.total_ns < MAX(SLOW_TOTAL_NS, evidence->lived_ns / 2) ||
+        worst->latency.total_ns / worst->latency.count < SLOW_MEAN_NS)
+        return;
+    struct finding *finding =
+        findings_add(findings, RULE_SLOW_CALL, SEVERITY_WARNING, evidence->tracked->process);
+    finding->cost_ns = worst->latency.total_ns;
+    finding->kind = worst->nr + 1;
+    /* Several threads, or a call that began before the report, can take longer than the report's time. */
+    buf_printf(&finding->statement, "spent %s in %s, in a time of %s", AS_TIME(finding->cost_ns),
+               abi_short_name(worst->nr), AS_TIME(evidence->lived_ns));
+    describe_calls(finding, summary, worst);
+    if (worst->bytes)
+        buf_str(&finding->next_step,
+                "If the program allocates or registers memory again and again, reuse it. ");
+    buf_printf(&finding->next_step, "`kfdprof --stack -e %s -- COMMAND` shows which code makes the calls.",
+               abi_short_name(worst->nr));
+}
+
+static const char *why_wait_returned(const struct snapshot *wait)
+{
+    uint32_t timeout;
+    if (wait->ret < 0)
+        return "This wait failed or was interrupted. ";
+    if (!abi_in32(wait, ABI_WAIT_EVENTS_timeout, &timeout))
+        return "";
+    if (!timeout)
+        return "This wait has a timeout of 0, so the thread polls. ";
+    return "This wait did not sleep, because an event was already set, or its age differed from the age that "
+           "the caller passed. ";
+}
+
+static void wait_spin(struct findings *findings, const struct evidence *evidence)
+{
+    const struct ioctl_stats *waits = summary_find(evidence->summary, ABI_NR_WAIT_EVENTS);
+    const struct repeats *repeats = evidence->repeats;
+    if (!waits || waits->latency.count < SPIN_WAITS ||
+        per_second(waits->latency.count, evidence) < SPIN_WAITS_PER_SECOND ||
+        histogram_percentile(&waits->latency, 500) > SPIN_MEDIAN_NS ||
+        repeats->repeated * 2 <= repeats->samples ||
+        summary_totals(evidence->summary).calls - waits->latency.count > waits->latency.count / 10)
+        return;
+    struct finding *finding =
+        findings_add(findings, RULE_WAIT_SPIN, SEVERITY_WARNING, evidence->tracked->process);
+    finding_set_call(finding, repeats->example);
+    finding->kind = 1;
+    buf_printf(&finding->statement, "made %s waits that returned at once", AS_COUNT(waits->latency.count));
+    buf_printf(&finding->evidence,
+               "The median took %s, and most were for the same events at the same ages as the one before.",
+               AS_TIME(histogram_percentile(&waits->latency, 500)));
+    buf_str(&finding->next_step, why_wait_returned(&repeats->example->call.snapshot));
+    buf_str(&finding->next_step, "--stack -e WAIT_EVENTS shows which code is looping.");
+}
+
+/* The driver reports only the trigger, so these are possible causes, not certain ones. */
+static const char *eviction_advice(uint32_t trigger)
+{
+    switch (trigger) {
+    case ABI_KFD_QUEUE_EVICTION_TRIGGER_SVM:
+        return "Pages of an SVM range changed or moved. Such a range is managed memory, or host memory that "
+               "was registered or copied. Possible causes are fork, madvise or mprotect in the process, "
+               "migration to or from a GPU, and NUMA balancing or compaction in the kernel.";
+    case ABI_KFD_QUEUE_EVICTION_TRIGGER_USERPTR:
+        return "Pages of host memory that is registered with the GPU changed. " PAGE_CHANGES
+               " hipHostMalloc's memory is of this kind too, unless HSA_USERPTR_FOR_PAGED_MEM=0 makes it "
+               "GTT. If the program registers a buffer itself, madvise(MADV_DONTFORK) stops fork from "
+               "changing its pages.";
+    case ABI_KFD_QUEUE_EVICTION_TRIGGER_TTM:
+        return "GPU memory may be short: compare mem_info_vram_used with mem_info_vram_total in "
+               "/sys/class/drm/card*/device, and see `kfdprof resources` for who holds it. Or the process "
+               "may be starting others: on some kernels, each child that closes the inherited render node "
+               "causes an eviction.";
+    case ABI_KFD_QUEUE_EVICTION_TRIGGER_SUSPEND:
+        return "The driver stops every process's queues when a GPU is reset or the machine suspends. Look in "
+               "dmesg for either.";
+    case ABI_KFD_QUEUE_EVICTION_CRIU_CHECKPOINT:
+    case ABI_KFD_QUEUE_EVICTION_CRIU_RESTORE:
+        return "It is being checkpointed or restored. `kfdprof trace -e CRIU_OP` shows by which process.";
+    default:
+        return "kfdprof does not know this trigger. `kfdprof trace` shows the calls around each eviction.";
+    }
+}
+
+static void eviction_storm(struct findings *findings, const struct evidence *evidence)
+{
+    const struct summary *summary = evidence->summary;
+    const struct eviction_stats all = summary_totals(summary).evictions;
+    if (all.count < STORM_EVICTIONS || (per_second(all.count, evidence) < STORM_EVICTIONS_PER_SECOND &&
+                                        all.total_ns < evidence->lived_ns / 20))
+        return;
+    uint32_t main_trigger = 0;
+    for (uint32_t trigger = 1; trigger < EVICTION_TRIGGERS; trigger++)
+        main_trigger = summary->evictions[trigger].total_ns > summary->evictions[main_trigger].total_ns
+                           ? trigger
+                           : main_trigger;
+    struct finding *finding =
+        findings_add(findings, RULE_EVICTION_STORM, SEVERITY_WARNING, evidence->tracked->process);
+    finding->cost_ns = all.total_ns;
+    finding->kind = main_trigger + 1;
+    buf_printf(&finding->statement, "had its GPU queues stopped %s", AS_COUNTED(all.count, "time"));
+    buf_printf(&finding->evidence, "They were stopped for %s of %s. %s has the largest share of that time.",
+               AS_TIME(all.total_ns), AS_TIME(evidence->lived_ns), eviction_trigger_name(main_trigger));
+    buf_str(&finding->next_step, eviction_advice(main_trigger));
+}
+
+static bool has_work_in_progress(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->ioctl_count; i++) {
+        if (summary->ioctls[i].in_progress && !(summary->ioctls[i].plan_flags & PLAN_WAIT))
+            return true;
+    }
+    return false;
+}
+
+static void busy_without_calls(struct findings *findings, const struct evidence *evidence)
+{
+    const struct summary *summary = evidence->summary;
+    const struct call_filter *filter = &summary->process->source->filter;
+    /* With a call filter, the process may have made calls that were not captured. */
+    if (summary->busy_ns < BUSY_NS || summary->busy_ns < evidence->lived_ns / 3 || call_filter_is_set(filter))
+        return;
+    struct finding *finding =
+        findings_add(findings, RULE_BUSY_WITHOUT_CALLS, SEVERITY_NOTE, evidence->tracked->process);
+    finding->kind = 1;
+    buf_printf(&finding->statement, "used a CPU for %s without a KFD call", AS_TIME(summary->busy_ns));
+    buf_printf(&finding->evidence,
+               "It used %.0f%% of a CPU for %s in total, and made no KFD call in that time.",
+               100.0 * (double)summary->busy_cpu_ns / (double)summary->busy_ns, AS_TIME(summary->busy_ns));
+    buf_str(&finding->next_step,
+            has_work_in_progress(summary)
+                ? "A call other than a wait is still in progress, and may be what uses the CPU."
+                : "It may be computing or polling memory. By default, HIP polls while it waits for a GPU, "
+                  "whether that GPU is working or hung.");
+    buf_str(&finding->next_step,
+            " While it runs, `kfdprof threads` names the thread, and `perf top -t TID` shows its loop.");
+}
+
+void rules_of_time(struct findings *findings, const struct evidence *evidence)
+{
+    stuck_call(findings, evidence);
+    slow_call(findings, evidence);
+    wait_spin(findings, evidence);
+    eviction_storm(findings, evidence);
+    busy_without_calls(findings, evidence);
+}
