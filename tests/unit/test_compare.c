@@ -149,9 +149,9 @@ static void assert_outliers(uint32_t by, const struct calls *list, const char *e
     struct buf found = {0};
     for (size_t i = 0; i < report->findings.count; i++) {
         const struct finding *finding = &report->findings.items[i];
-        if (strncmp(finding->rule, "slow_", 5) == 0)
-            buf_printf(&found, "%s %u %.8s;", finding->rule, finding->process ? finding->process->pid : 0,
-                       finding->evidence);
+        if (strncmp(rule_name(finding->rule), "slow_", 5) == 0)
+            buf_printf(&found, "%s %u %.8s;", rule_name(finding->rule), finding->process ? finding->process->pid : 0,
+                       finding->evidence.data);
     }
     assert_string_equal(buf_text(&found), expected);
     buf_free(&found);
@@ -188,7 +188,7 @@ static void a_process_is_one_peer_even_if_its_calls_are_split_by_gpu(void **stat
                 .type = RECORD_TALLY,
                 .tally = {
                     .nr = MAP, .gpu_id = gpu_id, .octave = 10, .counts = {10}, .total_ns = MILLISECOND}});
-    assert_says(stream_report(stream, SECOND)->findings.items[0].evidence, "among the 2 processes");
+    assert_says(stream_report(stream, SECOND)->findings.items[0].evidence.data, "among the 2 processes");
     process_release(slow.process);
     stream_free(stream);
 }

@@ -9,8 +9,8 @@ static void expect(struct stream *stream, uint64_t after_ns, const char *rule)
     const struct findings *findings = &stream_report(stream, after_ns)->findings;
     assert_int_equal(findings->count, rule != NULL);
     if (rule) {
-        assert_string_equal(findings->items[0].rule, rule);
-        assert_true(strpbrk(findings->items[0].evidence, "0123456789_") && findings->items[0].next_step[0]);
+        assert_string_equal(rule_name(findings->items[0].rule), rule);
+        assert_true(strpbrk(findings->items[0].evidence.data, "0123456789_") && findings->items[0].next_step.data[0]);
     }
     stream_free(stream);
 }
@@ -20,7 +20,7 @@ static void expect_words(struct stream *stream, const char *chunk, const char *a
 {
     const struct findings *findings = &stream_report(stream, 3 * SECOND)->findings;
     assert_int_equal(findings->count, 1);
-    buf_printf(&stream->out, "%s %s", findings->items[0].evidence, findings->items[0].next_step);
+    buf_printf(&stream->out, "%s %s", findings->items[0].evidence.data, findings->items[0].next_step.data);
     assert_says(buf_text(&stream->out), chunk);
     assert_lacks(buf_text(&stream->out), absent);
     stream_free(stream);
