@@ -133,7 +133,11 @@ with filters lacks the calls that they excluded.
 	Group by process, gpu, comm, program, rank, local_rank, job, container, pod, unit, cgroup or host.
 
 *-a*, *--all*
-	Show everything in the text, however long it gets.
+	Show everything in the text, however long it gets: notes, expected
+	failures, and every process and histogram.
+
+*--summary*
+	In the default view's text, show only the findings and the tables.
 
 *--stack*
 	Capture the user stack of each call that passes the filters. This needs

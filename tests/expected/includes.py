@@ -26,6 +26,11 @@ def differences(old, new, path):
                 yield f"{path}.{key} is gone"
             elif not (is_sentence(path, key) and isinstance(old[key], str) and new[key]):
                 yield from differences(old[key], new[key], f"{path}.{key}")
+    elif path.endswith(".findings"):
+        # New rules add findings, and the worst come first.
+        for index, finding in enumerate(old):
+            if all(any(differences(finding, candidate, "")) for candidate in new):
+                yield f"{path}[{index}] is gone"
     elif isinstance(old, list):
         if len(old) != len(new):
             yield f"{path}: {len(old)} items became {len(new)}"

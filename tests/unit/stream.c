@@ -99,6 +99,31 @@ const struct report *stream_report(struct stream *stream, uint64_t after_ns)
     return stream->report;
 }
 
+void stream_exit(struct stream *stream, struct process_exit exit)
+{
+    exit.is_known = true;
+    stream_send(stream, (struct record){.type = RECORD_EXIT, .exit = exit});
+}
+
+void stream_expect(struct stream *stream, const char *findings, const char *words)
+{
+    stream_send(stream, (struct record){.type = RECORD_END});
+    report_free(stream->report);
+    stream->report = profile_report(stream->profile, &stream->tracker.lost);
+    const struct finding *items = stream->report->findings.items;
+    stream->out.size = 0;
+    for (size_t i = 0; i < stream->report->findings.count; i++)
+        buf_printf(&stream->out, "%s %s %u;", severity_name(items[i].severity), rule_name(items[i].rule),
+                   items[i].process->pid);
+    assert_string_equal(buf_text(&stream->out), findings);
+    if (words) {
+        buf_printf(&stream->out, "%s: %s. %s %s", items->title, items->statement.data, items->evidence.data,
+                   items->next_step.data);
+        assert_says(buf_text(&stream->out), words);
+    }
+    stream_free(stream);
+}
+
 bool stream_says(const char *text, const char *part, bool expected)
 {
     const bool says = strstr(text, part) != NULL;

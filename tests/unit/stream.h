@@ -48,5 +48,10 @@ void stream_tally(struct stream *stream, uint32_t nr, uint32_t error, uint64_t c
 void stream_evict(struct stream *stream, bool restore, uint32_t trigger);
 /* Ticks, this long after the start, and reports. */
 const struct report *stream_report(struct stream *stream, uint64_t after_ns);
+/* Ends the current process. */
+void stream_exit(struct stream *stream, struct process_exit exit);
+/* Ends the run now, and frees the stream. The findings must be these, as `error gpu_fault 100;` with the PID.
+ * If `words` is not null, the first finding's text must have them. */
+void stream_expect(struct stream *stream, const char *findings, const char *words);
 /* Prints the text unless it has the part, or lacks it, as expected. */
 bool stream_says(const char *text, const char *part, bool expected);

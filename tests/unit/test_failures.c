@@ -59,10 +59,13 @@ static void each_cause_has_its_count_and_example(void **state)
     const uint32_t groupings[] = {BY_PROCESS, BY_COMM};
     for (size_t i = 0; i < COUNT_OF(groupings); i++) {
         struct stream *stream = mixed_stream(groupings[i]);
-        ASSERT_IN_ORDER(text_of(stream, (struct style){0}),
+        assert_says(text_of(stream, (struct style){0}),
+                    "  1 expected failure, as in healthy runs: ALLOC_MEMORY_OF_GPU\n");
+        assert_lacks(stream->out.data, "flags=MMIO_REMAP");
+        ASSERT_IN_ORDER(text_of(stream, (struct style){.all = true}),
                         "4 x ALLOC_MEMORY_OF_GPU  ENOMEM  (details lost)\n      Possible causes: ",
                         "2 x ALLOC_MEMORY_OF_GPU  ENOMEM  ", "flags=VRAM", "The allocation does not fit.",
-                        "1 x ALLOC_MEMORY_OF_GPU  ENOMEM  ", "flags=MMIO_REMAP", "SR-IOV");
+                        "1 x ALLOC_MEMORY_OF_GPU  ENOMEM (expected)  ", "flags=MMIO_REMAP", "SR-IOV");
         stream_free(stream);
     }
 }
@@ -73,11 +76,13 @@ static void json_keeps_one_failure_whose_meaning_is_its_examples(void **state)
     struct stream *stream = mixed_stream(BY_PROCESS);
     assert_int_equal(stream->report->groups[0]->failures.count, 1);
     report_json(&stream->out, stream->report);
-    ASSERT_IN_ORDER(buf_text(&stream->out),
-                    "\"errno\":\"ENOMEM\",\"count\":7,\"meaning\":\"The GPU offers no MMIO", "\"example\":{",
-                    "MMIO_REMAP",
-                    "\"causes\":[{\"meaning\":\"Possible causes: ", "\"count\":4,\"example\":null}",
-                    "does not fit", "\"count\":2,\"example\":{", "SR-IOV", "\"count\":1,\"example\":{");
+    ASSERT_IN_ORDER(
+        buf_text(&stream->out),
+        "\"errno\":\"ENOMEM\",\"count\":7,\"expected\":false,\"meaning\":\"The GPU offers no MMIO",
+        "\"example\":{", "MMIO_REMAP",
+        "\"causes\":[{\"meaning\":\"Possible causes: ", "\"count\":4,\"expected\":false,\"example\":null}",
+        "does not fit", "\"count\":2,\"expected\":false,\"example\":{", "SR-IOV",
+        "\"count\":1,\"expected\":true,\"example\":{");
     stream_free(stream);
 }
 

@@ -10,7 +10,8 @@ static void expect(struct stream *stream, uint64_t after_ns, const char *rule)
     assert_int_equal(findings->count, rule != NULL);
     if (rule) {
         assert_string_equal(rule_name(findings->items[0].rule), rule);
-        assert_true(strpbrk(findings->items[0].evidence.data, "0123456789_") && findings->items[0].next_step.data[0]);
+        assert_true(strpbrk(findings->items[0].evidence.data, "0123456789_") &&
+                    findings->items[0].next_step.data[0]);
     }
     stream_free(stream);
 }
@@ -31,7 +32,9 @@ static struct stream *fresh(void)
     return stream_new(BY_PROCESS, 10);
 }
 
-static struct stream *timed_waits(uint64_t count, uint64_t each_ns, uint64_t age_step, uint32_t timeout)
+/* `side` is CHUNK_IN if the ages are those passed in, and 0 if they are those returned. */
+static struct stream *timed_waits(uint64_t count, uint64_t each_ns, uint64_t age_step, uint32_t timeout,
+                                  uint16_t side)
 {
     struct stream *stream = fresh();
     for (uint64_t i = 0; i < 20; i++) {
@@ -39,7 +42,7 @@ static struct stream *timed_waits(uint64_t count, uint64_t each_ns, uint64_t age
         struct {
             struct array_chunk chunk;
             uint8_t event[48];
-        } array = {{ABI_WAIT_EVENTS_events_ptr, CHUNK_IN, 48, 0, 1, 48, 0}, {0}};
+        } array = {{ABI_WAIT_EVENTS_events_ptr, side, 48, 0, 1, 48, 0}, {0}};
         put32(args, ABI_WAIT_EVENTS_num_events, 1);
         put32(args, ABI_WAIT_EVENTS_timeout, timeout);
         put64(array.event, 0, 1 + i * age_step);
@@ -61,7 +64,7 @@ static struct stream *timed_waits(uint64_t count, uint64_t each_ns, uint64_t age
 
 static struct stream *waits(uint64_t count, uint64_t each_ns, uint64_t age_step)
 {
-    return timed_waits(count, each_ns, age_step, 0);
+    return timed_waits(count, each_ns, age_step, 0, CHUNK_IN);
 }
 
 static void wait_spin(void **state)
@@ -73,8 +76,11 @@ static void wait_spin(void **state)
     expect(waits(10000, 120000, 0), 2 * SECOND, NULL);
     /* Very short kernels: the waits are as quick, but the event's age moves on. */
     expect(waits(1000000, 2000, 1), 3 * SECOND, NULL);
-    expect_words(timed_waits(10000, 2000, 0, 0), "the thread polls", "age that");
-    expect_words(timed_waits(10000, 2000, 0, 0xfffffffe), "did not sleep", "polls");
+    /* ROCm passes the same age each time, and only the returned age moves on. */
+    expect(timed_waits(1000000, 2000, 1, 0xfffffffe, 0), 3 * SECOND, NULL);
+    expect(timed_waits(1000000, 2000, 0, 0xfffffffe, 0), 3 * SECOND, "wait_spin");
+    expect_words(timed_waits(10000, 2000, 0, 0, CHUNK_IN), "the thread polls", "age that");
+    expect_words(timed_waits(10000, 2000, 0, 0xfffffffe, CHUNK_IN), "did not sleep", "polls");
 }
 
 static struct stream *retries(unsigned runs, unsigned tries)
@@ -121,29 +127,45 @@ static void event_slots(void **state)
     (void)state;
     expect(events(fresh(), 230, 0), SECOND, "event_slots");
     expect(events(fresh(), 3, -ENOSPC), SECOND, "event_slots");
-    expect(events(fresh(), 229, -EINVAL), SECOND, NULL);
+    expect(events(fresh(), 229, 0), SECOND, NULL);
     expect(events(late(), 230, 0), SECOND, NULL);
     expect_words(events(late(), 3, -ENOSPC), "at least 3 signal events, of an unknown limit, and", "255");
     expect_words(events(fresh(), 3, -ENOSPC), "need not be a leak", "Destroy");
 }
 
-/* An allocation every 100 ms for ten seconds, but only the first `made`, and freed in rounds of `round`. */
-static struct stream *allocations(uint64_t size, uint64_t made, uint64_t round)
+/* After the first allocation and a pause, `made` more, one every 100 ms. They are freed in rounds of `round`.
+ */
+static struct stream *late_allocations(uint64_t pause_ns, uint64_t size, uint64_t made, uint64_t round)
 {
     struct stream *stream = fresh();
+    stream_call(stream, call_alloc(UINT64_C(2) << 32, 4096, 4096, ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM), 1);
+    stream->now_ns += pause_ns;
     for (uint64_t i = 0; i < made; i++) {
         stream_call(stream,
                     call_alloc(UINT64_C(1) << 32 | i, (i + 1) * GIB, size, ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM),
-                    100 * MILLISECOND);
+                    MILLISECOND);
+        stream->now_ns += 99 * MILLISECOND;
         for (uint64_t back = 0; back < round && i % round == round - 1; back++)
             stream_call(stream, call_end(ABI_NR_FREE_MEMORY_OF_GPU, UINT64_C(1) << 32 | (i - back)), 1);
     }
     return stream;
 }
 
+static struct stream *allocations(uint64_t size, uint64_t made, uint64_t round)
+{
+    return late_allocations(0, size, made, round);
+}
+
 static void memory_growth(void **state)
 {
     (void)state;
+    expect(late_allocations(20 * SECOND, 8 * MIB, 30, 0), 23 * SECOND, "memory_growth");
+    expect(late_allocations(20 * SECOND, 8 * MIB, 30, 0), 27 * SECOND, NULL);
+    expect(late_allocations(600 * SECOND, 8 * MIB, 30, 0), 603 * SECOND, NULL);
+    /* A process is judged up to its exit, however long the run goes on. */
+    struct stream *ended = allocations(4 * MIB, 100, 0);
+    stream_send(ended, (struct record){.type = RECORD_EXIT});
+    expect(ended, 3600 * SECOND, "memory_growth");
     expect(allocations(4 * MIB, 100, 0), 10 * SECOND, "memory_growth");
     expect(allocations(64 * KIB, 100, 0), 10 * SECOND, NULL);
     expect(allocations(400 * MIB, 30, 0), 10 * SECOND, NULL);
@@ -225,7 +247,7 @@ static void runtime_ahead(void **state)
     (void)state;
     expect(refusal(0x85, ENOTTY), SECOND, "runtime_ahead");
     expect(refusal(0x9f, EINVAL), SECOND, "runtime_ahead");
-    expect(refusal(0x85, EINVAL), SECOND, NULL);
+    expect(refusal(0x85, EINVAL), SECOND, "failed_call");
     expect(refusal(ABI_NR_SVM, EPERM), SECOND, NULL);
     expect_words(refusal(0x85, ENOTTY), "amdgpu-dkms", "newer kernel");
     expect_words(refusal(ABI_NR_EXPORT_DMABUF, ENOTTY), "newer kernel", "a guess");

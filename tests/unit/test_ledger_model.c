@@ -88,7 +88,7 @@ static void deliver_one_delayed(struct model *model)
 
 static struct ledger_bytes bytes_of(const struct memory *memory)
 {
-    return (struct ledger_bytes){memory->bytes, memory->kind == MEMORY_IMPORTED};
+    return (struct ledger_bytes){.bytes = memory->bytes, .unknown = memory->kind == MEMORY_IMPORTED};
 }
 
 static void create_memory(struct model *model, struct memory *memory, uint64_t handle)

@@ -1,4 +1,6 @@
 /* The process table: identity, renames, exits and CPU records. */
+#include <signal.h>
+
 #include "capture_fixture.h"
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, fixture_tear_down)
@@ -106,20 +108,43 @@ static void a_reused_pid_is_resolved_by_time(void **state)
     assert_ptr_equal(process_table_find_at(&fixture.table, UNUSED_PID, 200), second);
 }
 
-static void an_exit_is_emitted_once(void **state)
+static void send_exit(struct wire_identity who, uint64_t time_ns, uint32_t status, uint32_t flags)
+{
+    process_table_exit(
+        &fixture.table,
+        &(struct wire_exit){.header = {.time_ns = time_ns, .who = who}, .status = status, .flags = flags});
+}
+
+static void an_exit_is_emitted_once_with_its_code(void **state)
 {
     (void)state;
-    struct process_entry *entry = add(identity(UNUSED_PID, 100));
-    process_table_end(&fixture.table, entry, RECORD_EXIT, 200);
-    process_table_end(&fixture.table, entry, RECORD_EXIT, 300);
+    send_exit(identity(UNUSED_PID, 100), 200, 7 << 8, 0);
+    send_exit(identity(UNUSED_PID, 100), 300, 7 << 8, WIRE_UNFILTERED);
     assert_int_equal(only_record(RECORD_EXIT)->time_ns, 200);
+    assert_int_equal(only_record(RECORD_EXIT)->exit.code, 7);
+    assert_int_equal(only_record(RECORD_EXIT)->exit.signal, 0);
+}
+
+static void an_unfiltered_exit_counts_only_for_a_traced_process_or_its_killed_child(void **state)
+{
+    (void)state;
+    const uint32_t dumped_core = 0x80;
+    process_set_label(add(identity(UNUSED_PID, 100))->process, LABEL_RANK, "3");
+    struct wire_identity child = identity(UNUSED_PID + 1, 150);
+    send_exit(child, 200, SIGSEGV, WIRE_UNFILTERED);
+    child.parent_pid = UNUSED_PID;
+    send_exit(child, 200, 1 << 8, WIRE_UNFILTERED);
+    assert_int_equal(fixture.count, 0);
+    send_exit(child, 200, SIGSEGV | dumped_core, WIRE_UNFILTERED | WIRE_FORKED);
+    assert_int_equal(only_record(RECORD_EXIT)->exit.signal, SIGSEGV);
+    assert_string_equal(only_record(RECORD_EXIT)->process->labels[LABEL_RANK], "3");
 }
 
 /* Its last tallies can arrive in the tick after its exit. */
 static void an_exited_process_is_forgotten_at_the_second_tick(void **state)
 {
     (void)state;
-    process_table_end(&fixture.table, add(identity(UNUSED_PID, 100)), RECORD_EXIT, 200);
+    send_exit(identity(UNUSED_PID, 100), 200, 0, 0);
     tick(false);
     only_record(RECORD_EXIT);
     tick(false);
@@ -202,7 +227,8 @@ int main(void)
         TEST(a_start_time_from_the_probes_stays_exact),
         TEST(a_pid_that_no_process_has_is_not_added),
         TEST(a_reused_pid_is_resolved_by_time),
-        TEST(an_exit_is_emitted_once),
+        TEST(an_exit_is_emitted_once_with_its_code),
+        TEST(an_unfiltered_exit_counts_only_for_a_traced_process_or_its_killed_child),
         TEST(an_exited_process_is_forgotten_at_the_second_tick),
         TEST(proc_is_not_polled_while_no_event_was_lost),
         TEST(after_a_loss_two_ticks_without_the_process_are_its_exit),

@@ -33,7 +33,7 @@ static void calls_and_tallies_add_up_in_every_format(void **state)
     stream_result(stream, ABI_NR_WAIT_EVENTS, -512, 500 * MILLISECOND);
     stream_result(stream, ABI_NR_WAIT_EVENTS, -EINTR, 300 * MICROSECOND);
     stream_tally(stream, ABI_NR_GET_VERSION, 0, 2, 1000);
-    stream_tally(stream, ABI_NR_SET_EVENT, EINTR, 3, 9000);
+    stream_tally(stream, ABI_NR_SET_EVENT, EINVAL, 3, 9000);
     stream_result(stream, ABI_NR_GET_VERSION, 5, 70000);
     stream_report(stream, 2 * SECOND);
     assert_says(text_of(stream, (struct style){0}),
@@ -48,14 +48,14 @@ static void calls_and_tallies_add_up_in_every_format(void **state)
                 "     512 ns .. 1.0 us      2  ########################################\n"
                 "     1.0 us ..  66 us      0\n"
                 "      66 us .. 131 us      1  ####################\n");
-    assert_says(stream->out.data, "    3 x SET_EVENT  EINTR  (details lost)\n");
+    assert_says(stream->out.data, "    3 x SET_EVENT  EINVAL  (details lost)\n");
     assert_lacks(stream->out.data, "\033");
     assert_says(text_of(stream, (struct style){.colour = true, .utf8 = true}), "\033[1mapp (100)\033[0m");
     assert_says(stream->out.data, "\u2588");
     assert_says(
         csv_of(stream, report_csv),
         "2026-01-01T00:00:00.000000000Z,2026-01-01T00:00:02.000000000Z,node,100,"
-        "2026-01-01T00:00:00.000000001Z,app,AMDKFD_IOC_GET_VERSION,992,1024,2,0,0,0,,,,,,100,0,0,,,\n");
+        "2026-01-01T00:00:00.000000001Z,app,AMDKFD_IOC_GET_VERSION,992,1024,2,0,0,0,,,,,,100,0,0,,,,,,0\n");
     assert_says(csv_of(stream, report_stats_csv),
                 ",AMDKFD_IOC_GET_VERSION,3,0,72000,1000,1008,70000,70000,70000,70000,,");
     assert_says(written(stream, report_json),
@@ -104,8 +104,9 @@ static void hundreds_of_processes_fit_a_screen_and_no_failure_is_hidden(void **s
     for (const char *at = text_of(stream, (struct style){0}); *at; at++)
         lines += *at == '\n';
     assert_in_range(lines, 30, 70);
-    assert_says(stream->out.data, "The other 297 processes: 297 calls in 1.00 s, 1 failed");
-    assert_says(stream->out.data, "  in app (100)\n");
+    assert_says(stream->out.data, "The other 299 processes together: 299 calls in 1.00 s, 0 failed");
+    /* The process that failed took the least time. */
+    assert_says(stream->out.data, "busiest\n! app (100) ");
     assert_lacks(stream->out.data, "app (200)");
     assert_says(text_of(stream, (struct style){.all = true}), "app (200): 1 call");
     stream_free(stream);
@@ -126,7 +127,7 @@ static void groups_add_up_what_their_processes_share(void **state)
     assert_int_equal(stream_report(stream, SECOND)->group_count, 4);
     assert_says(text_of(stream, (struct style){0}),
                 "job 77, GPU 0x1 (gfx942 at 0000:c2:00.0), 2 processes: 4 calls");
-    assert_says(stream->out.data, "FREE_MEMORY_OF_GPU   2.00 MiB   1.91 TiB/s\n");
+    assert_says(stream->out.data, "FREE_MEMORY_OF_GPU      2.00 MiB   1.91 TiB/s\n");
     assert_says(stream->out.data, "no job, GPU 0x2 (gfx90a at 0000:85:00.0), 1 process: 1 call");
     assert_says(csv_of(stream, report_stats_csv), "Z,node,,,,AMDKFD_IOC_CREATE_QUEUE,2,");
     stream_free(stream);

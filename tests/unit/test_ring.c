@@ -178,7 +178,8 @@ static void an_eviction_is_of_the_process_that_had_the_pid_then(void **state)
 
 static void skip_message(void **state, enum wire_type type)
 {
-    const struct wire_event message = {.header = header(type)};
+    /* This is the longest message that these tests skip. */
+    const struct wire_exit message = {.header = header(type)};
     ring_skip(*state, &message);
 }
 

@@ -51,8 +51,8 @@ static void text_columns_grow_to_fit_their_cells(void **state)
     for (size_t i = 0; i < table.count; i++)
         row_text(&out, &table.rows[i], 1, &(struct style){0});
     assert_string_equal(buf_text(&out), " name                     n       max\n"
-                                        " short                    7          \n"
-                                        " a longer name  123,456,789          \n");
+                                        " short                    7\n"
+                                        " a longer name  123,456,789\n");
     buf_free(&out);
     free(table.rows);
 }

@@ -17,6 +17,11 @@ static const struct probe always[] = {
     /* ROCm 3.5 to 5.6 on an upstream driver. */
     {ABI_NR_DBG_TRAP_DEPRECATED, ENOTTY},
     {ABI_NR_DBG_TRAP_DEPRECATED, EINVAL},
+    /* The pages moved, and the runtime tries again. */
+    {ABI_NR_ALLOC_MEMORY_OF_GPU, EAGAIN},
+    {ABI_NR_SVM, EAGAIN},
+    /* A debugger asks for events until there is none. */
+    {ABI_NR_DBG_TRAP, EAGAIN},
     /* The runtime's pool of events is full, and it polls from then on. */
     {ABI_NR_CREATE_EVENT, ENOSPC},
 };
@@ -39,7 +44,8 @@ static bool is_among(const struct probe *probes, size_t count, uint32_t nr, uint
 
 bool expected_errno(uint32_t nr, uint32_t error)
 {
-    return error == EAGAIN || error == EINTR || is_among(always, COUNT_OF(always), nr, error);
+    /* The runtime repeats any call that a signal interrupted. */
+return error == EINTR || is_among(always, COUNT_OF(always), nr, error);
 }
 
 bool expected_call(uint32_t nr, uint32_t error, struct ledger_bytes memory)

@@ -4,7 +4,7 @@
 #include "analysis/ledger/ledger.h"
 
 enum {
-    /* ROCm retries a call that fails with EAGAIN or EINTR. From this many tries on, that is not healthy. */
+    /* ROCm retries a call that fails with EAGAIN. From this many tries on, that is not healthy. */
     EXPECTED_MAX_TRIES = 100,
 };
 
