@@ -94,3 +94,11 @@ fault_of() {
             | .activity == \"in_call\" and .call.ioctl == \"AMDKFD_IOC_WAIT_EVENTS\""
     done
 }
+
+@test "each fault is the first finding of its process, and includes the abort" {
+    for mode in "${FAULTS[@]}"; do
+        holds all.json "[.findings[] | select(.pid == $(<"$mode.pid") and .severity != \"note\") | [.rule, .severity, .exit.signal]]
+            == [[\"gpu_fault\", \"error\", \"SIGABRT\"]]"
+    done
+    [[ $(sed -n 3p all.txt) == 'error: GPU fault: bad-dispatch '*' was killed by SIGABRT' ]]
+}

@@ -110,8 +110,8 @@ setup() {
     says page.html 'gfx90a' "hip-life \\($(<hip.pid)\\)"
 }
 
-@test "the text report has the allocations, the waits and the GPU's name" {
-    says one.txt '^  ALLOC_MEMORY_OF_GPU +[0-9]+ ' '^  WAIT_EVENTS +[0-9]+ ' 'gfx90a,0000:00:0[0-9]\.0'
+@test "the text report has the allocations with their kinds, and the listeners' waits apart" {
+    says one.txt '^  ALLOC_MEMORY_OF_GPU +[0-9]+ ' '^  WAIT_EVENTS +[0-9]+ ' "^  the runtime's own listeners" ' MiB of (USERPTR|VRAM|GTT|SVM) '
 }
 
 @test "the report counts the bytes that the program freed" {
@@ -119,8 +119,8 @@ setup() {
     holds one.json '.processes[0].ioctls[] | select(.ioctl == "AMDKFD_IOC_FREE_MEMORY_OF_GPU") | .bytes >= 132 * 1048576'
 }
 
-@test "the healthy program has no finding of a leak, an eviction storm or a spin" {
-    holds one.json 'all(.findings[]; .rule | IN("memory_growth", "event_slots", "eviction_storm", "wait_spin") | not)'
+@test "the healthy program has no warning or error, and only expected failures" {
+    holds one.json 'all(.findings[]; .severity == "note")' '.failed == .expected_failures'
 }
 
 @test "--by gpu has the same calls, and a section for each GPU" {

@@ -22,6 +22,7 @@ sys_exit\(pt_regs\*,64\)
 sched_process_fork\(task_struct\*,task_struct\*\)
 sched_process_exec\(task_struct\*,32,linux_binprm\*\)
 sched_process_exit\(task_struct\*.*\)
+signal_generate\(32,kernel_siginfo\*,task_struct\*,32,32\)
 task_rename\(task_struct\*.*\)
 cgroup_attach_task\(cgroup\*.*\)'
 

@@ -12,6 +12,7 @@ setup_file() {
 start all --all --json all.json
 ready all
 kfdload name=start-up queue=1,0,3000 alloc=65G ioctl=0xc0204b80 event-page exhaust >/dev/null
+kfdload name=eventful event-page exhaust exhaust >/dev/null
 # EAGAIN comes from a race, and the finding needs many in a row. So this repeats until there are enough.
 retried() { kfdload name=retrier ready=retrier.pid contend=16M,2000 >retrier.out && grep -qE 'EAGAIN [0-9]{3}' retrier.out; }
 [[ $(uname -r) == 6.1.* ]] || until_true retried
@@ -39,7 +40,7 @@ finds() {
     says all.txt '1 x CREATE_QUEUE  EINVAL  .*ring_size=3000B ' '1 x ALLOC_MEMORY_OF_GPU  ENOMEM .*size=65GiB' \
         '1 x IPC_IMPORT_HANDLE  ENOTTY' HSA_ENABLE_IPC_MODE_LEGACY=0 'ring_size is not a power of two' '1 x CREATE_EVENT  ENOSPC'
     holds all.json '.processes[] | select(.comm == "start-up") | .failures | map(.meaning) | unique | length == 4'
-    finds all.json start-up 'event_slots runtime_ahead'
+    finds all.json start-up 'out_of_memory failed_call runtime_ahead event_slots'
 }
 
 @test "the retries of a call that fails with EAGAIN form one group" {
@@ -49,6 +50,10 @@ finds() {
         | .errno == \"EAGAIN\" and .count == $tries and .retries.calls == 1"
     says all.txt 'Another thread may be'
     holds all.json 'any(.findings[]; .comm == "retrier" and .rule == "retry_storm")'
+}
+
+@test "a process that runs out of events again and again gets a warning" {
+    holds all.json '[.findings[] | select(.comm == "eventful") | [.rule, .severity]] == [["event_slots", "warning"]]'
 }
 
 @test "a slow allocation is shown with its bytes, its arguments and its time" {
@@ -61,12 +66,12 @@ finds() {
 
 @test "many evictions give the finding eviction_storm, with advice" {
     finds loader.json kfdload eviction_storm
-    says loader.txt '^    USERPTR +[0-9]+ +[0-9.]+ [mnu]?s ' HSA_USERPTR_FOR_PAGED_MEM=0
+    says loader.txt '^warning: Eviction storm: ' '^    USERPTR +[0-9]+ +[0-9.]+ [mnu]?s ' HSA_USERPTR_FOR_PAGED_MEM=0
 }
 
 @test "a thread that spins in waits gives the finding wait_spin" {
     finds spin.json kfdload wait_spin
-    says spin.txt '^    thread [0-9]+  WAIT_EVENTS .*events=\[\{event_id='
+    says spin.txt '^  thread [0-9]+  WAIT_EVENTS .*events=\[\{event_id='
 }
 
 @test "a copy queue that runs without ioctls gives the finding busy_without_calls" {

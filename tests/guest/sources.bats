@@ -202,8 +202,8 @@ END
     holds inside.json ".processes[] | [.pid, .host_pid, .calls] == [$(<inner.pid), $(<outer.pid), 5]" \
         '.processes[].in_progress_at_start | length == 1'
     holds outside.json ".processes[] | [.pid, .ns_pid, .calls] == [$(<outer.pid), $(<inner.pid), 5]"
-    says inside.txt "^inner \\($(<inner.pid), $(<outer.pid) on the host\\)"
-    says outside.txt "^inner \\($(<outer.pid), $(<inner.pid) in its namespace\\)"
+    says inside.txt "^kfdload \\($(<inner.pid), $(<outer.pid) on the host\\)"
+    says outside.txt "^kfdload \\($(<outer.pid), $(<inner.pid) in its namespace\\)"
     says foreign.err 'another PID namespace.*--mount-proc'
 }
 

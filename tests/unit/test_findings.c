@@ -247,7 +247,7 @@ static void runtime_ahead(void **state)
     (void)state;
     expect(refusal(0x85, ENOTTY), SECOND, "runtime_ahead");
     expect(refusal(0x9f, EINVAL), SECOND, "runtime_ahead");
-    expect(refusal(0x85, EINVAL), SECOND, "failed_call");
+    stream_expect(refusal(0x85, EINVAL), "warning failed_call 100;", NULL);
     expect(refusal(ABI_NR_SVM, EPERM), SECOND, NULL);
     expect_words(refusal(0x85, ENOTTY), "amdgpu-dkms", "newer kernel");
     expect_words(refusal(ABI_NR_EXPORT_DMABUF, ENOTTY), "newer kernel", "a guess");
