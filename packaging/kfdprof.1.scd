@@ -30,9 +30,9 @@ number is seconds. A _SIZE_ looks like 64K, 16M or 1G.
 
 # VIEWS
 
-With no view, kfdprof shows a report for each process: a table of its ioctls,
-their latency histograms, and its failures. The report ends with findings, which
-are likely problems that kfdprof detected.
+With no view, kfdprof first shows findings: what went wrong, worst first, each
+with its evidence and a next step. Then it shows each process's table of ioctls,
+their latency histograms, and its failures.
 
 *trace*
 	A decoded line for each call, as it happens. _a_->_b_ is a field that the

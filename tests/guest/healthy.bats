@@ -1,12 +1,9 @@
 #!/usr/bin/env bats
-# Healthy programs get no warning and no error, and a short report. $ROCM is the release of ROCm, and $HEALTHY names
-# the modes of hip-job to run.
+# Healthy programs get no warning and no error, and a short report. $ROCM is the release of ROCm.
 
 bats_require_minimum_version 1.5.0
 load scene
 load json
-
-MODES=${HEALTHY:-short idle gpu-bound workers streams quick-waits}
 
 setup_file() {
     new_directory
@@ -15,7 +12,7 @@ setup_file() {
     scene <<END
 profile() { kfdprof --json \$1.json -o \$1.txt -- "\${@:2}" >\$1.out 2>&1 || echo \$? >\$1.status; }
 export -f profile
-printf '%s\n' $MODES | xargs -P 2 -I @ bash -c 'profile @ $CLIENTS/hip-job @'
+printf '%s\n' short idle gpu-bound workers streams quick-waits | xargs -P 2 -I @ bash -c 'profile @ $CLIENTS/hip-job @'
 profile rocminfo rocminfo
 END
 }
@@ -27,7 +24,6 @@ setup() {
 
 # is_quiet NAME
 is_quiet() {
-    [[ $1 == rocminfo || " $MODES " == *" $1 "* ]] || skip "another kernel runs this program"
     cat "$1.out" "$1.txt"
     [[ ! -e $1.status ]]
     holds "$1.json" '.calls > 10 and .failed == .expected_failures' 'all(.findings[]; .severity == "note")' \

@@ -64,7 +64,7 @@ static void an_end_is_part_of_a_failure_only_if_it_follows_soon_and_comes_from_w
         .signal = SIGABRT, .origin = ORIGIN_PROCESS, .sender_pid = 9, .sender = "a\nb"};
     stream_expect(invalid(), "warning failed_call 100;", "got EINVAL from DESTROY_EVENT 2 times");
     stream_expect(ended(invalid(), SECOND, aborted), "error failed_call 100;",
-                  "1.00 s later, the process was killed by SIGABRT");
+                  "The process was killed by SIGABRT, 1.00 s after the failed call.");
     stream_expect(ended(invalid(), SECOND, (struct process_exit){.code = 3}), "error failed_call 100;",
                   "and exited with code 3");
     stream_expect(ended(invalid(), SECOND, (struct process_exit){0}), "warning failed_call 100;", NULL);
@@ -194,7 +194,7 @@ static void a_child_s_address_is_placed_in_its_parent_only_after_a_fork(void **s
     stream_expect(with_dead_child(64 * GIB + 16, false), error, "0x1000000010. See the program's");
     stream_expect(with_dead_child(64 * GIB + MIB, true), error, "0x1000100000. See the program's");
     stream_expect(ended(with_dead_child(8, true), SECOND, (struct process_exit){.code = 1}), error,
-                  "later, the parent exited with code 1");
+                  "The parent exited with code 1, 1.00 s after the child");
 }
 
 static struct stream *in_call(uint32_t nr, uint64_t duration_ns)

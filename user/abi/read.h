@@ -114,6 +114,8 @@ struct abi_exception {
 /* Iterates over a wait's captured events, including those found in the part that was cut off. Open `events`
  * with abi_pairs_open. */
 bool abi_wait_next_event(struct abi_pairs *events, struct abi_event *event);
+/* Returns whether one of a wait's captured events is of a kind that reports exceptions. */
+bool abi_waits_for_exception(const struct snapshot *wait);
 /* Iterates over the exceptions that a call returned. Only a WAIT_EVENTS has any. */
 void abi_exceptions_open(struct abi_array *events, const struct snapshot *wait);
 bool abi_exceptions_next(struct abi_array *events, struct abi_exception *exception);

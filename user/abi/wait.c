@@ -52,6 +52,18 @@ bool abi_wait_next_event(struct abi_pairs *events, struct abi_event *event)
     return true;
 }
 
+bool abi_waits_for_exception(const struct snapshot *wait)
+{
+    struct abi_pairs events;
+    struct abi_element in;
+    struct abi_element out;
+    for (abi_pairs_open(&events, wait, ABI_WAIT_EVENTS_events_ptr); abi_pairs_next(&events, &in, &out);) {
+        if (abi_event_kind(wait, &in, &out) != ABI_EVENT_SIGNAL)
+            return true;
+    }
+    return false;
+}
+
 static const char *memory_cause(const struct abi_element *event)
 {
     switch (word(event, ABI_EVENT_DATA_memory_exception_data_ErrorType)) {

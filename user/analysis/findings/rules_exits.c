@@ -102,10 +102,13 @@ static void add_consequence(struct finding *cause, const struct death *death)
 {
     const bool is_own = cause->process == death->process;
     cause->severity = SEVERITY_ERROR;
-    buf_printf(&cause->evidence, " %s later, %s ", AS_TIME(death->time_ns - cause->time_ns),
-               is_own ? "the process" : "the parent");
+    const bool is_exception = cause->rule == RULE_GPU_FAULT || cause->rule == RULE_HARDWARE_EXCEPTION;
+    buf_str(&cause->evidence, is_own ? " The process " : " The parent ");
     exit_phrase(&cause->evidence, &death->exit);
-    buf_char(&cause->evidence, '.');
+    buf_printf(&cause->evidence, ", %s after the %s.", AS_TIME(death->time_ns - cause->time_ns),
+               is_exception ? "exception"
+               : is_own     ? "failed call"
+                            : "child");
     if (death->exit.origin == ORIGIN_FAULT) {
         buf_char(&cause->evidence, ' ');
         exit_origin_text(&cause->evidence, death);

@@ -2,7 +2,7 @@
 
 #include "abi/read.h"
 
-/* What ROCm passes for "no time limit". Other callers pass UINT32_MAX. */
+/* What ROCm passes for "no time limit", except in 6.4's listener for exceptions. */
 #define ROCM_NO_TIMEOUT (UINT32_MAX - 1)
 
 const char *role_name(enum thread_role role)
@@ -10,17 +10,19 @@ const char *role_name(enum thread_role role)
     return role == ROLE_RUNTIME ? "runtime" : "application";
 }
 
-/* A listener waits for any of its events. For the application, ROCm waits for all of one event. */
+/* A listener waits for ever, for any of its events. For the application, ROCm waits for all of one event. */
 enum thread_role role_of_call(const struct record *call)
 {
     const struct snapshot *wait = &call->call.snapshot;
     uint32_t wait_for_all;
     uint32_t timeout;
-    const bool is_listening = record_traits[call->type].has_snapshot &&
-                              CMD_NR(wait->cmd) == ABI_NR_WAIT_EVENTS &&
-                              abi_in32(wait, ABI_WAIT_EVENTS_wait_for_all, &wait_for_all) && !wait_for_all &&
-                              abi_in32(wait, ABI_WAIT_EVENTS_timeout, &timeout) && timeout == ROCM_NO_TIMEOUT;
-    return is_listening && call->tid != call->process->pid ? ROLE_RUNTIME : ROLE_APPLICATION;
+    if (!record_traits[call->type].has_snapshot || CMD_NR(wait->cmd) != ABI_NR_WAIT_EVENTS ||
+        call->tid == call->process->pid || !abi_in32(wait, ABI_WAIT_EVENTS_wait_for_all, &wait_for_all) ||
+        wait_for_all || !abi_in32(wait, ABI_WAIT_EVENTS_timeout, &timeout))
+        return ROLE_APPLICATION;
+    return timeout == ROCM_NO_TIMEOUT || (timeout == UINT32_MAX && abi_waits_for_exception(wait))
+               ? ROLE_RUNTIME
+               : ROLE_APPLICATION;
 }
 
 static uint32_t index_of(const struct listeners *listeners, uint32_t tid)
