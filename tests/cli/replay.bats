@@ -151,7 +151,7 @@ END
     forge -H node2 -l 200000000 <v1.kfd >2.kfd
     forge -H node3 -e 0x18 -s 100 <v1.kfd >3.kfd
     holds '.[0] | .calls == 849 and .in_progress == 3 and (.processes | length == 6) and
-        [.findings[] | select(.rule | startswith("slow_")) | .rule, .evidence[:8]] == ["slow_host", "On node3"]' -r v1.kfd -r 2.kfd -r 3.kfd
+        [.findings[] | select(.rule | startswith("slow_")) | .rule, .host] == ["slow_host", "node3"]' -r v1.kfd -r 2.kfd -r 3.kfd
     holds 'all(.[0].findings[]; .rule | startswith("slow_") | not)' -r v1.kfd -r 2.kfd
     holds 'map(.calls) | add == 849' -r v1.kfd -r 2.kfd -r 3.kfd -i 70ms
 }

@@ -18,7 +18,8 @@ kill -KILL "$early"
 echo $$ >shell.pid
 run reader train.py read_in_child
 run crash train.py crash
-await early reader crash
+run spawner train.py spawn=25
+await early reader crash spawner
 run leak train.py sleep=8 leak=30
 run slow train.py pin=8
 await leak slow
@@ -108,6 +109,11 @@ finding_of() {
 
 @test "calls that take most of the run are found, with their size and kind" {
     finding_of slow '.rule == "slow_call" and .ioctl == "AMDKFD_IOC_ALLOC_MEMORY_OF_GPU" and (.evidence | test("64.0 MiB of USERPTR"))'
+}
+
+@test "the evictions that starting children causes are not blamed on a lack of memory" {
+    [[ $GUEST_KERNEL != 7.x ]] || skip "this driver does not evict when a child closes the render node"
+    finding_of spawner '.rule == "eviction_storm" and (.evidence | test("memory") | not) and (.next_step | test("child|fork"))'
 }
 
 @test "a refused open is an error" {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Tests jobs of eight ranks on the real runtime. Open MPI starts one. For the others, a script sets torchrun's variables.
+# Tests jobs of several ranks on the real runtime. Open MPI starts two. For the others, a script sets torchrun's variables.
 
 bats_require_minimum_version 1.5.0
 load scene
@@ -7,21 +7,16 @@ load json
 
 setup_file() {
     new_directory
-    cat >launch <<'END'
-#!/bin/bash
-# usage: launch RANKS COMMAND...
-mkdir "/tmp/job.$$" && cd "/tmp/job.$$" || exit
-for ((rank = 0; rank < $1; rank++)); do
-    RANK=$rank LOCAL_RANK=$((rank % 4)) MASTER_PORT=$$ SLURM_PROCID=0 "${@:2}" &
-done
-wait
-END
-    chmod +x launch
     scene <<'END'
 profile() { kfdprof --json "$1.json" --record "$1.kfd" -o "$1.txt" -- "${@:2}" >"$1.out" 2>&1 || true; }
-profile healthy ./launch 8 train.py barrier=8 work=20
-profile slow ./launch 8 train.py barrier=8 work=10 5:pin=6 barrier=8
+profile healthy launch-ranks 8 train.py barrier=8 work=20
+profile slow launch-ranks 8 train.py barrier=8 work=10 5:pin=6 barrier=8
 profile crash mpirun --allow-run-as-root --oversubscribe -n 4 --wdir "$(mktemp -d)" train.py barrier=4 2:crash sleep=600
+profile code mpirun --allow-run-as-root --oversubscribe -n 2 --wdir "$(mktemp -d)" train.py barrier=2 1:exit=3 sleep=600
+for rank in 0 1 2; do
+    RANK=$rank unshare --uts sh -c "hostname node$rank; kfdprof record -o node$rank.kfd -- train.py work=5 2:pin=4" 2>/dev/null &
+done
+wait
 
 for rank in 0 1 2; do
     RANK=$rank workload rank$rank alloc=8M ready await "$([[ $rank == 1 ]] && echo stall=0 || echo wait=600000)"
@@ -75,6 +70,15 @@ is_short() {
     holds crash.json '[.findings[] | select(.severity != "note" or .rule == "killed")] | length == 1
         and (.[0] | .rank == 2 and .exit.signal == "SIGSEGV" and ([.also_ended[].rank] | sort) == [0, 1, 3]
             and (.evidence | test("3 other ranks were ended .* by mpirun")))'
+}
+
+@test "a rank that exits with a code, after which the launcher ends the others, is an error" {
+    holds code.json '[.findings[] | select(.severity != "note") | [.rule, .rank, .exit.code, .also_ended[].rank]] == [["rank_failed", 1, 3, 0]]'
+}
+
+@test "in merged recordings, the slow rank and its host come first" {
+    "$BUILD/kfdprof" -r node0.kfd -r node1.kfd -r node2.kfd --json nodes.json >/dev/null
+    holds nodes.json '.findings[0] | [.rule, .severity, .host, .rank] == ["slow_host", "warning", "node2", 2]'
 }
 
 @test "the stuck rank is the only problem, live and in merged recordings, though its peers wait as long" {

@@ -73,6 +73,16 @@ static void an_end_is_part_of_a_failure_only_if_it_follows_soon_and_comes_from_w
                   "came from a\\x0ab (9)");
 }
 
+static void a_call_that_fails_because_of_sigkill_is_part_of_the_death(void **state)
+{
+    (void)state;
+    struct stream *stream = fresh();
+    const struct process_exit exit = {
+        .signal = SIGKILL, .origin = ORIGIN_OOM_KILLER, .signal_ns = stream->now_ns + 1};
+    stream_expect(ended(failing(stream, ABI_NR_ALLOC_MEMORY_OF_GPU, EFAULT, 1), 1, exit), "error killed 100;",
+                  "ran out of RAM. 1 call failed from then on.");
+}
+
 static struct stream *allocating(struct stream *stream, uint64_t handle, uint64_t size, uint32_t flags,
                                  int error)
 {
@@ -227,7 +237,7 @@ static void slow_calls_are_a_finding_only_if_they_take_most_of_the_run(void **st
     (void)state;
     const uint32_t map = ABI_NR_MAP_MEMORY_TO_GPU;
     stream_expect(spending(map, 3, SECOND, 5 * SECOND), "warning slow_call 100;",
-                  "spent 3.00 s in MAP_MEMORY_TO_GPU");
+                  "spent 3.00 s of 5.00 s in MAP_MEMORY_TO_GPU");
     stream_expect(spending(map, 3, SECOND, 7 * SECOND), "", NULL);
     stream_expect(spending(map, 1, SECOND, SECOND), "", NULL);
     stream_expect(spending(map, 3000000, MICROSECOND, 5 * SECOND), "", NULL);
@@ -265,6 +275,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_signal_has_its_severity),
         cmocka_unit_test(an_end_is_part_of_a_failure_only_if_it_follows_soon_and_comes_from_within),
+        cmocka_unit_test(a_call_that_fails_because_of_sigkill_is_part_of_the_death),
         cmocka_unit_test(what_healthy_runtimes_survive_is_no_problem),
         cmocka_unit_test(a_crash_after_a_harmless_enomem_is_only_a_crash),
         cmocka_unit_test(out_of_memory_is_an_error_only_where_no_retry_succeeded),

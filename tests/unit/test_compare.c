@@ -150,8 +150,8 @@ static void assert_outliers(uint32_t by, const struct calls *list, const char *e
     for (size_t i = 0; i < report->findings.count; i++) {
         const struct finding *finding = &report->findings.items[i];
         if (strncmp(rule_name(finding->rule), "slow_", 5) == 0)
-            buf_printf(&found, "%s %u %.8s;", rule_name(finding->rule), finding->process ? finding->process->pid : 0,
-                       finding->evidence.data);
+            buf_printf(&found, "%s %u On %s;", rule_name(finding->rule),
+                       finding->process ? finding->process->pid : 0, finding->source->host);
     }
     assert_string_equal(buf_text(&found), expected);
     buf_free(&found);

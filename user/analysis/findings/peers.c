@@ -262,10 +262,8 @@ static void describe(struct finding *finding, const struct sample *outlier)
                    AS_COUNT((time->total_ns + outlier->usual_ns / 2) / outlier->usual_ns), noun);
     else
         buf_printf(&finding->statement, "which the median %s did not call", noun);
-    buf_str(&finding->evidence, "On ");
-    text_safe(&finding->evidence, finding->source->host);
-    buf_printf(&finding->evidence, ", %s made %s",
-               finding->process ? "it" : AS_COUNTED(outlier->host_size, noun),
+    buf_printf(&finding->evidence, "%s made %s",
+               outlier->host_size > 1 ? AS_COUNTED(outlier->host_size, noun) : "It",
                AS_COUNTED(time->calls, "call"));
     if (time->bytes)
         buf_printf(&finding->evidence, " on %s", AS_SIZE(time->bytes));

@@ -24,6 +24,12 @@ void rules_of_memory(struct findings *findings, const struct evidence *evidence)
  */
 void rules_of_exits(struct findings *findings, const struct evidence *evidence, size_t first);
 
+/* Returns the time from which the process's calls fail for a reason that has its own finding: a GPU exception
+ * or SIGKILL. Returns UINT64_MAX if there is none. */
+uint64_t rules_fatal_ns(const struct evidence *evidence);
+/* Adds a sentence to the evidence if any calls failed from that time on. */
+void rules_add_later_failures(struct finding *finding, const struct evidence *evidence);
+
 static inline void rules_apply(struct findings *findings, const struct evidence *evidence)
 {
     const size_t first = findings->count;

@@ -153,6 +153,8 @@ void rules_of_exits(struct findings *findings, const struct evidence *evidence, 
         finding = add_killed(findings, &incidents->own);
     else if (is_rank)
         finding = add_failed_rank(findings, death);
+    if (death->exit.signal == SIGKILL && rules_fatal_ns(evidence) == death->time_ns)
+        rules_add_later_failures(finding, evidence);
     if (finding && is_rank)
         finding->rank_exit_ns = death->exit_ns;
 }

@@ -1,5 +1,6 @@
 /* The rules on calls that failed. */
 #include <errno.h>
+#include <signal.h>
 
 #include "abi/abi.h"
 #include "analysis/findings/rules.h"
@@ -129,14 +130,38 @@ static void runtime_ahead(struct findings *findings, const struct evidence *evid
                    newer_kernel_may_help ? ", or a newer kernel" : "");
 }
 
-/* Returns whether the cause needs a finding of its own. The driver refuses work after a GPU exception, so
- * what failed since is part of that finding. */
-static bool needs_finding(const struct summary *summary, const struct failure *failure,
+uint64_t rules_fatal_ns(const struct evidence *evidence)
+{
+    const struct death *death = &evidence->incidents->own.first;
+    const uint64_t killed_ns = death->exit.signal == SIGKILL ? death->time_ns : UINT64_MAX;
+    return evidence->summary->fault_count ? MIN(evidence->summary->faults[0].time_ns, killed_ns) : killed_ns;
+}
+
+static bool is_consequence(const struct evidence *evidence, const struct failure_cause *cause)
+{
+    return cause->example && record_end_ns(cause->example) >= rules_fatal_ns(evidence);
+}
+
+void rules_add_later_failures(struct finding *finding, const struct evidence *evidence)
+{
+    const struct failures *failures = &evidence->summary->failures;
+    uint64_t calls = 0;
+    for (size_t i = 0; i < failures->count; i++) {
+        const struct failure *failure = &failures->items[i];
+        for (const struct failure_cause *cause = failure->causes;
+             cause < failure->causes + failure->cause_count; cause++)
+            calls += is_consequence(evidence, cause) && !failure_cause_is_expected(failure, cause)
+                         ? cause->count
+                         : 0;
+    }
+    if (calls)
+        buf_printf(&finding->evidence, " %s failed from then on.", AS_COUNTED(calls, "call"));
+}
+
+static bool needs_finding(const struct evidence *evidence, const struct failure *failure,
                           const struct failure_cause *cause)
 {
-    const bool follows_fault =
-        summary->fault_count && cause->example && cause->example->time_ns >= summary->faults[0].time_ns;
-    return !failure_cause_is_expected(failure, cause) && !follows_fault &&
+    return !failure_cause_is_expected(failure, cause) && !is_consequence(evidence, cause) &&
            !(cause->example && shortage_is_failure(cause->example));
 }
 
@@ -148,7 +173,7 @@ static void add_failure(struct findings *findings, const struct evidence *eviden
     uint64_t count = 0;
     for (const struct failure_cause *cause = failure->causes; cause < failure->causes + failure->cause_count;
          cause++) {
-        if (!needs_finding(summary, failure, cause))
+        if (!needs_finding(evidence, failure, cause))
             continue;
         count += cause->count;
         main_cause = main_cause && main_cause->count >= cause->count ? main_cause : cause;

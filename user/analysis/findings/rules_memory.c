@@ -22,21 +22,6 @@ static const char *fault_advice(const struct fault *fault)
     return "Check the pointers that the kernels get.";
 }
 
-static uint64_t failed_since(const struct failures *failures, uint64_t time_ns)
-{
-    uint64_t calls = 0;
-    for (const struct failure *failure = failures->items;
-         failure && failure < failures->items + failures->count; failure++) {
-        for (size_t i = 0; i < failure->cause_count; i++) {
-            const struct failure_cause *cause = &failure->causes[i];
-            if (cause->example && cause->example->time_ns >= time_ns &&
-                !failure_cause_is_expected(failure, cause))
-                calls += cause->count;
-        }
-    }
-    return calls;
-}
-
 /* Later exceptions are usually consequences of the first, so there is one finding. */
 static void gpu_exception(struct findings *findings, const struct evidence *evidence)
 {
@@ -53,11 +38,9 @@ static void gpu_exception(struct findings *findings, const struct evidence *evid
     buf_str(&finding->statement, is_memory ? "had a memory fault" : "lost its GPU to a reset");
     fault_text(&finding->evidence, fault);
     const uint64_t more = summary->fault_count - 1 + summary->faults_left_out;
-    const uint64_t failed = failed_since(&summary->failures, fault->time_ns);
     if (more)
         buf_printf(&finding->evidence, " It had %s after that.", AS_COUNTED(more, "other exception"));
-    if (failed)
-        buf_printf(&finding->evidence, " %s failed after the exception.", AS_COUNTED(failed, "call"));
+    rules_add_later_failures(finding, evidence);
     if (is_memory)
         buf_printf(&finding->next_step,
                    "%s With AMD_SERIALIZE_KERNEL=3, HIP waits for each kernel, so the program stops at the "
@@ -105,8 +88,10 @@ static struct finding *gave_up(struct findings *findings, const struct evidence 
         add_shortage(findings, evidence, shortage, saw_retries ? SEVERITY_ERROR : SEVERITY_WARNING);
     buf_str(&finding->statement, "could not allocate ");
     add_request(&finding->statement, shortage);
-    buf_printf(&finding->evidence, "ALLOC_MEMORY_OF_GPU returned ENOMEM %s, and ",
-               AS_COUNTED(shortage->tries, "time"));
+    buf_str(&finding->evidence, "ALLOC_MEMORY_OF_GPU returned ENOMEM");
+    if (shortage->tries > 1)
+        buf_printf(&finding->evidence, " %s times", AS_COUNT(shortage->tries));
+    buf_str(&finding->evidence, ", and ");
     if (saw_retries)
         buf_str(&finding->evidence, "no retry succeeded. ");
     else
@@ -130,10 +115,10 @@ static void retried(struct findings *findings, const struct evidence *evidence)
     const struct shortage_totals *totals = &evidence->incidents->recovered;
     struct finding *finding = add_shortage(findings, evidence, &totals->latest,
                                            totals->count > 1 ? SEVERITY_WARNING : SEVERITY_NOTE);
-    finding->title = "Allocation retried";
+    finding->title = "Retried allocation";
     finding->cost_ns = totals->cost_ns;
-    buf_printf(&finding->statement, "ran out of memory and recovered %s, which cost %s",
-               AS_COUNTED(totals->count, "time"), AS_TIME(totals->cost_ns));
+    buf_printf(&finding->statement, "recovered from ENOMEM %s, which cost %s",
+               totals->count > 1 ? AS_COUNTED(totals->count, "time") : "once", AS_TIME(totals->cost_ns));
     buf_str(&finding->evidence, totals->count > 1 ? "The last time, an allocation of " : "An allocation of ");
     add_request(&finding->evidence, &totals->latest);
     buf_str(&finding->evidence, " failed with ENOMEM, and a retry succeeded. ");

@@ -112,9 +112,11 @@ static void slow_call(struct findings *findings, const struct evidence *evidence
         findings_add(findings, RULE_SLOW_CALL, SEVERITY_WARNING, evidence->tracked->process);
     finding->cost_ns = worst->latency.total_ns;
     finding->kind = worst->nr + 1;
+    buf_printf(&finding->statement, "spent %s", AS_TIME(finding->cost_ns));
     /* Several threads, or a call that began before the report, can take longer than the report's time. */
-    buf_printf(&finding->statement, "spent %s in %s, in a time of %s", AS_TIME(finding->cost_ns),
-               abi_short_name(worst->nr), AS_TIME(evidence->lived_ns));
+    if (finding->cost_ns <= evidence->lived_ns)
+        buf_printf(&finding->statement, " of %s", AS_TIME(evidence->lived_ns));
+    buf_printf(&finding->statement, " in %s", abi_short_name(worst->nr));
     describe_calls(finding, summary, worst);
     if (worst->bytes)
         buf_str(&finding->next_step,

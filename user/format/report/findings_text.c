@@ -10,7 +10,7 @@
 
 enum {
     INDENT = 2,
-    MAX_PER_RULE = 3,
+    MAX_PER_RULE = 5,
     MAX_NAMED = 8,
     MAX_FRAMES = 12,
 };
@@ -35,7 +35,13 @@ static void add_body(struct buf *out, const struct finding *finding, bool with_h
     finding_headline(&text, finding, with_host);
     style_set(out, style, attrs[finding->severity]);
     style_set(out, style, ATTR_BOLD);
+    /* Only the later lines of a long headline are indented. */
+    const size_t start = out->size;
     text_wrap(out, buf_text(&text), 0, STYLE_WIDTH);
+    const size_t first_line = strcspn(buf_text(out) + start, "\n");
+    out->size = start + first_line + 1;
+    if (first_line < text.size)
+        text_wrap(out, text.data + first_line, 2 * (size_t)INDENT, STYLE_WIDTH);
     out->size--;
     style_set(out, style, ATTR_NORMAL);
     buf_char(out, '\n');
@@ -107,8 +113,8 @@ static void add_rule(struct buf *out, const struct finding *first, const struct 
         buf_char(out, '\n');
     }
     if (left)
-        buf_printf(out, "%s: %s more of the kind \"%s\"; --all shows them.\n\n",
-                   severity_name(first->severity), AS_COUNT(left), first->title);
+        buf_printf(out, "%s: %s more by the same rule; --all shows them.\n\n", severity_name(first->severity),
+                   AS_COUNT(left));
 }
 
 void findings_text(struct buf *out, const struct findings *findings, bool with_host,

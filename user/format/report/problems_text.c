@@ -115,13 +115,18 @@ static void expected_failures(const struct text_writer *writer)
     buf_char(out, '\n');
     const size_t start = out->size;
     buf_printf(out, "  %s, as in healthy runs:", AS_COUNTED(count, "expected failure"));
+    size_t named = 0;
+    size_t more = 0;
     for (size_t i = 0; i < all->count; i++) {
-        if (failure_expected_calls(&all->items[i]))
-            buf_printf(out, " %s,", failure_name(&all->items[i], false));
+        const char *name = failure_name(&all->items[i], false);
+        if (!failure_expected_calls(&all->items[i]))
+            continue;
+        if (more || out->size - start + strlen(name) + strlen(",  and 99 more") > STYLE_WIDTH)
+            more++;
+        else
+            buf_printf(out, "%s %s", named++ ? "," : "", name);
     }
-    out->size--;
-    text_clip(out, start, STYLE_WIDTH);
-    buf_char(out, '\n');
+    buf_printf(out, more ? " and %zu more\n" : "\n", more);
 }
 
 static void faults(const struct text_writer *writer)
