@@ -303,7 +303,8 @@ static void report_entry(const struct profile *profile, const struct profile_ent
         rules_apply(&report->findings, &evidence);
         peers_add(&report->peers, &evidence, report->is_merged);
     }
-    report->process_count += entry->tracked && !summary_is_empty(&stats->total);
+    if (entry->tracked && !summary_is_empty(&stats->total))
+        *MEM_PUSH(report->processes, report->process_count) = tracked_process_hold(entry->tracked);
     if (!(profile->by & BY_GPU))
         report_add(report, &stats->total);
     for (size_t i = 0; i < stats->gpu_count; i++) {

@@ -1,6 +1,7 @@
 #include "analysis/profile/report.h"
 
 #include "analysis/findings/teardown.h"
+#include "analysis/tracker/tracker.h"
 #include "base/buf.h"
 #include "base/hash.h"
 #include "base/mem.h"
@@ -27,7 +28,10 @@ void report_free(struct report *report)
         summary_clear(report->groups[i]);
         free(report->groups[i]);
     }
+    for (size_t i = 0; i < report->process_count; i++)
+        tracked_process_release(report->processes[i]);
     findings_clear(&report->findings);
+    free(report->processes);
     free(report->groups);
     free(report->sources);
     free(report);

@@ -26,8 +26,10 @@ struct report {
     uint64_t failed;
     uint64_t expected; /* the part of `failed` that healthy runtimes make too */
     uint64_t in_progress;
-    uint64_t listeners;   /* the part of `in_progress` that is the waits of the runtime's listeners */
-    size_t process_count; /* without "other" */
+    uint64_t listeners; /* the part of `in_progress` that is the waits of the runtime's listeners */
+    /* The processes of all the groups, without "other". The report holds a reference to each. */
+    struct tracked_process **processes;
+    size_t process_count;
     struct losses lost;
     /* The calls that are counted under "other" because there were more than `max_processes` processes. */
     uint64_t overflow_calls;

@@ -47,15 +47,24 @@ void group_lookup_clear(struct group_lookup *lookup)
     }
 }
 
-void group_lookup_write(struct buf *out, const struct group_lookup *lookup, const struct process *process,
-                        char separator)
+const size_t *group_lookup_find(const struct group_lookup *lookup, const struct process *process,
+                                size_t *count)
 {
     struct buf key = {0};
     const struct group_list *list = process ? find(lookup, process, &key) : NULL;
-    for (size_t i = 0; list && i < list->count; i++) {
+    buf_free(&key);
+    *count = list ? list->count : 0;
+    return list ? list->indexes : NULL;
+}
+
+void group_lookup_write(struct buf *out, const struct group_lookup *lookup, const struct process *process,
+                        char separator)
+{
+    size_t count;
+    const size_t *indexes = group_lookup_find(lookup, process, &count);
+    for (size_t i = 0; i < count; i++) {
         if (i)
             buf_char(out, separator);
-        buf_uint(out, list->indexes[i]);
+        buf_uint(out, indexes[i]);
     }
-    buf_free(&key);
 }

@@ -26,29 +26,32 @@ static size_t column_at(struct heatmap *heatmap, uint64_t unix_ns)
     return column;
 }
 
-static struct heat_layer *layer_of(struct heatmap *heatmap, struct process *process, uint32_t nr)
+static struct heat_layer *layer_of(struct heatmap *heatmap, struct process *process, uint32_t nr,
+                                   enum thread_role role)
 {
     struct heat_key key;
     memset(&key, 0, sizeof(key));
     key.process = process;
     key.nr = nr;
+    key.role = role;
     struct heat_layer *layer;
     HASH_FIND(hh, heatmap->layers, &key, sizeof(key), layer);
     if (layer)
         return layer;
     if (process && HASH_COUNT(heatmap->layers) >= HEATMAP_MAX_LAYERS)
-        return layer_of(heatmap, NULL, nr);
+        return layer_of(heatmap, NULL, nr, role);
     layer = mem_alloc(1, sizeof(*layer));
-    layer->key = (struct heat_key){process ? process_hold(process) : NULL, nr};
+    layer->key = (struct heat_key){process ? process_hold(process) : NULL, nr, role};
     HASH_ADD(hh, heatmap->layers, key, sizeof(key), layer);
     return layer;
 }
 
-static void count(struct heatmap *heatmap, const struct record *record, uint32_t nr, uint32_t octave,
+static void count(struct heatmap *heatmap, const struct event *event, uint32_t nr, uint32_t octave,
                   uint64_t calls)
 {
+    const struct record *record = event->record;
     const size_t column = column_at(heatmap, capture_unix_ns(record->source, record_end_ns(record)));
-    uint64_t **row = &layer_of(heatmap, record->process, nr)->rows[octave];
+    uint64_t **row = &layer_of(heatmap, record->process, nr, event->role)->rows[octave];
     if (!*row)
         *row = mem_alloc(HEATMAP_COLUMNS, sizeof(**row));
     (*row)[column] += calls;
@@ -58,10 +61,10 @@ void heatmap_add(struct heatmap *heatmap, const struct event *event)
 {
     const struct record *record = event->record;
     if (event->type == EVENT_CALL && record->type == RECORD_CALL)
-        count(heatmap, record, CMD_NR(record->call.snapshot.cmd),
+        count(heatmap, event, CMD_NR(record->call.snapshot.cmd),
               bucket_of(record->duration_ns) / BUCKET_STEPS, 1);
     else if (event->type == EVENT_TALLY)
-        count(heatmap, record, record->tally.nr, record->tally.octave, tally_calls(&record->tally));
+        count(heatmap, event, record->tally.nr, record->tally.octave, tally_calls(&record->tally));
     else if (event->type == EVENT_START && !heatmap->start_unix_ns)
         heatmap->start_unix_ns = capture_unix_ns(record->source, record->time_ns);
     else if (event->type == EVENT_END)

@@ -14,10 +14,11 @@ enum {
 
 struct heat_key {
     struct process *process;
-    uint64_t nr;
+    uint32_t nr;
+    enum thread_role role;
 };
 
-/* One process's calls of one ioctl. */
+/* One process's calls of one ioctl, by threads of one role. */
 struct heat_layer {
     struct heat_key key;
     uint64_t *rows[BUCKET_OCTAVES]; /* HEATMAP_COLUMNS counts each, or null */

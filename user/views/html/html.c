@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "format/frames.h"
 #include "format/names.h"
 
 void html_escape(struct buf *out, size_t start)
@@ -41,11 +42,45 @@ void html_group_name(struct buf *out, const struct report *report, size_t group)
     html_escape(out, start);
 }
 
-void html_table(struct buf *out, const char *id, const char *heading, const char *titles)
+void html_anchor(struct buf *out, struct anchor anchor)
 {
-    buf_printf(out,
-               "<section id=\"%s\"><h2>%s</h2><div class=\"scroll\"><table class=\"sortable\"><thead><tr>",
-               id, heading);
+    buf_printf(out, "%s-%zu-%zu", anchor.section, anchor.group, anchor.item);
+}
+
+const char *html_severity(const struct report *report, size_t group)
+{
+    const size_t position = report->groups[group]->first_problem;
+    return position ? severity_name(report->findings.items[position - 1].severity) : "";
+}
+
+void html_item(struct buf *out, const struct report *report, struct item item)
+{
+    const char *severity = html_severity(report, item.anchor.group);
+    buf_str(out, item.is_further ? " data-with=\"" : " id=\"");
+    html_anchor(out, item.anchor);
+    buf_printf(out, "\" data-groups=\"%zu\"%s", item.anchor.group, item.is_minor ? " data-minor" : "");
+    if (*severity)
+        buf_printf(out, " data-severity=\"%s\"", severity);
+}
+
+void html_list(struct buf *out, const struct list *list)
+{
+    buf_printf(out, "<%s class=\"list\" id=\"%s\">", list->is_folded ? "details" : "section", list->id);
+    if (list->heading)
+        buf_printf(out, list->is_folded ? "<summary>%s</summary>" : "<h2>%s</h2>", list->heading);
+}
+
+void html_list_end(struct buf *out, const struct list *list)
+{
+    buf_printf(out, "</%s>\n", list->is_folded ? "details" : "section");
+}
+
+static const char table_body[] = "</thead><tbody>";
+
+void html_table(struct buf *out, const struct list *list, const char *titles)
+{
+    html_list(out, list);
+    buf_str(out, "<div class=\"scroll\"><table class=\"sortable\"><thead><tr>");
     for (const char *title = titles; *title;) {
         const bool is_number = *title == '#';
         title += is_number;
@@ -53,18 +88,40 @@ void html_table(struct buf *out, const char *id, const char *heading, const char
         buf_printf(out, "<th%s><button>%.*s</button>", is_number ? " class=\"n\"" : "", (int)size, title);
         title += size + (title[size] != '\0');
     }
-    buf_str(out, "</thead><tbody>");
+    buf_str(out, table_body);
 }
 
-void html_table_end(struct buf *out)
+void html_table_of(struct buf *out, const struct list *list, const char *before, const struct row *row,
+                   const char *after)
 {
-    buf_str(out, "\n</tbody></table></div><p class=\"none\">None.</p></section>\n");
+    struct buf titles = {0};
+    buf_str(&titles, before);
+    for (const struct cell *cell = row->cells; cell->key; cell++) {
+        if (cell_is_in(cell, IN_HTML))
+            buf_printf(&titles, "%s%s%s", titles.size ? "|" : "", cell->type == CELL_TEXT ? "" : "#",
+                       cell->title);
+    }
+    buf_printf(&titles, "|%s", after);
+    html_table(out, list, buf_text(&titles));
+    buf_free(&titles);
 }
 
-void html_row(struct buf *out, const struct report *report, size_t group)
+void html_table_end(struct buf *out, const struct list *list, size_t start)
 {
-    buf_printf(out, "\n<tr data-groups=\"%zu\"><td>", group);
-    html_group_name(out, report, group);
+    if (!list->even_if_empty && !strcmp(buf_text(out) + out->size - strlen(table_body), table_body)) {
+        out->size = start;
+        return;
+    }
+    buf_str(out, "\n</tbody></table></div>");
+    html_list_end(out, list);
+}
+
+void html_row(struct buf *out, const struct report *report, struct item item)
+{
+    buf_str(out, "\n<tr");
+    html_item(out, report, item);
+    buf_str(out, "><td>");
+    html_group_name(out, report, item.anchor.group);
 }
 
 void html_cell(struct buf *out, const struct cell *cell)
@@ -94,4 +151,20 @@ void html_count(struct buf *out, uint64_t count, bool is_bad)
 void html_time(struct buf *out, uint64_t ns)
 {
     html_cell(out, &(struct cell){.type = CELL_TIME, .number = ns});
+}
+
+void html_size(struct buf *out, uint64_t bytes)
+{
+    html_cell(out, &(struct cell){.type = CELL_SIZE, .number = bytes});
+}
+
+void html_stack(struct buf *out, const char *title, const struct stack *stack)
+{
+    if (!stack)
+        return;
+    buf_printf(out, "<details><summary>%s</summary><pre>", title);
+    const size_t start = out->size;
+    frames_text(out, stack, 0, SIZE_MAX);
+    html_escape(out, start);
+    buf_str(out, "</pre></details>");
 }

@@ -1,8 +1,9 @@
 #include "views/html/page.h"
 
+#include <inttypes.h>
+
+#include "base/mem.h"
 #include "base/units.h"
-#include "format/calls.h"
-#include "format/names.h"
 #include "format/report/caveats.h"
 #include "format/report/findings_text.h"
 #include "views/html/html.h"
@@ -11,7 +12,8 @@
 __asm__(".pushsection .rodata\n"
         ".globl kfdprof_page_css, kfdprof_page_js\n"
         "kfdprof_page_css: .incbin \"user/views/html/page.css\"\n.byte 0\n"
-        "kfdprof_page_js: .incbin \"user/views/html/page.js\"\n.byte 0\n"
+        "kfdprof_page_js: .incbin \"user/views/html/charts.js\"\n"
+        ".incbin \"user/views/html/page.js\"\n.byte 0\n"
         ".popsection");
 extern const char kfdprof_page_css[] __attribute__((visibility("hidden")));
 extern const char kfdprof_page_js[] __attribute__((visibility("hidden")));
@@ -52,10 +54,31 @@ static void add_sources(struct buf *out, const struct report *report)
         buf_str(out, "</details>\n");
 }
 
-static void add_tile(struct buf *out, const char *target, uint64_t count, const char *label, bool is_bad)
+static bool has_losses(const struct report *report)
 {
-    buf_printf(out, "<a href=\"#%s\"><b%s>%s</b>%s</a>", target, is_bad && count ? " class=\"bad\"" : "",
-               AS_COUNT(count), label);
+    bool any = report->overflow_calls;
+    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
+        any |= report->lost.counts[kind] > 0;
+    return any;
+}
+
+static void add_totals(struct buf *out, const struct report *report)
+{
+    const char *time = AS_TIME(report->end_unix_ns - report->start_unix_ns);
+    struct buf problems = {0};
+    buf_str(out, "<p id=\"totals\">");
+    if (report->calls)
+        buf_printf(out, "%s, %s in %s.", AS_COUNTED(report->process_count, "process"),
+                   AS_COUNTED(report->calls, "call"), time);
+    else
+        buf_printf(out, "No KFD call returned in %s.", time);
+    if (findings_count_text(&problems, &report->findings))
+        buf_printf(out, " <b class=\"bad\" data-severity=\"%s\">%s.</b>",
+                   severity_name(report->findings.items[0].severity), buf_text(&problems));
+    else if (report->calls)
+        buf_printf(out, " <b>No problems found%s.</b>", has_losses(report) ? ", but data was lost" : "");
+    buf_str(out, "</p>\n");
+    buf_free(&problems);
 }
 
 static void add_header(struct buf *out, const struct report *report)
@@ -65,51 +88,48 @@ static void add_header(struct buf *out, const struct report *report)
     buf_printf(out, "</h1>\n<p class=\"dim\">%s from %s</p>\n",
                AS_TIME(report->end_unix_ns - report->start_unix_ns), AS_DATE(report->dates.start_ns));
     add_sources(out, report);
-    buf_str(out, "<div class=\"tiles\">");
-    add_tile(out, "summary", report->calls, "calls", false);
-    add_tile(out, "failures", report->failed, "failed", true);
-    add_tile(out, "findings", report->findings.count, report->findings.count == 1 ? "finding" : "findings",
-             true);
-    buf_str(out, "</div>\n<p id=\"caveats\">");
+    add_totals(out, report);
+    buf_printf(out, "<p id=\"caveats\" class=\"%s\">", has_losses(report) ? "notice" : "dim");
     const size_t start = out->size;
     if (!report->calls)
-        buf_str(out, "No KFD call returned in this time. A running job may make no calls, or the filters may "
-                     "have excluded them.\n");
+        buf_str(out, "A running job may make no calls, or the filters may have excluded them.\n");
     report_caveats(out, report);
     html_escape(out, start);
-    buf_printf(out,
-               "</p></header>\n<nav><label>%s <select id=\"group\"><option value=\"\">all (%zu)</option>",
-               report->by == BY_PROCESS ? "Process" : "Group", report->group_count);
+    buf_str(out, "</p></header>\n");
+}
+
+/* page.js adds a link to each section. */
+static void add_menu(struct buf *out, const struct report *report)
+{
+    buf_printf(out, "<nav><label%s>%s <select id=\"group\"><option value=\"\">all (%s)</option>",
+               report->group_count > 1 ? "" : " hidden", report->by == BY_PROCESS ? "Process" : "Group",
+               AS_COUNT(report->group_count));
     for (size_t i = 0; i < report->group_count; i++) {
         buf_printf(out, "\n<option value=\"%zu\">", i);
         html_group_name(out, report, i);
     }
-    buf_str(out, "</select></label><a href=\"#summary\">Summary</a><a href=\"#heat\">Over time</a>"
-                 "<a href=\"#histograms\">Histograms</a><a href=\"#failures\">Failures</a>"
-                 "<a href=\"#slowest\">Slowest calls</a><a href=\"#findings\">Findings</a></nav>\n");
+    buf_str(out, "</select></label><span id=\"sections\"></span></nav>\n");
 }
 
-static void add_finding(struct buf *out, const struct report *report, const struct group_lookup *groups,
-                        const struct finding *finding)
+static void add_body(struct buf *out, const struct report *report, const struct heatmap *heatmap)
 {
-    buf_str(out, "<article data-groups=\"");
-    group_lookup_write(out, groups, finding->process, ' ');
-    buf_str(out, "\"><h3>");
-    size_t start = out->size;
-    finding_headline(out, finding, report->is_merged);
-    html_escape(out, start);
-    buf_str(out, "</h3><p>");
-    html_text(out, finding->evidence.data);
-    if (finding->call) {
-        buf_str(out, "<p><code>");
-        start = out->size;
-        calls_brief(out, finding->call);
-        html_escape(out, start);
-        buf_str(out, "</code>");
-    }
-    buf_str(out, "<p><b>Next:</b> ");
-    html_text(out, finding->next_step.data);
-    buf_str(out, "</article>\n");
+    struct group_lookup groups = group_lookup_new(report);
+    struct comparison comparison = comparison_new(report, &groups);
+    add_header(out, report);
+    page_findings(out, &(struct evidence_index){report, &groups, &comparison});
+    buf_printf(out, "<main%s data-span=\"%" PRIu64 "\">", report->group_count == 1 ? " class=\"single\"" : "",
+               report->end_unix_ns - report->start_unix_ns);
+    add_menu(out, report);
+    page_processes(out, report);
+    page_comparison(out, report, &comparison);
+    page_summary(out, report);
+    page_histograms(out, report);
+    page_heatmap(out, report, &groups, heatmap);
+    page_memory(out, report, &groups);
+    page_details(out, report);
+    buf_str(out, "</main>\n");
+    comparison_clear(&comparison);
+    group_lookup_clear(&groups);
 }
 
 void page_html(struct buf *out, const struct report *report, const struct heatmap *heatmap)
@@ -121,18 +141,13 @@ void page_html(struct buf *out, const struct report *report, const struct heatma
                  "<meta name=\"generator\" content=\"kfdprof " KFDPROF_VERSION "\">\n<title>");
     add_title(out, report);
     buf_printf(out, "</title>\n<style>\n%s</style></head><body>\n", kfdprof_page_css);
-    add_header(out, report);
-    page_summary(out, report);
-    struct group_lookup groups = group_lookup_new(report);
-    page_heatmap(out, report, &groups, heatmap);
-    page_histograms(out, report);
-    page_details(out, report);
-    buf_str(out, "<section id=\"findings\"><h2>Findings</h2>\n");
-    for (size_t i = 0; i < report->findings.count; i++)
-        add_finding(out, report, &groups, &report->findings.items[i]);
-    group_lookup_clear(&groups);
-    buf_printf(
-        out,
-        "<p class=\"none\">Nothing deserves attention.</p></section>\n<script>\n%s</script></body></html>\n",
-        kfdprof_page_js);
+    /* Every section lists the groups worst first, and a group's number on the page is its place in that
+     * order. */
+    const struct summary **worst_first = report_worst_first(report);
+    struct report sorted = *report;
+    sorted.groups = mem_copy(worst_first, report->group_count * sizeof(*worst_first));
+    add_body(out, &sorted, heatmap);
+    free(sorted.groups);
+    free(worst_first);
+    buf_printf(out, "<script>\n%s</script></body></html>\n", kfdprof_page_js);
 }

@@ -1,109 +1,137 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const heat = JSON.parse(byId("heat-data").textContent);
-const count = (value) => value.toLocaleString("en-US");
+// Sorts, filters and shortens the lists, and follows the links from the findings to their evidence.
+const MAX_ROWS = 24;
+const MAX_FIGURES = 9;
+const MAX_LEDGER_ROWS = 8;
+const MORE_ITEMS = 500;
 
-function time(ns, digits) {
-  const [scale, unit] = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "us"]]
-    .find(([size]) => ns >= size * (size > 1e9 ? 3 : 1)) ?? [1, "ns"];
-  return `${Number((ns / scale).toPrecision(digits))} ${unit}`;
+// What the link that was followed last points to: rows or figures, a bar of the comparison, or a line of the plot.
+let linked = { items: [], group: null, line: null };
+
+const lists = [...document.querySelectorAll(".list")].map((element) => {
+  const table = element.querySelector(".sortable");
+  const footer = Object.assign(element.appendChild(document.createElement("p")), { className: "footer dim" });
+  const firstLimit = element.id === "ledgers" ? MAX_LEDGER_ROWS : table ? MAX_ROWS : MAX_FIGURES;
+  const items = [...element.querySelectorAll("[data-groups]")];
+  return { element, table, footer, items, firstLimit, limit: firstLimit };
+});
+
+// In a narrow window, a row with a long text takes several lines, and each number needs its title beside it.
+function addTitles(table, row) {
+  for (const cell of row.querySelectorAll(".n")) cell.dataset.title = table.rows[0].cells[cell.cellIndex].textContent;
 }
 
-// An octave is a power of two of latency. Octave 0 holds 0 to 15 ns.
-const octaveLow = (octave) => (octave ? 2 ** (octave + 3) : 0);
+function showList(list) {
+  const matching = list.items.filter(passesFilter);
+  const skipsMinor = matching.length > list.limit && list.limit === list.firstLimit && !list.table?.querySelector("th[aria-sort]");
+  const first = matching.filter((item) => !skipsMinor || !("minor" in item.dataset)).slice(0, list.limit);
+  const shown = new Set([...first, ...matching.filter((item) => linked.items.includes(item))]);
+  for (const item of list.items) {
+    if (item.hidden === shown.has(item)) item.hidden = !item.hidden;
+  }
+  if (list.table) {
+    list.table.hidden = !matching.length;
+    shown.forEach((row) => addTitles(list.table, row));
+  }
+  list.footer.textContent = matching.length ? "" : "None.";
+  if (shown.size === matching.length) return;
+  const more = document.createElement("button");
+  more.textContent = matching.length <= list.limit + MORE_ITEMS ? "Show all" : "Show more";
+  more.addEventListener("click", () => {
+    list.limit += MORE_ITEMS;
+    showList(list);
+  });
+  const skipped = skipsMinor && matching.some((item) => "minor" in item.dataset) ? ", without the ioctls that take little time" : "";
+  list.footer.append(`${count(shown.size)} of ${count(matching.length)} are shown${skipped}. `, more);
+}
 
 function sortBy(header) {
-  const body = header.closest("table").tBodies[0];
+  const list = lists.find(({ table }) => table?.contains(header));
   const numeric = header.classList.contains("n");
   const was = header.getAttribute("aria-sort");
-  const descending = was ? was === "ascending" : numeric;
-  const key = (row) => (numeric ? Number(row.cells[header.cellIndex].dataset.value) : row.cells[header.cellIndex].textContent);
-  const order = (a, b) => (numeric ? key(a) - key(b) : key(a).localeCompare(key(b), "en", { numeric: true }));
+  const sign = (was ? was === "ascending" : numeric) ? -1 : 1;
+  const order = numeric ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+  const key = (cell) => (numeric ? Number(cell.dataset.value) : cell.textContent);
   for (const other of header.parentNode.cells) other.removeAttribute("aria-sort");
-  header.setAttribute("aria-sort", descending ? "descending" : "ascending");
-  for (const row of [...body.rows].sort((a, b) => (descending ? order(b, a) : order(a, b)))) body.append(row);
+  header.setAttribute("aria-sort", sign < 0 ? "descending" : "ascending");
+  list.items = list.items.map((row) => [key(row.cells[header.cellIndex]), row]).sort(([a], [b]) => sign * order(a, b)).map(([, row]) => row);
+  list.table.tBodies[0].replaceChildren();
+  for (const row of list.items) list.table.tBodies[0].append(row);
+  showList(list);
 }
 
-// Returns the counts of the selected calls: a map from octave to an array with one count for each column.
-function selectedRows() {
-  const group = byId("group").value;
-  const calls = byId("calls").value;
-  const rows = new Map();
-  for (const layer of heat.layers) {
-    if (group && !layer.groups.includes(Number(group))) continue;
-    if (!["all", layer.ioctl, layer.wait ? "waits" : "work"].includes(calls)) continue;
-    for (const [octave, first, ...counts] of layer.rows) {
-      if (!rows.has(octave)) rows.set(octave, new Array(heat.columns).fill(0));
-      counts.forEach((value, i) => (rows.get(octave)[first + i] += value));
-    }
-  }
-  return rows;
-}
+const focusedGroup = () => linked.group ?? (byId("group").value === "" ? null : Number(byId("group").value));
 
-function draw(parent, name, attributes, text = "") {
-  const element = document.createElementNS(byId("map").namespaceURI, name);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.textContent = text;
-  return parent.appendChild(element);
-}
-
-function timeStep(span) {
-  const unit = [3600e9, 60e9].find((size) => span > 10 * size) ?? 1;
-  const power = 10 ** Math.floor(Math.log10(span / unit / 10));
-  return unit * [1, 2, 5, 10].map((factor) => factor * power).find((step) => span / unit / step <= 10);
-}
-
-function drawHeat() {
-  const map = byId("map");
-  const rows = selectedRows();
-  const octaves = heat.layers.flatMap((layer) => layer.rows.map(([octave]) => octave));
-  map.replaceChildren();
-  byId("scale").textContent = rows.size ? "" : "No such calls.";
-  if (!octaves.length) return;
-
-  // The axes cover all calls, so that they do not move when the selection changes.
-  const lowest = octaves.reduce((a, b) => Math.min(a, b));
-  const highest = octaves.reduce((a, b) => Math.max(a, b));
-  const [left, top, width, height] = [62, 8, 1060, 200];
-  const cellWidth = width / heat.columns;
-  const cellHeight = height / (highest + 1 - lowest);
-  const yOf = (octave) => top + (highest + 1 - octave) * cellHeight;
-  const span = heat.columns * heat.column_ns;
-  map.setAttribute("viewBox", `0 0 ${left + width + 30} ${top + height + 22}`);
-  draw(map, "rect", { class: "ground", x: left, y: top, width, height });
-  for (let octave = lowest; octave <= highest + 1; octave += Math.ceil(18 / cellHeight))
-    draw(map, "text", { x: left - 6, y: yOf(octave) + 4, "text-anchor": "end" }, time(octaveLow(octave), 2));
-  for (let at = 0; at <= span; at += timeStep(span))
-    draw(map, "text", { x: left + (at / span) * width, y: top + height + 17, "text-anchor": "middle" }, at ? time(at, 4) : "0");
-
-  const maxCount = Math.max(...[...rows.values()].flat(), 1);
-  for (const [octave, counts] of rows) {
-    counts.forEach((value, column) => {
-      if (!value) return;
-      const cell = draw(map, "rect", {
-        class: "cell", x: left + column * cellWidth, y: yOf(octave + 1), width: cellWidth, height: cellHeight,
-        "fill-opacity": maxCount > 1 ? 0.2 + (0.8 * Math.log(value)) / Math.log(maxCount) : 1,
-      });
-      draw(cell, "title", {}, `${count(value)} took ${time(octaveLow(octave), 2)} to ${time(octaveLow(octave + 1), 2)}, ` +
-        `and returned at ${time(column * heat.column_ns, 4)}`);
-    });
-  }
-  if (rows.size)
-    byId("scale").append("1", document.createElement("i"), `${count(maxCount)} in ${time(heat.column_ns, 3)}, on a log scale`);
-}
-
-function filter() {
-  const group = byId("group").value;
-  for (const element of document.querySelectorAll("[data-groups]")) {
-    const groups = element.dataset.groups;
-    element.hidden = group !== "" && groups !== "" && !groups.split(" ").includes(group);
-  }
+function drawCharts() {
+  drawComparison(focusedGroup());
   drawHeat();
+  drawMemory(linked.line);
 }
 
-for (const header of document.querySelectorAll(".sortable th")) header.addEventListener("click", () => sortBy(header));
-for (const ioctl of [...new Set(heat.layers.map((layer) => layer.ioctl))].sort()) byId("calls").add(new Option(ioctl));
-byId("group").addEventListener("change", filter);
+function update(link = {}) {
+  linked.items.forEach((item) => item.classList.remove("linked"));
+  linked = { items: [], group: null, line: null, ...link };
+  linked.items.forEach((item) => item.classList.add("linked"));
+  const group = focusedGroup();
+  const set = comparedSets.findIndex(({ bars }) => bars.some((bar) => bar.group === group));
+  if (set >= 0) byId("set").selectedIndex = set;
+  lists.forEach(showList);
+  drawCharts();
+}
+
+// Makes a link's target visible, whether the filter, a folded part or a shortened list hides it.
+function reveal(target, { group, line } = {}) {
+  for (let fold = target.closest("details"); fold; fold = fold.parentNode.closest("details")) fold.open = true;
+  const item = line ? byId(line) : target.matches("main [data-groups]") ? target : null;
+  if (!item && !group) return;
+  // Among many lines one cannot be made out, so the plot is reduced to the group that has it.
+  if (item && (!passesFilter(item) || (line && ledgerRows.filter(passesFilter).length > COLOURS)))
+    byId("group").value = item.dataset.groups.split(" ")[0];
+  const items = item ? [item, ...document.querySelectorAll(`[data-with="${item.id}"]`)] : [];
+  update({ items, group: group ? Number(group) : null, line: line ? item : null });
+}
+
+function followHash() {
+  const target = byId(location.hash.slice(1));
+  if (!target) return;
+  reveal(target);
+  target.scrollIntoView();
+}
+
+function onClick({ target }) {
+  const link = target.closest("a[href^='#']");
+  const header = target.closest(".sortable th");
+  const bar = target.closest("#bars .bar");
+  if (link) reveal(byId(link.getAttribute("href").slice(1)), link.dataset);
+  if (header) sortBy(header);
+  if (!bar) return;
+  byId("group").value = byId("group").value === bar.dataset.group ? "" : bar.dataset.group;
+  const top = byId("bars").getBoundingClientRect().top;
+  update();
+  scrollBy(0, byId("bars").getBoundingClientRect().top - top);
+}
+
+function addSectionLinks() {
+  const sections = [...document.querySelectorAll("section[id] > h2")].map((heading) => [heading.parentNode.id, heading.textContent]);
+  if (document.querySelector("#findings article")) sections.unshift(["findings", "Findings"]);
+  for (const [id, textContent] of sections)
+    byId("sections").append(Object.assign(document.createElement("a"), { href: `#${id}`, textContent }));
+}
+
+try {
+  const ioctls = heat.layers.filter((layer) => layer.kind !== "listeners").map((layer) => layer.ioctl);
+  for (const ioctl of [...new Set(ioctls)].sort()) byId("calls").add(new Option(ioctl));
+  for (const { table } of lists) table?.classList.toggle("has-text", table.querySelector(".wide") !== null);
+  addSectionLinks();
+  sortBy(document.querySelector("#slowest th.n"));
+  lists.forEach(showList);
+} finally {
+  document.body.classList.add("ready");
+}
+update();
+followHash();
+document.addEventListener("click", onClick);
+addEventListener("hashchange", followHash);
+addEventListener("resize", drawCharts);
+byId("group").addEventListener("change", () => update());
 byId("calls").addEventListener("change", drawHeat);
-sortBy(document.querySelector("#slowest th.n"));
-filter();
+byId("set")?.addEventListener("change", () => drawComparison(focusedGroup()));

@@ -2,20 +2,20 @@
 #include "base/json.h"
 #include "base/mem.h"
 #include "base/units.h"
+#include "format/report/report_tables.h"
 #include "views/html/html.h"
 #include "views/html/page.h"
-
-enum {
-    MAX_CHARTED_GROUPS = 256,
-};
 
 static void add_layer(struct buf *out, const struct group_lookup *groups, const struct heatmap *heatmap,
                       const struct heat_layer *layer)
 {
-    const uint32_t nr = (uint32_t)layer->key.nr;
+    const uint32_t nr = layer->key.nr;
     json_object(out, NULL);
     json_text(out, "ioctl", abi_short_name(nr));
-    json_bool(out, "wait", abi_plan(nr)->flags & PLAN_WAIT);
+    json_text(out, "kind",
+              layer->key.role == ROLE_RUNTIME   ? "listeners"
+              : abi_plan(nr)->flags & PLAN_WAIT ? "waits"
+                                                : "work");
     json_array(out, "groups");
     group_lookup_write(out, groups, layer->key.process, ',');
     json_array_end(out);
@@ -44,13 +44,14 @@ static void add_layer(struct buf *out, const struct group_lookup *groups, const 
 void page_heatmap(struct buf *out, const struct report *report, const struct group_lookup *groups,
                   const struct heatmap *heatmap)
 {
-    buf_str(
-        out,
-        "<section id=\"heat\"><h2>Latency over time</h2>\n<label>Calls <select id=\"calls\">"
-        "<option value=\"all\">all<option value=\"work\">work<option value=\"waits\">waits</select></label>\n"
-        "<span id=\"scale\" class=\"dim\"></span><div class=\"scroll\"><svg id=\"map\" role=\"img\" "
-        "aria-label=\"Calls by time of return and by latency\"></svg></div>"
-        "<noscript><p>The heat map needs JavaScript.</p></noscript>\n");
+    buf_str(out,
+            "<section id=\"heat\"><h2>Latency over time</h2>\n<label>Calls <select id=\"calls\">"
+            "<option value=\"work waits\">the application's<option value=\"work\">work"
+            "<option value=\"waits\">waits for the GPU<option value=\"listeners\">the runtime's listeners"
+            "<option value=\"work waits listeners\">everything</select></label>\n"
+            "<span id=\"scale\" class=\"dim\"></span><svg id=\"map\" role=\"img\" "
+            "aria-label=\"Calls by time of return and by latency\"></svg>"
+            "<noscript><p>The heat map needs JavaScript.</p></noscript>\n");
     if (report->by & BY_GPU)
         buf_str(out, "<p class=\"dim\">The heat map does not tell GPUs apart.</p>\n");
     if (HASH_COUNT(heatmap->layers) > HEATMAP_MAX_LAYERS)
@@ -91,28 +92,52 @@ static void add_bars(struct buf *out, const struct histogram *latency)
     }
 }
 
+/* Returns how many figures it wrote. */
+static size_t add_figures(struct buf *out, const struct report *report, size_t group, bool of_listeners)
+{
+    const struct summary *summary = report->groups[group];
+    const struct shown_ioctls shown = shown_ioctls(summary);
+    size_t count = 0;
+    for (size_t i = 0; i < shown.count; i++) {
+        const struct ioctl_stats *stats = shown.items[i];
+        if ((stats == &summary->waits[ROLE_RUNTIME]) != of_listeners)
+            continue;
+        buf_str(out, stats->plan_flags & PLAN_WAIT ? "<figure class=\"wait\"" : "<figure");
+        html_item(out, report,
+                  (struct item){{"histograms", group, i}, .is_minor = page_is_minor(summary, stats)});
+        buf_printf(out, "><figcaption><b>%s</b><span class=\"dim\">", abi_short_name(stats->nr));
+        html_group_name(out, report, group);
+        buf_str(out, "</span></figcaption><table>");
+        add_bars(out, &stats->latency);
+        buf_str(out, "</table></figure>\n");
+        count++;
+    }
+    return count;
+}
+
+static void add_histograms(struct buf *out, const struct report *report, const struct list *list,
+                           bool of_listeners)
+{
+    const size_t start = out->size;
+    size_t count = 0;
+    html_list(out, list);
+    if (report->group_count > PAGE_MAX_HISTOGRAM_GROUPS)
+        buf_printf(out,
+                   "<p class=\"dim\">Only the first %d of %s have histograms; --by program adds them up by "
+                   "name.</p>",
+                   PAGE_MAX_HISTOGRAM_GROUPS, AS_COUNT(report->group_count));
+    buf_str(out, "<div class=\"cards\">\n");
+    for (size_t group = 0; group < MIN(report->group_count, PAGE_MAX_HISTOGRAM_GROUPS); group++)
+        count += add_figures(out, report, group, of_listeners);
+    buf_str(out, "</div>");
+    html_list_end(out, list);
+    if (!count && !list->even_if_empty)
+        out->size = start;
+}
+
 void page_histograms(struct buf *out, const struct report *report)
 {
-    buf_str(out, "<section id=\"histograms\"><h2>Histograms</h2><div class=\"cards\">\n");
-    for (size_t group = 0; group < MIN(report->group_count, MAX_CHARTED_GROUPS); group++) {
-        const struct summary *summary = report->groups[group];
-        for (size_t i = 0; i < summary->ioctl_count; i++) {
-            const struct ioctl_stats *stats = &summary->ioctls[i];
-            if (!stats->latency.count)
-                continue;
-            buf_printf(out, "<figure data-groups=\"%zu\"%s><figcaption><b>%s</b><span class=\"dim\">", group,
-                       stats->plan_flags & PLAN_WAIT ? " class=\"wait\"" : "", abi_short_name(stats->nr));
-            html_group_name(out, report, group);
-            buf_str(out, "</span></figcaption><table>");
-            add_bars(out, &stats->latency);
-            buf_str(out, "</table></figure>\n");
-        }
-    }
-    buf_str(out, "</div><p class=\"none\">None.</p>");
-    if (report->group_count > MAX_CHARTED_GROUPS)
-        buf_printf(out,
-                   "<p class=\"dim\">Only the busiest %d of %zu have histograms; --by comm adds them up by "
-                   "name.</p>",
-                   MAX_CHARTED_GROUPS, report->group_count);
-    buf_str(out, "</section>\n");
+    add_histograms(out, report, &(struct list){"histograms", "Histograms", .even_if_empty = true}, false);
+    add_histograms(out, report, &(struct list){"listener-histograms", PAGE_LISTENERS, .is_folded = true},
+                   true);
 }
