@@ -193,7 +193,7 @@ END
     holds 'map([.sources[].host, .in_progress]) == [["node1", 0], ["node1", 1], [0], ["node2", 0], ["node2", 1], ["node2", 1]]' \
         -r v1.kfd -r 2.kfd -i 1 --html page.html
     grep -q 'of 2 recordings' page.html
-    grep -q '<b>566</b>calls' page.html
+    grep -q ' 566 calls in ' page.html
     holds '.[-1].processes | map(.host) | unique == ["node2"]' resources -r v1.kfd -r 2.kfd -i 1
     kfdprof -r v1.kfd -r 2.kfd -i 1 | grep -q '^loader (189) on node2'
 }

@@ -138,6 +138,17 @@ void html_cell(struct buf *out, const struct cell *cell)
     html_escape(out, start);
 }
 
+void html_cells(struct buf *out, const struct cell *first)
+{
+    for (const struct cell *cell = first; cell->key; cell++) {
+        if (!cell_is_in(cell, IN_HTML))
+            continue;
+        html_cell(out, cell);
+        if (!strcmp(cell->key, "failed") && cell->number && !cell->is_bad)
+            buf_str(out, " <span class=\"dim\">expected</span>");
+    }
+}
+
 void html_name(struct buf *out, const char *text)
 {
     html_cell(out, &(struct cell){.type = CELL_TEXT, .text = text});

@@ -54,6 +54,8 @@ void html_table_end(struct buf *out, const struct list *list, size_t start);
 /* Opens a row, with its group's name in the first cell. */
 void html_row(struct buf *out, const struct report *report, struct item item);
 void html_cell(struct buf *out, const struct cell *cell);
+/* Writes a row's cells from this one on. */
+void html_cells(struct buf *out, const struct cell *first);
 void html_name(struct buf *out, const char *text);
 void html_count(struct buf *out, uint64_t count, bool is_bad);
 void html_time(struct buf *out, uint64_t ns);

@@ -1,7 +1,7 @@
 // Sorts, filters and shortens the lists, and follows the links from the findings to their evidence.
 const MAX_ROWS = 24;
 const MAX_FIGURES = 9;
-const MAX_LEDGER_ROWS = 8;
+const MAX_ROWS_BY_ID = { ledgers: 8, slowest: 8 };
 const MORE_ITEMS = 500;
 
 // What the link that was followed last points to: rows or figures, a bar of the comparison, or a line of the plot.
@@ -10,7 +10,7 @@ let linked = { items: [], group: null, line: null };
 const lists = [...document.querySelectorAll(".list")].map((element) => {
   const table = element.querySelector(".sortable");
   const footer = Object.assign(element.appendChild(document.createElement("p")), { className: "footer dim" });
-  const firstLimit = element.id === "ledgers" ? MAX_LEDGER_ROWS : table ? MAX_ROWS : MAX_FIGURES;
+  const firstLimit = MAX_ROWS_BY_ID[element.id] ?? (table ? MAX_ROWS : MAX_FIGURES);
   const items = [...element.querySelectorAll("[data-groups]")];
   return { element, table, footer, items, firstLimit, limit: firstLimit };
 });

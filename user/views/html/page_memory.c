@@ -39,6 +39,11 @@ static uint64_t add_points(struct buf *out, const struct report *report,
     const struct span *previous = NULL;
     uint64_t max = series.level;
     buf_char(out, '[');
+    if (!series.count)
+        add_point(out,
+                  since_start_ns(report, tracked,
+                                 MIN(MAX(tracked->process->start_ns, tracked->source->start_ns), end_ns)),
+                  (struct span){0});
     for (uint32_t i = 0; i < series.count; i++) {
         const struct span *span = &series.spans[i];
         const uint64_t from_ns = series.start_ns + i * series.width_ns;

@@ -46,21 +46,32 @@ static void add_only_group(struct buf *out, const struct report *report)
     buf_str(out, "</span></p>\n");
 }
 
+/* It includes the application's waits in progress. */
+static uint64_t waiting_ns(const struct summary *group)
+{
+    uint64_t ns = summary_totals(group).wait_ns;
+    for (size_t i = 0; i < group->at_end.count; i++) {
+        const struct record *call = group->at_end.items[i];
+        if ((abi_plan(CMD_NR(call->call.snapshot.cmd))->flags & PLAN_WAIT) &&
+            role_of_call(call) != ROLE_RUNTIME)
+            ns += call->duration_ns;
+    }
+    return ns;
+}
+
 static void add_process(struct buf *out, const struct report *report, size_t index)
 {
     const struct summary *group = report->groups[index];
     struct buf scratch = {0};
     struct row row = process_row(group, "", &scratch);
+    row_cell(&row, "wait_ns")->number = waiting_ns(group);
     if (has_exit(group) && !process_exit_failed(&group->exit))
         row_cell(&row, "exit")->display = "code 0";
     html_row(out, report, (struct item){.anchor = {"processes", index, 0}});
     if (group->first_problem)
         buf_printf(out, " <a class=\"tag bad\" href=\"#finding-%zu\">%s</a>", group->first_problem - 1,
                    html_severity(report, index));
-    for (const struct cell *cell = row.cells + 1; cell->key; cell++) {
-        if (cell_is_in(cell, IN_HTML))
-            html_cell(out, cell);
-    }
+    html_cells(out, row.cells + 1);
     buf_str(out, "<td class=\"remarks dim\">");
     add_remarks(out, report, group);
     buf_free(&scratch);
@@ -103,18 +114,6 @@ static struct work work_of(const struct summary *group)
             work.ns[nr] += group->at_end.items[i]->duration_ns;
     }
     return work;
-}
-
-static uint64_t waiting_ns(const struct summary *group)
-{
-    uint64_t ns = summary_totals(group).wait_ns;
-    for (size_t i = 0; i < group->at_end.count; i++) {
-        const struct record *call = group->at_end.items[i];
-        if ((abi_plan(CMD_NR(call->call.snapshot.cmd))->flags & PLAN_WAIT) &&
-            role_of_call(call) != ROLE_RUNTIME)
-            ns += call->duration_ns;
-    }
-    return ns;
 }
 
 struct coloured_ioctls {

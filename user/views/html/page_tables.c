@@ -20,17 +20,6 @@ bool page_is_minor(const struct summary *summary, const struct ioctl_stats *stat
            stats->latency.total_ns < summary_totals(summary).work_ns / 100 * MINOR_PERCENT;
 }
 
-/* `tag` follows the first cell's text, unless it is null. */
-static void add_cells(struct buf *out, const struct row *row, const char *tag)
-{
-    for (const struct cell *cell = row->cells; cell->key; cell++) {
-        if (cell_is_in(cell, IN_HTML))
-            html_cell(out, cell);
-        if (tag && cell == row->cells)
-            buf_printf(out, " <span class=\"tag\">%s</span>", tag);
-    }
-}
-
 static void add_ioctls(struct buf *out, const struct report *report, size_t group, bool of_listeners)
 {
     const struct summary *summary = report->groups[group];
@@ -40,17 +29,12 @@ static void add_ioctls(struct buf *out, const struct report *report, size_t grou
         if ((stats == &summary->waits[ROLE_RUNTIME]) != of_listeners)
             continue;
         struct row row = ioctl_row(summary, stats);
-        struct cell *failed = row_cell(&row, "failed");
-        struct buf expected = {0};
-        if (failed->number && !failed->is_bad) {
-            buf_printf(&expected, "%s expected", AS_COUNT(failed->number));
-            failed->display = buf_text(&expected);
-        }
-        html_row(out, report,
-                 (struct item){{"summary", group, i},
-                               .is_minor = !failed->is_bad && page_is_minor(summary, stats)});
-        add_cells(out, &row, of_listeners ? NULL : ioctl_part(summary, stats));
-        buf_free(&expected);
+        const bool is_minor = !row_cell(&row, "failed")->is_bad && page_is_minor(summary, stats);
+        html_row(out, report, (struct item){{"summary", group, i}, .is_minor = is_minor});
+        html_cell(out, row.cells);
+        if (!of_listeners && ioctl_part(summary, stats))
+            buf_printf(out, " <span class=\"tag\">%s</span>", ioctl_part(summary, stats));
+        html_cells(out, row.cells + 1);
     }
 }
 
@@ -82,7 +66,7 @@ static void add_section(struct buf *out, const struct report *report, const stru
             html_table_of(out, &list, "process", &table.rows[0], "");
         for (size_t i = 0; i < table.count; i++) {
             html_row(out, report, (struct item){{section->key, group, 0}, .is_further = i > 0});
-            add_cells(out, &table.rows[i], NULL);
+            html_cells(out, table.rows[i].cells);
         }
         free(table.rows);
     }
