@@ -12,7 +12,31 @@ var choose = (id, text) => {
     list.dispatchEvent(new Event("change"));
 };
 var heatCalls = () => shown("#map .cell").reduce((sum, cell) => sum + parseInt(cell.textContent.replace(",", "")), 0);
+var reds = () => shown("body *").filter((e) => {
+    const style = getComputedStyle(e);
+    return [style.color, style.backgroundColor, style.borderLeftColor, style.fill, style.stroke].some((colour) => {
+        const [r, g, b] = colour.match(/[\d.]+/g) ?? [];
+        return r > 1.5 * g && r > 1.5 * b;
+    });
+});
+var unfold = () => {
+    document.querySelectorAll("details").forEach((e) => (e.open = true));
+    shown(".footer button").forEach((e) => e.click());
+};
+var follow = async (headline, text) => {
+    const finding = [...document.querySelectorAll("article")].find((e) => e.querySelector("h3").textContent.includes(headline));
+    const link = [...finding.querySelectorAll(".evidence a")].find((e) => e.textContent == text);
+    link.click();
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    const target = document.querySelector(link.hash);
+    const { top } = target.getBoundingClientRect();
+    const isInView = target.checkVisibility() && top >= document.querySelector("nav").getBoundingClientRect().bottom && top < innerHeight;
+    return isInView ? target.textContent : "not in view";
+};
+var leadsTo = async (headline, text, pattern) => pattern.test(await follow(headline, text));
 true'
+
+RECORDINGS=$ROOT/tests/expected/recordings
 
 # all_true PAGE light|dark EXPRESSION...: each JavaScript expression is true in the page.
 all_true() {
@@ -22,13 +46,58 @@ all_true() {
     [ "$(grep -cx true values)" = $(($# - 1)) ]
 }
 
-@test "the page shows every section" {
+@test "the page opens with the findings, and shows every section" {
     kfdprof -r v1.kfd --html page.html >/dev/null
     all_true page.html light \
-        'shown("#summary tbody tr").length == 20 && shown("figure").length == 20 && heatCalls() == 283' \
+        'texts("#totals")[0] == "2 processes, 283 calls in 1.71 s. 2 errors, 1 warning."' \
+        'texts("h3").map((text) => text.split(":")[0]).join() == "error GPU fault,error Out of memory,warning Failed call"' \
+        'shown("h2, h3")[0].matches("h3") && texts("h2")[0] == "Processes" && texts("#processes td")[0] == "loader (189) error"' \
         'texts("#failures .bad").join() == "EINVAL,ENOMEM" && texts("#slowest td")[1] == "GET_VERSION"' \
         'texts("#faults td")[2].includes("page not present") && texts("#evictions td")[1] == "USERPTR"' \
-        'texts("#pending td")[1] == "WAIT_EVENTS" && texts(".none").join() == "Nothing deserves attention."'
+        'texts("#pending td")[1] == "WAIT_EVENTS" && reds().length > 0' \
+        'unfold(); shown("#summary tbody tr, #listeners tbody tr").length == shown("figure").length' \
+        'choose("calls", "everything"); heatCalls() == 283'
+}
+
+@test "each link leads to the finding's evidence, even if the filter hides it" {
+    kfdprof -r v1.kfd --html page.html >/dev/null
+    for WINDOW in 1400x900 400x700; do
+        WINDOW=$WINDOW all_true page.html light \
+            'choose("group", "hip-life"); shown("article").length == 3 && leadsTo("GPU fault", "the fault", /^loader.*page not present/)' \
+            'choose("group", "hip-life"); leadsTo("Out of memory", "the failed calls", /^loader.*ENOMEM/)' \
+            'choose("group", "hip-life"); leadsTo("Failed call", "the failed calls", /^loader.*EINVAL/)' \
+            'choose("group", "hip-life"); leadsTo("Failed call", "the failed calls", /^loader.*EINVAL/)' \
+            'choose("group", "hip-life"); leadsTo("Failed call", "the process", /^loader/)' \
+            'choose("group", "hip-life"); leadsTo("Out of memory", "its memory over time", /^Live memory/)' \
+            'texts("#lines .line").length == 1 && texts("#lines .line")[0].startsWith("loader")' \
+            'document.documentElement.scrollWidth == innerWidth'
+    done
+}
+
+@test "notes, expected failures and the runtime's listeners are folded away" {
+    kfdprof -r "$RECORDINGS/node.kfd" --comm hip-life --html page.html >/dev/null
+    all_true page.html light \
+        'shown("article").length == 0 && texts("#failures p").join() == "None." && shown("#expected tr").length == 0' \
+        'texts("#summary tbody tr").filter((text) => text.includes("WAIT_EVENTS waiting for the GPU101.93 ms")).length == 1' \
+        'heatCalls() == 239' 'choose("calls", "WAIT_EVENTS"); heatCalls() == 1' 'choose("calls", "listeners"); heatCalls() == 10' \
+        'shown("#listeners tr, #listener-histograms figure").length == 0' \
+        'unfold(); texts("#listeners td").slice(0, 4).join() == "WAIT_EVENTS,10,0,16.6 s" && shown("#listener-histograms figure").length == 1' \
+        'texts("#notes h3")[0].startsWith("note") && texts("#expected td.n").reduce((sum, text) => sum + Number(text), 0) == 7' \
+        'leadsTo("Unsupported call", "the failed calls", /SET_XNACK_MODE|DBG_TRAP/)' \
+        'texts("#slowest tbody tr")[0].includes("60.7 MiB of USERPTR") && reds().length == 0'
+}
+
+@test "the memory plot has each process's peak, and says which ledger is partial" {
+    kfdprof -r "$RECORDINGS/node.kfd" --html page.html >/dev/null
+    peak=$(kfdprof resources -r "$RECORDINGS/node.kfd" --comm hip-life --json - | jq -e '.processes[0].bytes.peak')
+    all_true page.html light \
+        'texts("#partial")[0].startsWith("The ledger of waiter (240) is partial: tracing began after the process did.")' \
+        'shown("#lines .line").length == 3 && texts("#lines .partial")[0].startsWith("waiter")' \
+        'texts("#lines .mark text").includes("Out of memory")' \
+        'choose("group", "hip-life"); shown("#partial, #lines .partial, #lines .mark").length == 0' \
+        "shown('#ledgers td')[1].dataset.value == $peak" \
+        'var height = (selector) => shown(selector)[0].getBBox().height; texts("#lines text").includes("256 MiB")' \
+        "Math.abs(height('#lines .level') / height('#lines .ground') - $peak / 2 ** 28) < 0.01"
 }
 
 @test "a click on a column's heading sorts the table" {
@@ -42,9 +111,9 @@ all_true() {
 @test "the menus filter the page by process and by ioctl" {
     kfdprof -r v1.kfd --html page.html >/dev/null
     all_true page.html light \
-        'choose("group", "loader"); shown("#summary tbody tr").length == 5 && shown("figure").length == 5 && heatCalls() == 11' \
+        'choose("calls", "everything"); choose("group", "loader"); shown("#summary tbody tr").length == 5 && shown("figure").length == 5 && heatCalls() == 11' \
         'choose("group", "hip-life"); texts("#failures p").join() == "None." && heatCalls() == 272' \
-        'choose("calls", "waits"); heatCalls() == 60' \
+        'choose("calls", "work"); heatCalls() == 212' \
         'choose("calls", "SVM"); heatCalls() == 1'
 }
 
@@ -56,8 +125,9 @@ write_merged_page() {
 
 @test "a page of two hosts has both hosts' calls, and names the slow host" {
     write_merged_page
-    all_true page.html light 'texts("#findings h3")[0].includes("A host is much slower")' \
-        'heatCalls() == 566' 'choose("group", "node2"); heatCalls() == 283'
+    all_true page.html light 'unfold(); leadsTo("Slow host: node2", "the histogram", /^MAP_MEMORY_TO_GPUnode2/)' \
+        'leadsTo("Slow host: node2", "the comparison", /^Groups compared/)' 'texts("#bars .focus .name")[0].endsWith("node2")' \
+        'choose("calls", "everything"); heatCalls() == 566' 'choose("group", "node2"); heatCalls() == 283'
 }
 
 @test "the text has enough contrast in the light and the dark theme" {
@@ -78,14 +148,16 @@ write_merged_page() {
     run -1 grep -c $'[\e\xff]' text page.html timeline.json diff.json
     grep -qF '\x1b[2J\xff' text
     jq -es 'length == 2' timeline.json diff.json
-    all_true page.html light 'document.images.length == 0 && heatCalls() == 283' \
+    all_true page.html light 'choose("calls", "everything"); document.images.length == 0 && heatCalls() == 283' \
         'document.title == "KFD ioctls on </script><img src=x onerror=alert(1)>\\x1b[2J\\xff"' \
-        'texts("#summary tbody td")[0] == "\"><b>&amp;</td> (188)"'
+        'texts("#summary tbody td")[0] == "\"><b>&amp;</td> (189)"' \
+        'texts("h3")[0].includes("\"><b>&amp;</td> (189)") && texts("#ledgers td")[0] == "\"><b>&amp;</td> (189)"' \
+        'texts("#bars .name").includes("! \"><b>&amp;</td> (189)") && shown("h3 b, td b, svg b").length == 0'
 }
 
 @test "a page of no calls says so" {
     kfdprof -r v1.kfd --comm nobody --html page.html >/dev/null
-    all_true page.html light 'texts("#caveats")[0].startsWith("No KFD call returned") && shown("table").length == 0'
+    all_true page.html light 'texts("#totals")[0].startsWith("No KFD call returned") && shown("table").length == 0'
 }
 
 @test "with 100 times the calls, the page grows by less than half" {
