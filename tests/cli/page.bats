@@ -100,6 +100,55 @@ all_true() {
         "Math.abs(height('#lines .level') / height('#lines .ground') - $peak / 2 ** 28) < 0.01"
 }
 
+@test "a healthy run shows no red" {
+    kfdprof -r "$RECORDINGS/healthy.kfd" --html page.html >/dev/null
+    for scheme in light dark; do
+        all_true page.html $scheme 'texts("#totals b")[0] == "No problems found." && shown("article, .notice").length == 0' \
+            'unfold(); texts("#expected td").includes("SET_XNACK_MODE") && shown("article").length > 0 && reds().length == 0'
+    done
+}
+
+@test "a fault that killed the program is on the first screen" {
+    kfdprof -r "$RECORDINGS/freed.kfd" --html page.html >/dev/null
+    WINDOW=400x700 all_true page.html dark \
+        '/^error GPU fault: hip-job .* was killed by SIGABRT$/.test(texts("h3"))' \
+        'shown("article")[0].getBoundingClientRect().bottom < innerHeight && reds().includes(shown("article")[0])' \
+        'leadsTo("GPU fault", "the fault", /MiB of VRAM .* was freed/)' \
+        'leadsTo("GPU fault", "the process", /was killed by SIGABRT/)' 'texts("#lines .mark text").join() == "GPU fault"'
+}
+
+LONGEST_BAR='var longestBar = () => shown("#bars .bar")
+    .map((bar) => [[...bar.querySelectorAll(".work")].reduce((sum, part) => sum + part.getBBox().width, 0), bar])
+    .sort(([a], [b]) => b - a)[0][1]; true'
+
+@test "the picture of the ranks shows the slow one" {
+    kfdprof -r "$RECORDINGS/slow-rank.kfd" --html page.html >/dev/null
+    all_true page.html light "$LONGEST_BAR" \
+        'texts("#processes td")[0].startsWith("train.py rank 5 ") && texts("#processes td").includes("code 0")' \
+        'shown("#bars .name").sort((a, b) => a.getBBox().y - b.getBBox().y).map((e) => e.textContent.at(-1)).join("") == "01234567"' \
+        'longestBar().querySelector(".name").textContent == "! rank 5" && reds().length == 0' \
+        'choose("group", "rank 2"); leadsTo("Slow rank", "the comparison", /^Ranks compared/)' \
+        'shown("#bars .bar").length == 8 && longestBar().matches(".focus")' \
+        'leadsTo("Slow rank", "the histogram", /^ALLOC_MEMORY_OF_GPUtrain.py rank 5/)' \
+        'shown("#bars .bar:not(.focus)")[0].dispatchEvent(new MouseEvent("click", { bubbles: true })); texts("#processes td")[0].includes("rank 0")'
+}
+
+@test "a page of 1,000 processes is short, and every link has a target" {
+    for host in $(seq 125); do
+        forge -H "node$host" <"$RECORDINGS/slow-rank.kfd" >"node$host.kfd"
+        recordings+=(-r "node$host.kfd")
+    done
+    kfdprof "${recordings[@]}" --html page.html >/dev/null
+    all_true page.html light "$LONGEST_BAR" \
+        'texts("#totals")[0].startsWith("1,000 processes") && document.documentElement.scrollHeight < 8000' \
+        'texts("#processes .footer")[0].startsWith("24 of 1,000 are shown") && shown("#bars .bar").length == 1000' \
+        'longestBar().textContent.includes("rank 5") && shown("#bars .name").length <= 40' \
+        '[...document.querySelectorAll("a")].every((link) => document.getElementById(link.getAttribute("href").slice(1)))' \
+        'var ids = [...document.querySelectorAll("[id]")].map((e) => e.id); new Set(ids).size == ids.length' \
+        'location.hash = "processes-999-0"; new Promise((resolve) => setTimeout(() => resolve(shown("#processes-999-0").length == 1), 50))' \
+        'shown("#processes .footer button")[0].click(); shown("#processes tbody tr").length == 525'
+}
+
 @test "a click on a column's heading sorts the table" {
     kfdprof -r v1.kfd --html page.html >/dev/null
     all_true page.html light \

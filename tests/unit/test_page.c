@@ -88,6 +88,20 @@ static void growth_links_to_its_line(void **state)
     stream_free(stream);
 }
 
+static void a_peak_before_the_report_is_not_plotted(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 10);
+    stream_call(stream, call_alloc(1, GIB, GIB, ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM), SECOND);
+    stream_call(stream, call_end(ABI_NR_FREE_MEMORY_OF_GPU, 1), 1000);
+    stream_report(stream, 5 * SECOND);
+    stream_call(stream, call_alloc(2, GIB, MIB, ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM), SECOND);
+    const char *page = page_of(stream, 8 * SECOND);
+    assert_says(page, "data-points=\"[[0,0,0],");
+    assert_says(page, "[3000000000,1048576,1048576]]\"><td>app (100)<td class=\"n\" data-value=\"1048576\">");
+    stream_free(stream);
+}
+
 static void a_loss_makes_a_line_partial(void **state)
 {
     (void)state;
@@ -150,6 +164,7 @@ int main(void)
         cmocka_unit_test(a_stuck_rank_links_to_its_call_and_has_the_longest_bar),
         cmocka_unit_test(only_the_ranks_of_one_launch_share_a_picture),
         cmocka_unit_test(growth_links_to_its_line),
+        cmocka_unit_test(a_peak_before_the_report_is_not_plotted),
         cmocka_unit_test(a_loss_makes_a_line_partial),
         cmocka_unit_test(a_storm_links_to_the_evictions),
         cmocka_unit_test(a_failure_links_to_the_row_of_its_errno),

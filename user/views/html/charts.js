@@ -59,12 +59,12 @@ function timeChart(chart) {
   return { left, top, width, height, xOf };
 }
 
-// Marks when the errors and warnings happened. Where marks are close, the worse finding gets the place.
+// Marks the time of the worst error or warning of each kind. Where marks are close, the worse finding gets the place.
 function markFindings(chart, { left, top, width, height, xOf }) {
   const marks = [];
   for (const finding of document.querySelectorAll("article[data-time]:not([data-severity=note])")) {
     const x = xOf(Number(finding.dataset.time));
-    if (!passesFilter(finding) || marks.some((mark) => Math.abs(mark.x - x) < 4)) continue;
+    if (!passesFilter(finding) || marks.some((mark) => mark.title === finding.dataset.title || Math.abs(mark.x - x) < 4)) continue;
     const link = draw(chart, "a", { class: "mark", href: `#${finding.id}`, "data-severity": finding.dataset.severity });
     draw(link, "title", {}, finding.querySelector("h3").textContent);
     draw(link, "line", { x1: x, x2: x, y1: top - 4, y2: top + height });
@@ -72,7 +72,7 @@ function markFindings(chart, { left, top, width, height, xOf }) {
     const middle = Math.min(Math.max(x, left + half), left + width - half);
     const hasRoom = marks.every((mark) => !mark.half || Math.abs(mark.middle - middle) > mark.half + half + 6);
     if (hasRoom) draw(link, "text", { x: middle, y: top - 8, "text-anchor": "middle" }, finding.dataset.title);
-    marks.push({ x, middle, half: hasRoom ? half : 0 });
+    marks.push({ title: finding.dataset.title, x, middle, half: hasRoom ? half : 0 });
   }
 }
 
@@ -102,7 +102,8 @@ function drawHeat() {
   const octaves = heat.layers.filter((layer) => layer.kind !== "listeners" || calls.includes("listeners"))
     .flatMap((layer) => layer.rows.map(([octave]) => octave));
   const frame = timeChart(map);
-  byId("scale").textContent = rows.size ? "" : "No such calls.";
+  const mayBeShared = byId("group").value !== "" && heat.layers.some((layer) => !layer.groups.length);
+  byId("scale").textContent = rows.size ? "" : mayBeShared ? "No such calls were kept separately." : "No such calls.";
   map.toggleAttribute("data-empty", !octaves.length);
   if (!octaves.length) return;
 
@@ -168,17 +169,20 @@ function drawComparison(focus) {
   const [top, valueWidth] = [24, 58];
   const rowHeight = Math.min(22, 560 / bars.length);
   const barHeight = rowHeight > 4 ? rowHeight * 0.75 : Math.max(rowHeight, 1.5);
+  const chartWidth = chart.clientWidth;
   const bottom = top + rowHeight * bars.length;
-  const nameLength = Math.min(largest(bars.map((bar) => bar.name.length)), Math.floor((chart.clientWidth * 0.32) / CHARACTER_WIDTH));
+  const nameLength = Math.min(largest(bars.map((bar) => bar.name.length)), Math.floor((chartWidth * 0.32) / CHARACTER_WIDTH));
   const left = (nameLength + 3) * CHARACTER_WIDTH;
-  const waitLeft = left + (chart.clientWidth - left) * 0.66;
+  const hasWaits = bars.some((bar) => bar.wait_ns);
+  const waitLeft = left + (chartWidth - left) * (hasWaits ? 0.66 : 1);
   const workScale = Math.max(waitLeft - left - valueWidth, 1) / Math.max(largest(bars.map((bar) => bar.total)), 1);
-  const waitScale = Math.max(chart.clientWidth - waitLeft - valueWidth, 1) / Math.max(largest(bars.map((bar) => bar.wait_ns)), 1);
+  const waitScale = Math.max(chartWidth - waitLeft - valueWidth, 1) / Math.max(largest(bars.map((bar) => bar.wait_ns)), 1);
   const labelled = labelledBars(bars, rowHeight, focus);
   chart.replaceChildren();
   chart.setAttribute("height", bottom + 22);
   draw(chart, "text", { x: left, y: 13, class: "heading" }, "in the driver");
-  draw(chart, "text", { x: waitLeft, y: 13, class: "heading" }, "waiting");
+  if (hasWaits) draw(chart, "text", { x: waitLeft, y: 13, class: "heading" }, "waiting");
+  byId("two-scales").hidden = !hasWaits;
 
   // Thin bars overlap, so the labelled ones are drawn last.
   for (const bar of [...bars.filter((other) => !labelled.has(other)), ...labelled]) {
@@ -186,18 +190,18 @@ function drawComparison(focus) {
     const row = draw(chart, "g", { class: bar.group === focus ? "bar focus" : "bar", "data-group": bar.group, "data-severity": bar.severity });
     const times = parts.flatMap(([name], i) => (bar.work_ns[i] ? [`${name}: ${time(bar.work_ns[i], 3)}`] : []));
     draw(row, "title", {}, [groupNames[bar.group], ...times, `waiting for the GPU: ${time(bar.wait_ns, 3)}`].join("\n"));
-    draw(row, "rect", { class: "track", x: 0, y: y - (rowHeight - barHeight) / 2, width: chart.clientWidth, height: rowHeight });
+    draw(row, "rect", { class: "track", x: 0, y: y - (rowHeight - barHeight) / 2, width: chartWidth, height: rowHeight });
     let x = left;
     bar.work_ns.forEach((ns, i) => {
       if (ns) draw(row, "rect", { class: `work ${parts[i][1]}`, x, y, width: ns * workScale, height: barHeight });
       x += ns * workScale;
     });
-    draw(row, "rect", { class: "waiting", x: waitLeft, y, width: bar.wait_ns * waitScale, height: barHeight });
+    if (bar.wait_ns) draw(row, "rect", { class: "waiting", x: waitLeft, y, width: bar.wait_ns * waitScale, height: barHeight });
     if (!labelled.has(bar)) continue;
     const baseline = y + barHeight / 2 + 4;
     draw(row, "text", { class: "name", x: left - 6, y: baseline, "text-anchor": "end" }, `${bar.severity ? "! " : ""}${clip(bar.name, nameLength)}`);
     draw(row, "text", { class: "value", x: x + 5, y: baseline }, time(bar.total, 3));
-    draw(row, "text", { class: "value", x: waitLeft + bar.wait_ns * waitScale + 5, y: baseline }, bar.wait_ns ? time(bar.wait_ns, 3) : "0");
+    if (hasWaits) draw(row, "text", { class: "value", x: waitLeft + bar.wait_ns * waitScale + 5, y: baseline }, time(bar.wait_ns, 3));
   }
   if (bars.length < 3) return;
   const median = bars.map((bar) => bar.total).sort((a, b) => a - b)[(bars.length - 1) >> 1];
@@ -208,9 +212,10 @@ function drawComparison(focus) {
 
 function sayWhatIsPartial(rows) {
   const partial = rows.filter((row) => row.querySelector(".gap"));
-  const reasons = new Set(partial.flatMap((row) => [...row.querySelectorAll(".gap")].map((gap) => gap.textContent)));
-  const subject = partial.length > 1 ? `The ledgers of ${count(partial.length)} processes are` : `The ledger of ${partial[0]?.cells[0].textContent} is`;
   byId("partial").hidden = !partial.length;
+  if (!partial.length) return;
+  const reasons = new Set(partial.flatMap((row) => [...row.querySelectorAll(".gap")].map((gap) => gap.textContent)));
+  const subject = partial.length > 1 ? `The ledgers of ${count(partial.length)} processes are` : `The ledger of ${partial[0].cells[0].textContent} is`;
   byId("partial").textContent = `${subject} partial: ${[...reasons].join("; ")}. A dashed line may differ from what its process really held.`;
 }
 
@@ -242,7 +247,7 @@ function drawMemory(focus) {
     line.classList.toggle("partial", row.querySelector(".gap") !== null);
     line.classList.toggle("faint", rows.includes(focus) && row !== focus);
     draw(line, "title", {}, `${row.cells[0].textContent}: peak ${row.cells[1].textContent}`);
-    if (lines.length <= COLOURS || index === 0) draw(line, "path", { class: "range", d: `${highs}${lows}Z` });
+    if (index < COLOURS) draw(line, "path", { class: "range", d: `${highs}${lows}Z` });
     draw(line, "path", { class: "level", d: highs });
     draw(line, "circle", { cx: xs.at(-1), cy: yOf(points.at(-1)[2]), r: 2.5 });
     row.querySelector(".swatch")?.remove();
@@ -250,4 +255,3 @@ function drawMemory(focus) {
   }
   markFindings(chart, frame);
 }
-

@@ -10,20 +10,21 @@ let linked = { items: [], group: null, line: null };
 const lists = [...document.querySelectorAll(".list")].map((element) => {
   const table = element.querySelector(".sortable");
   const footer = Object.assign(element.appendChild(document.createElement("p")), { className: "footer dim" });
-  const firstLimit = MAX_ROWS_BY_ID[element.id] ?? (table ? MAX_ROWS : MAX_FIGURES);
+  const limit = MAX_ROWS_BY_ID[element.id] ?? (table ? MAX_ROWS : MAX_FIGURES);
   const items = [...element.querySelectorAll("[data-groups]")];
-  return { element, table, footer, items, firstLimit, limit: firstLimit };
+  return { element, table, footer, items, limit };
 });
 
-// In a narrow window, a row with a long text takes several lines, and each number needs its title beside it.
+// In a narrow window, a row takes several lines, and each value needs its title beside it.
 function addTitles(table, row) {
-  for (const cell of row.querySelectorAll(".n")) cell.dataset.title = table.rows[0].cells[cell.cellIndex].textContent;
+  for (const cell of row.cells) cell.dataset.title = cell.textContent.trim() && table.rows[0].cells[cell.cellIndex].textContent;
 }
 
 function showList(list) {
   const matching = list.items.filter(passesFilter);
-  const skipsMinor = matching.length > list.limit && list.limit === list.firstLimit && !list.table?.querySelector("th[aria-sort]");
-  const first = matching.filter((item) => !skipsMinor || !("minor" in item.dataset)).slice(0, list.limit);
+  const isSorted = Boolean(list.table?.querySelector("th[aria-sort]"));
+  const isMinor = (item) => !isSorted && item.hasAttribute("data-minor");
+  const first = [...matching.filter((item) => !isMinor(item)), ...matching.filter(isMinor)].slice(0, list.limit);
   const shown = new Set([...first, ...matching.filter((item) => linked.items.includes(item))]);
   for (const item of list.items) {
     if (item.hidden === shown.has(item)) item.hidden = !item.hidden;
@@ -40,8 +41,7 @@ function showList(list) {
     list.limit += MORE_ITEMS;
     showList(list);
   });
-  const skipped = skipsMinor && matching.some((item) => "minor" in item.dataset) ? ", without the ioctls that take little time" : "";
-  list.footer.append(`${count(shown.size)} of ${count(matching.length)} are shown${skipped}. `, more);
+  list.footer.append(`${count(shown.size)} of ${count(matching.length)} are shown. `, more);
 }
 
 function sortBy(header) {
@@ -83,9 +83,8 @@ function reveal(target, { group, line } = {}) {
   for (let fold = target.closest("details"); fold; fold = fold.parentNode.closest("details")) fold.open = true;
   const item = line ? byId(line) : target.matches("main [data-groups]") ? target : null;
   if (!item && !group) return;
-  // Among many lines one cannot be made out, so the plot is reduced to the group that has it.
-  if (item && (!passesFilter(item) || (line && ledgerRows.filter(passesFilter).length > COLOURS)))
-    byId("group").value = item.dataset.groups.split(" ")[0];
+  // A line can be too small to see beside the others, so a link to one always sets the filter.
+  if (item && (line || !passesFilter(item))) byId("group").value = item.dataset.groups.split(" ")[0];
   const items = item ? [item, ...document.querySelectorAll(`[data-with="${item.id}"]`)] : [];
   update({ items, group: group ? Number(group) : null, line: line ? item : null });
 }
@@ -120,7 +119,6 @@ function addSectionLinks() {
 try {
   const ioctls = heat.layers.filter((layer) => layer.kind !== "listeners").map((layer) => layer.ioctl);
   for (const ioctl of [...new Set(ioctls)].sort()) byId("calls").add(new Option(ioctl));
-  for (const { table } of lists) table?.classList.toggle("has-text", table.querySelector(".wide") !== null);
   addSectionLinks();
   sortBy(document.querySelector("#slowest th.n"));
   lists.forEach(showList);

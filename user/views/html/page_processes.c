@@ -59,7 +59,7 @@ static uint64_t waiting_ns(const struct summary *group)
     return ns;
 }
 
-static void add_process(struct buf *out, const struct report *report, size_t index)
+static void add_process(struct buf *out, const struct report *report, size_t index, bool with_remarks)
 {
     const struct summary *group = report->groups[index];
     struct buf scratch = {0};
@@ -72,7 +72,7 @@ static void add_process(struct buf *out, const struct report *report, size_t ind
         buf_printf(out, " <a class=\"tag bad\" href=\"#finding-%zu\">%s</a>", group->first_problem - 1,
                    html_severity(report, index));
     html_cells(out, row.cells + 1);
-    buf_str(out, "<td class=\"remarks dim\">");
+    buf_str(out, with_remarks ? "<td class=\"remarks dim\">" : "");
     add_remarks(out, report, group);
     buf_free(&scratch);
 }
@@ -87,10 +87,13 @@ void page_processes(struct buf *out, const struct report *report)
                               .heading = report->by == BY_PROCESS ? "Processes" : "Groups"};
     const size_t start = out->size;
     struct buf scratch = {0};
+    for (size_t i = 0; i < report->group_count && !scratch.size; i++)
+        add_remarks(&scratch, report, report->groups[i]);
+    const bool has_remarks = scratch.size;
     const struct row titles = process_row(&(struct summary){0}, "", &scratch);
-    html_table_of(out, &list, "", &titles, "details");
+    html_table_of(out, &list, "", &titles, has_remarks ? "details" : "");
     for (size_t i = 0; i < report->group_count; i++)
-        add_process(out, report, i);
+        add_process(out, report, i, has_remarks);
     html_table_end(out, &list, start);
     buf_free(&scratch);
 }
@@ -214,7 +217,7 @@ void page_comparison(struct buf *out, const struct report *report, const struct 
             "</select></label>\n<p id=\"legend\"></p><svg id=\"bars\" role=\"img\" "
             "aria-label=\"Time in the driver by ioctl, and time waiting for the GPU\"></svg>\n"
             "<p class=\"dim\">The times include calls in progress, and leave out the runtime's listeners. "
-            "The two sides have different scales.</p>"
+            "<span id=\"two-scales\">The two sides have different scales.</span></p>"
             "<noscript><p>The picture needs JavaScript.</p></noscript>\n"
             "<script type=\"application/json\" id=\"compare-data\">\n[");
     for (size_t i = 0; i < comparison->count; i++)
