@@ -48,14 +48,13 @@ enum {
 struct record_traits {
     const char *name; /* the `type` of its lines in a trace */
     bool has_process;
-    bool has_snapshot; /* it is a KFD ioctl, and uses the member `call` */
-    bool is_tick;      /* it ends a set of calls in progress */
+    bool has_snapshot;        /* it is a KFD ioctl, and uses the member `call` */
+    bool is_tick;             /* it ends a set of calls in progress */
+    bool has_optional_fields; /* older recordings have none of `fields` */
     /* For a system call that has returned, the offset of its result in struct record. Otherwise 0. */
     uint16_t result_offset;
     /* The fields that a recording stores. Null for the types that have a special encoding. */
     const struct stored_field *fields;
-    /* Older recordings have none of these fields. */
-    bool has_optional_fields;
 };
 
 extern const struct record_traits record_traits[RECORD_TYPE_LIMIT];
