@@ -89,21 +89,21 @@ static void add_wait(struct ioctl_stats *waits, const struct record *call)
 void summary_add_call(struct summary *summary, const struct event *event)
 {
     const struct record *call = event->record;
-    const struct ledger_bytes bytes = event->bytes;
+    const struct ledger_bytes *bytes = &event->bytes;
     const struct snapshot *snapshot = &call->call.snapshot;
     struct ioctl_stats *stats = summary_ioctl(summary, CMD_NR(snapshot->cmd));
     if (snapshot->ret < 0 && count_error(stats, outcome_errno(snapshot->ret), 1))
-        failures_add(&summary->failures, stats->nr, outcome_errno(snapshot->ret), call, bytes);
+        failures_add(&summary->failures, stats->nr, outcome_errno(snapshot->ret), call, *bytes);
     else if (snapshot->ret >= 0 && stats->failed)
         failures_end_retries(&summary->failures, call);
     histogram_add(&stats->latency, call->duration_ns);
-    if (bytes.bytes) {
-        stats->bytes += bytes.bytes;
+    if (bytes->bytes) {
+        stats->bytes += bytes->bytes;
         stats->bytes_ns += call->duration_ns;
     }
-    stats->unsized += bytes.unknown;
+    stats->unsized += bytes->unknown;
     if (!(stats->plan_flags & PLAN_WAIT))
-        keep_if_slowest(summary, call, bytes);
+        keep_if_slowest(summary, call, *bytes);
     else if (stats->nr == ABI_NR_WAIT_EVENTS)
         add_wait(waits_of(summary, event->role), call);
 }

@@ -147,26 +147,39 @@ static RARE void end_shortages(const struct tracker *tracker, struct tracked_pro
     }
 }
 
+static RARE void add_alloc(const struct tracker *tracker, struct tracked_process *tracked,
+                           const struct record *call, bool is_shown)
+{
+    end_shortages(tracker, tracked, call, call->time_ns);
+    shortages_add_alloc(&tracked->shortages, call, tracked->ledger, is_shown);
+    end_shortages(tracker, tracked, call, call->time_ns);
+}
+
+static void add_wait(const struct tracker *tracker, struct tracked_process *tracked,
+                     const struct record *wait, bool is_shown)
+{
+    const enum thread_role role = listeners_add_wait(&tracked->listeners, wait);
+    if (!is_shown)
+        return;
+    show_call(tracker, tracked, wait, (struct ledger_bytes){0}, role);
+    show_faults(tracker, tracked, wait);
+}
+
 static inline void add_ioctl(const struct tracker *tracker, struct tracked_process *tracked,
                              const struct record *call, struct ledger_bytes bytes, bool is_shown)
 {
     const uint32_t nr = CMD_NR(call->call.snapshot.cmd);
-    const bool is_wait = nr == ABI_NR_WAIT_EVENTS;
-    const enum thread_role role = is_wait ? listeners_add_wait(&tracked->listeners, call) : ROLE_APPLICATION;
     tracked_source_note_return(tracked->source, call);
-    if (is_shown)
-        show_call(tracker, tracked, call, bytes, role);
-    if (is_shown && is_wait)
-        show_faults(tracker, tracked, call);
-    if (nr == ABI_NR_ALLOC_MEMORY_OF_GPU && (call->call.snapshot.ret < 0 || tracked->shortages.count)) {
-        end_shortages(tracker, tracked, call, call->time_ns);
-        shortages_add_alloc(&tracked->shortages, call, tracked->ledger, is_shown);
-        end_shortages(tracker, tracked, call, call->time_ns);
-    }
+    if (nr == ABI_NR_WAIT_EVENTS)
+        add_wait(tracker, tracked, call, is_shown);
+    else if (is_shown)
+        show_call(tracker, tracked, call, bytes, ROLE_APPLICATION);
+    if (nr == ABI_NR_ALLOC_MEMORY_OF_GPU && (call->call.snapshot.ret < 0 || tracked->shortages.count))
+        add_alloc(tracker, tracked, call, is_shown);
 }
 
-static void show_tally(const struct tracker *tracker, struct tracked_process *tracked,
-                       const struct record *tally)
+static RARE void show_tally(const struct tracker *tracker, struct tracked_process *tracked,
+                            const struct record *tally)
 {
     const bool is_wait = tally->tally.nr == ABI_NR_WAIT_EVENTS;
     emit(tracker, &(struct event){EVENT_TALLY, tally, tracked,
@@ -376,7 +389,8 @@ static RARE void add_start(struct tracker *tracker, const struct record *start)
 }
 
 /* `tracked` is null if the EXIT is the process's first record. */
-static void show_death(struct tracker *tracker, struct tracked_process *tracked, const struct record *exit)
+static RARE void show_death(struct tracker *tracker, struct tracked_process *tracked,
+                            const struct record *exit)
 {
     struct tracked_process *parent = family_parent(get_source(tracker, exit->source), exit->process);
     const struct death death = family_death(exit, tracked, parent);
