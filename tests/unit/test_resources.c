@@ -217,12 +217,14 @@ static void folds_all_the_time_into_lines_that_differ(void **state)
     for (size_t i = 0; i < COUNT_OF(stacks); i++) {
         const struct made_call call = {.nr = ABI_NR_SVM, .stack = stacks[i]};
         const struct record record = call_record(&call, scene->process);
-        folded_add(&folded, &record);
+        folded_add(&folded, &record, ROLE_APPLICATION);
     }
     stack_release(odd);
-    folded_add(&folded, &(struct record){.type = RECORD_TALLY,
-                                         .process = scene->process,
-                                         .tally = {.nr = ABI_NR_SVM, .total_ns = 70}});
+    folded_add(&folded,
+               &(struct record){.type = RECORD_TALLY,
+                                .process = scene->process,
+                                .tally = {.nr = ABI_NR_SVM, .total_ns = 70}},
+               ROLE_APPLICATION);
     folded_text(&scene->out, &folded);
     folded_clear(&folded);
     assert_string_equal(buf_text(&scene->out), "train;[no stack];AMDKFD_IOC_SVM 70\n"

@@ -10,16 +10,18 @@ static struct folded_entry *find(const struct folded *folded, const struct folde
     return entry;
 }
 
-static void add(struct folded *folded, const struct record *record, uint32_t nr, uint64_t ns)
+static void add(struct folded *folded, const struct record *record, enum thread_role role, uint32_t nr,
+                uint64_t ns)
 {
     struct folded_key key;
     memset(&key, 0, sizeof(key));
     key.stack = record->stack;
     key.nr = nr;
+    key.role = role;
     memcpy(key.comm, record->process->comm, strnlen(record->process->comm, sizeof(key.comm) - 1));
     struct folded_entry *entry = find(folded, &key);
     if (!entry && HASH_COUNT(folded->entries) >= FOLDED_MAX_ENTRIES) {
-        key = (struct folded_key){.nr = nr, .comm = "other"};
+        key = (struct folded_key){.nr = nr, .role = role, .comm = "other"};
         entry = find(folded, &key);
     }
     if (!entry) {
@@ -31,12 +33,12 @@ static void add(struct folded *folded, const struct record *record, uint32_t nr,
     entry->total_ns += ns;
 }
 
-void folded_add(struct folded *folded, const struct record *record)
+void folded_add(struct folded *folded, const struct record *record, enum thread_role role)
 {
     if (record->type == RECORD_CALL)
-        add(folded, record, CMD_NR(record->call.snapshot.cmd), record->duration_ns);
+        add(folded, record, role, CMD_NR(record->call.snapshot.cmd), record->duration_ns);
     else if (record->type == RECORD_TALLY)
-        add(folded, record, CMD_NR(record->tally.nr), record->tally.total_ns);
+        add(folded, record, role, CMD_NR(record->tally.nr), record->tally.total_ns);
 }
 
 void folded_clear(struct folded *folded)

@@ -1,9 +1,9 @@
-/* Sums the time in the driver by process name, stack and ioctl. This is the data for a flame graph. */
+/* Sums the time in the driver by process name, thread role, stack and ioctl, for a flame graph. */
 #pragma once
 
 #include <uthash.h>
 
-#include "record/record.h"
+#include "analysis/tracker/roles.h"
 
 enum {
     /* With this many entries, the time of any new key is counted under "other", without a stack. */
@@ -12,7 +12,8 @@ enum {
 
 struct folded_key {
     struct stack *stack; /* null for calls that were only tallied, or whose stack was lost */
-    uint64_t nr;
+    uint32_t nr;
+    enum thread_role role;
     char comm[16];
 };
 
@@ -27,5 +28,5 @@ struct folded {
     struct folded_entry *entries;
 };
 
-void folded_add(struct folded *folded, const struct record *record);
+void folded_add(struct folded *folded, const struct record *record, enum thread_role role);
 void folded_clear(struct folded *folded);

@@ -44,10 +44,12 @@ static struct folded_line line_of(const struct folded_entry *entry)
     const struct stack *stack = entry->key.stack;
     struct folded_line line = {.total_ns = entry->total_ns};
     add_name(&line.frames, *entry->key.comm ? entry->key.comm : "[unnamed]");
+    if (entry->key.role == ROLE_RUNTIME)
+        buf_str(&line.frames, ";[runtime_listener]");
     buf_str(&line.frames, !stack ? ";[no stack];" : stack->truncated ? ";[truncated];" : ";");
     for (size_t i = stack ? stack->count : 0; i--;)
         add_frame(&line.frames, &stack->frames[i]);
-    buf_str(&line.frames, abi_name((uint32_t)entry->key.nr));
+    buf_str(&line.frames, abi_name(entry->key.nr));
     buf_text(&line.frames);
     return line;
 }

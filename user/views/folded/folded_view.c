@@ -20,7 +20,7 @@ static void on_event(struct stage *stage, const struct event *event)
         writer->has_warned = true;
     }
     if (event->type == EVENT_CALL || event->type == EVENT_TALLY)
-        folded_add(&writer->folded, event->record);
+        folded_add(&writer->folded, event->record, event->role);
 }
 
 static void finish(struct stage *stage)

@@ -34,6 +34,20 @@ static enum activity activity_of(const struct thread_row *row)
                                                                                : ACTIVITY_IDLE;
 }
 
+/* A listener that is between two waits is known from its earlier ones. */
+static enum thread_role role_of(const struct tracker *tracker, const struct thread_row *row)
+{
+    if (row->call && role_of_call(row->call) == ROLE_RUNTIME)
+        return ROLE_RUNTIME;
+    const struct tracked_process *tracked = tracker_find(tracker, row->process);
+    return tracked ? listeners_role_of(&tracked->listeners, row->tid) : ROLE_APPLICATION;
+}
+
+bool thread_is_listening(const struct thread_row *row)
+{
+    return row->activity == ACTIVITY_IN_CALL && role_of_call(row->call) == ROLE_RUNTIME;
+}
+
 static int compare_records(const void *left, const void *right)
 {
     const struct record *a = *(const struct record *const *)left;
@@ -72,6 +86,7 @@ struct thread_row *threads_rows(const struct tracker *tracker, size_t *count)
         struct thread_row *row = &rows[*count - 1];
         *(items[i]->type == RECORD_PENDING ? &row->call : &row->state) = items[i];
         row->activity = activity_of(row);
+        row->role = role_of(tracker, row);
     }
     free(items);
     mem_sort(rows, *count, sizeof(*rows), compare_rows);

@@ -1,6 +1,7 @@
 #include "views/threads/threads_writers.h"
 
 #include "base/json.h"
+#include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/calls.h"
@@ -27,6 +28,8 @@ static void add_row(struct buf *out, const struct thread_row *row)
         text_safe(out, row->state->thread.name);
         buf_char(out, ')');
     }
+    if (row->role == ROLE_RUNTIME)
+        buf_str(out, ", a listener of the runtime,");
     const unsigned percent = row->state ? (unsigned)thread_cpu_percent(row->state) : 0;
     if (row->activity == ACTIVITY_IN_CALL) {
         buf_printf(out, " has been in this call for %s%s:\n    %s ",
@@ -48,8 +51,8 @@ static void add_row(struct buf *out, const struct thread_row *row)
     buf_char(out, '\n');
 }
 
-static void add_process(struct buf *out, const struct thread_row *rows, size_t count,
-                        const struct style *style)
+static void add_activities(struct buf *out, const struct thread_row *rows, size_t count,
+                           const struct style *style)
 {
     static const char *const descriptions[] = {"in calls", "spinning", "making calls", "blocked or stopped",
                                                "idle"};
@@ -65,6 +68,42 @@ static void add_process(struct buf *out, const struct thread_row *rows, size_t c
         buf_printf(out, "  %s %s%s\n", AS_COUNTED(end - first - max, max ? "more thread" : "thread"),
                    descriptions[activity], max ? "; --all shows them" : ", outside KFD");
     }
+}
+
+static void add_listeners(struct buf *out, const struct thread_row *rows, size_t count,
+                          const struct style *style)
+{
+    if (!count)
+        return;
+    struct buf text = {0};
+    buf_printf(&text, "The runtime's own listeners, which always wait: thread%s", count > 1 ? "s" : "");
+    for (size_t i = 0; i < count; i++)
+        buf_printf(&text, "%s %u", i ? "," : "", rows[i].tid);
+    style_set(out, style, ATTR_DIM);
+    text_wrap(out, buf_text(&text), 2, STYLE_WIDTH);
+    style_set(out, style, ATTR_NORMAL);
+    for (size_t i = 0; style->all && i < count; i++)
+        add_row(out, &rows[i]);
+    buf_free(&text);
+}
+
+static void add_process(struct buf *out, const struct thread_row *rows, size_t count,
+                        const struct style *style)
+{
+    struct thread_row *listeners = mem_alloc(count, sizeof(*listeners));
+    struct thread_row *others = mem_alloc(count, sizeof(*others));
+    size_t listener_count = 0;
+    size_t other_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (thread_is_listening(&rows[i]))
+            listeners[listener_count++] = rows[i];
+        else
+            others[other_count++] = rows[i];
+    }
+    add_activities(out, others, other_count, style);
+    add_listeners(out, listeners, listener_count, style);
+    free(listeners);
+    free(others);
 }
 
 void threads_text(struct buf *out, const struct thread_row *rows, size_t count, const struct style *style,
@@ -88,6 +127,7 @@ static void add_thread(struct buf *out, const struct thread_row *row)
     json_object(out, NULL);
     json_uint(out, "tid", row->tid);
     json_text(out, "activity", activities[row->activity]);
+    json_text(out, "role", role_name(row->role));
     if (row->state) {
         json_string(out, "name", row->state->thread.name);
         json_string(out, "state", (const char[]){row->state->thread.state, '\0'});

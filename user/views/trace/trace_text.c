@@ -1,6 +1,8 @@
 #include "outcome.h"
 
+#include "abi/abi.h"
 #include "analysis/sentences/exit_text.h"
+#include "analysis/stats/expected.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/calls.h"
@@ -42,8 +44,20 @@ static void add_process(struct buf *out, const struct record *record, const stru
     buf_uint(out, record->process->pid);
 }
 
-static void add_call(struct buf *out, const struct record *call, const struct trace_format *format)
+/* Takes a call that returned an error. An ioctl that a signal interrupted has not failed. */
+static bool is_unexpected_failure(const struct event *event)
 {
+    const struct record *call = event->record;
+    if (call->type != RECORD_CALL)
+        return true;
+    const uint32_t nr = CMD_NR(call->call.snapshot.cmd);
+    const uint32_t error = outcome_errno(record_result(call));
+    return outcome_failed(error, abi_plan(nr)->flags) && !expected_call(nr, error, event->bytes);
+}
+
+static void add_call(struct buf *out, const struct event *event, const struct trace_format *format)
+{
+    const struct record *call = event->record;
     const int32_t result = record_result(call);
     add_time(out, call->source, call->time_ns, format);
     buf_add(out, " +", 2);
@@ -55,7 +69,7 @@ static void add_call(struct buf *out, const struct record *call, const struct tr
     if (call->type == RECORD_PENDING) {
         buf_char(out, '?');
     } else if (result < 0) {
-        style_set(out, &format->style, ATTR_RED);
+        style_set(out, &format->style, is_unexpected_failure(event) ? ATTR_RED : ATTR_DIM);
         names_errno(out, outcome_errno(result));
         style_set(out, &format->style, ATTR_NORMAL);
     } else {
@@ -146,7 +160,7 @@ void trace_text(struct buf *out, const struct event *event, const struct trace_f
 {
     const struct record *record = event->record;
     if (event->type == EVENT_CALL || event->type == EVENT_IN_PROGRESS) {
-        add_call(out, record, format);
+        add_call(out, event, format);
     } else if (event->type == EVENT_PROCESS) {
         add_process_comment(out, record->process, format);
     } else if (event->type != EVENT_START && event->type != EVENT_END) {
