@@ -35,11 +35,18 @@ def differences(old, new, path):
         yield f"{path}: {old!r} became {new!r}"
 
 
+def without_finding_events(document):
+    """A timeline may gain events that mark findings."""
+    if "traceEvents" not in document:
+        return document
+    return {**document, "traceEvents": [event for event in document["traceEvents"] if event["cat"] != "finding"]}
+
+
 def read(path):
     """Gives the header, which is empty for JSON, and the rows."""
     with open(path, newline="") as file:
         if path.endswith(".json"):
-            return [], [json.loads(line) for line in file]
+            return [], [without_finding_events(json.loads(line)) for line in file]
         rows = csv.DictReader(file)
         return rows.fieldnames, list(rows)
 

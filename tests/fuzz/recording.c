@@ -135,7 +135,7 @@ static void on_event(void *self, const struct event *event)
     if (event_is_line(event))
         write_trace(&views->out, event);
     if (event->type == EVENT_CALL || event->type == EVENT_TALLY)
-        folded_add(&views->folded, event->record);
+        folded_add(&views->folded, event->record, event->role);
     check_and_empty(&views->out);
 }
 
@@ -145,7 +145,7 @@ static void show(struct reader *reader, size_t variant)
     struct views views = {
         .tracker.listener = {on_event, NULL, &views},
         .profile = profile_new(&views.tracker, groupings[variant % 4], 4),
-        .timeline = {.clock = TIMELINE_BOOTTIME, .tracker = &views.tracker},
+        .timeline = timeline_new(&views.tracker, TIMELINE_BOOTTIME, 4),
         .resources = {.tracker = &views.tracker, .max_listed = 5, .max_ended = 4},
     };
     struct window window = {.tracker = &views.tracker, .to_unix_ns = UINT64_MAX, .keeps_intervals = true};
@@ -165,7 +165,7 @@ static void show(struct reader *reader, size_t variant)
     heatmap_clear(&views.heatmap);
     folded_clear(&views.folded);
     resources_report_free(&views.resources.next);
-    tracks_clear(&views.timeline.tracks);
+    timeline_clear(&views.timeline);
     profile_free(views.profile);
     tracker_clear(&views.tracker);
     buf_free(&views.out);

@@ -3,6 +3,8 @@
 #include "outcome.h"
 
 #include "abi/abi.h"
+#include "analysis/sentences/exit_text.h"
+#include "analysis/stats/expected.h"
 #include "base/json.h"
 #include "base/mem.h"
 #include "base/units.h"
@@ -11,6 +13,7 @@
 #include "format/frames.h"
 #include "format/losses.h"
 #include "format/names.h"
+#include "format/report/findings_text.h"
 #include "run/options/values.h"
 
 /* PyTorch counts time from the last multiple of this period, about three months, so that a double keeps
@@ -19,6 +22,18 @@
 /* Two captures on one host are from the same boot if their boot times differ by less than this. The wall
  * clock drifts less within one boot, and a reboot takes longer. */
 #define SAME_BOOT_NS (10 * SECOND)
+
+struct timeline timeline_new(const struct tracker *tracker, enum timeline_clock clock, size_t max_peers)
+{
+    return (struct timeline){
+        .clock = clock, .tracker = tracker, .findings = {.tracker = tracker, .max_peers = max_peers}};
+}
+
+void timeline_clear(struct timeline *timeline)
+{
+    run_findings_clear(&timeline->findings);
+    tracks_clear(&timeline->tracks);
+}
 
 static int64_t timestamp_ns(const struct timeline *timeline, const struct capture_info *source,
                             uint64_t time_ns)
@@ -49,14 +64,14 @@ struct timeline_item {
     uint64_t time_ns;
 };
 
-/* Leaves the event's `args` open. */
-static void open_event(struct timeline *timeline, const struct record *record, struct timeline_item item)
+/* Writes all but the event's `args`. It reads the record's source, process, thread and duration. */
+static void begin_event(struct timeline *timeline, const struct record *record, struct timeline_item item)
 {
     struct buf *out = timeline->out;
     struct track *track = record->process ? tracks_find(&timeline->tracks, out, record->process) : NULL;
     const bool on_thread = *item.phase == 'X' || (item.scope && *item.scope == 't');
-    if (track && on_thread)
-        track_name_thread(track, out, record->tid);
+    if (track)
+        track->last_ns = MAX(track->last_ns, item.time_ns + (*item.phase == 'X' ? record->duration_ns : 0));
     buf_str(out, ",\n{");
     json_text(out, "ph", item.phase);
     json_text(out, "cat", item.category);
@@ -70,7 +85,13 @@ static void open_event(struct timeline *timeline, const struct record *record, s
         add_microseconds(out, "dur", (int64_t)record->duration_ns);
     else
         json_hex(out, "id", timeline->evictions);
-    json_object(out, "args");
+}
+
+/* Leaves the event's `args` open. */
+static void open_event(struct timeline *timeline, const struct record *record, struct timeline_item item)
+{
+    begin_event(timeline, record, item);
+    json_object(timeline->out, "args");
 }
 
 static void close_event(const struct timeline *timeline)
@@ -92,13 +113,20 @@ static void add_call(struct timeline *timeline, const struct event *event)
      * returns, unless it began before the probes started. */
     if (call->type == RECORD_PENDING && !event->at_end)
         item = (struct timeline_item){"i", item.category, item.name, "t", call->time_ns + call->duration_ns};
+    track_name_thread(tracks_find(&timeline->tracks, out, call->process), out, call->tid,
+                      listeners_role_of(&event->tracked->listeners, call->tid));
     open_event(timeline, call, item);
+    if (is_ioctl && nr == ABI_NR_WAIT_EVENTS)
+        json_text(out, "role", role_name(call->type == RECORD_PENDING ? role_of_call(call) : event->role));
     if (call->type == RECORD_PENDING) {
         json_bool(out, "in_progress", true);
     } else {
+        const uint32_t error = record_result(call) < 0 ? outcome_errno(record_result(call)) : 0;
         json_int(out, "ret", record_result(call));
-        if (record_result(call) < 0)
-            names_errno_json(out, outcome_errno(record_result(call)));
+        if (error)
+            names_errno_json(out, error);
+        if (is_ioctl && outcome_failed(error, abi_plan(nr)->flags))
+            json_bool(out, "expected", expected_call(nr, error, event->bytes));
     }
     struct buf text = {0};
     if (is_ioctl) {
@@ -148,14 +176,71 @@ static void add_instant(struct timeline *timeline, const struct event *event)
         open_event(timeline, record,
                    (struct timeline_item){"i", "eviction", "eviction", "p", record->time_ns});
         json_text(out, "trigger", eviction_trigger_name(event->trigger));
+    } else if (record->type == RECORD_EXEC) {
+        open_event(timeline, record, (struct timeline_item){"i", "process", "exec", "p", record->time_ns});
     } else {
-        const char *name = record->type == RECORD_EXEC ? "exec" : "exit";
-        open_event(timeline, record, (struct timeline_item){"i", "process", name, "p", record->time_ns});
+        open_event(timeline, record, (struct timeline_item){"i", "process", "exit", "p", record->time_ns});
+        names_exit_json(out, &record->exit);
+        exit_phrase(&text, &record->exit);
+        if (event->type == EVENT_CHILD_DEATH) {
+            json_uint(out, "parent_pid", event->tracked->process->pid);
+            buf_str(&text, ". ");
+            exit_origin_text(&text, event->death);
+        }
     }
     if (text.size)
         json_text(out, "message", buf_text(&text));
     buf_free(&text);
     close_event(timeline);
+}
+
+static uint64_t source_now_ns(const struct timeline *timeline, const struct capture_info *info)
+{
+    uint64_t now_ns = info->start_ns;
+    for (size_t i = 0; i < timeline->tracker->source_count; i++) {
+        if (timeline->tracker->sources[i]->info == info)
+            now_ns = timeline->tracker->sources[i]->now_ns;
+    }
+    return now_ns;
+}
+
+/* A finding about the whole run has no time of its own, so it is put at the end of its track. */
+static void add_finding(struct timeline *timeline, const struct finding *finding)
+{
+    struct buf *out = timeline->out;
+    uint64_t time_ns = finding->time_ns;
+    if (!time_ns && finding->owner)
+        time_ns = tracks_find(&timeline->tracks, out, finding->owner)->last_ns;
+    if (!time_ns)
+        time_ns = source_now_ns(timeline, finding->source);
+    struct buf name = {0};
+    buf_printf(&name, "%s: %s", severity_name(finding->severity), finding->title);
+    begin_event(timeline, &(struct record){.source = finding->source, .process = finding->owner},
+                (struct timeline_item){"i", "finding", buf_text(&name), finding->owner ? "p" : "g", time_ns});
+    json_key(out, "args");
+    finding_json(out, finding);
+    buf_char(out, '}');
+    buf_free(&name);
+}
+
+/* Frees the report, which may be null. */
+static void add_findings(struct timeline *timeline, struct report *report)
+{
+    for (size_t i = 0; report && i < report->findings.count; i++) {
+        if (report->findings.items[i].severity != SEVERITY_NOTE)
+            add_finding(timeline, &report->findings.items[i]);
+    }
+    report_free(report);
+}
+
+static void forget(struct timeline *timeline, const struct tracked_process *tracked)
+{
+    const bool needs_track = run_findings_is_peer(&timeline->findings, tracked);
+    add_findings(timeline, run_findings_forget(&timeline->findings, tracked));
+    if (needs_track)
+        tracks_forget_threads(&timeline->tracks, tracked->process);
+    else
+        tracks_forget(&timeline->tracks, tracked->process);
 }
 
 static void add_start(struct timeline *timeline, const struct record *start)
@@ -182,6 +267,7 @@ static void add_start(struct timeline *timeline, const struct record *start)
 void timeline_add(struct timeline *timeline, struct buf *out, const struct event *event)
 {
     timeline->out = out;
+    run_findings_add(&timeline->findings, event);
     switch (event->type) {
     case EVENT_START:
         add_start(timeline, event->record);
@@ -199,15 +285,18 @@ void timeline_add(struct timeline *timeline, struct buf *out, const struct event
     case EVENT_LOSS:
         add_instant(timeline, event);
         break;
-    case EVENT_FORGET:
+    case EVENT_CHILD_DEATH:
+        add_instant(timeline, event);
         tracks_forget(&timeline->tracks, event->record->process);
+        break;
+    case EVENT_FORGET:
+        forget(timeline, event->tracked);
         break;
     case EVENT_PROCESS:
     case EVENT_CLOCK_STEP:
     case EVENT_END:
     case EVENT_TALLY:
     case EVENT_SAMPLE:
-    case EVENT_CHILD_DEATH:
     case EVENT_DEATH:
     case EVENT_SHORTAGE:
     case EVENT_EVICTION_STATS:
@@ -217,9 +306,13 @@ void timeline_add(struct timeline *timeline, struct buf *out, const struct event
 
 void timeline_finish(struct timeline *timeline, struct buf *out)
 {
+    timeline->out = out;
+    for (struct report *report; (report = run_findings_next(&timeline->findings));)
+        add_findings(timeline, report);
     buf_str(out, "\n],\"otherData\":{");
     json_text(out, "clock", value_clock.choice(timeline->clock));
     losses_json(out, &timeline->tracker->lost);
+    json_uint(out, "processes_past_max_processes", timeline->findings.unjudged_count);
     json_array(out, "sources");
     for (size_t i = 0; i < timeline->tracker->source_count; i++) {
         json_object(out, NULL);

@@ -1,5 +1,7 @@
 /* --perfetto. */
 #include "base/mem.h"
+#include "base/units.h"
+#include "run/say.h"
 #include "views/timeline/timeline.h"
 #include "views/views.h"
 
@@ -20,11 +22,16 @@ static void finish(struct stage *stage)
 {
     struct perfetto_writer *writer = (struct perfetto_writer *)stage;
     timeline_finish(&writer->timeline, &writer->sink->buf);
+    const struct run_findings *findings = &writer->timeline.findings;
+    if (findings->unjudged_count)
+        say("kfdprof: the timeline lacks any findings of %s, because it compares at most %s "
+            "(--max-processes).",
+            AS_COUNTED(findings->unjudged_count, "process"), AS_COUNT(findings->max_peers));
 }
 
 static void destroy(struct stage *stage)
 {
-    tracks_clear(&((struct perfetto_writer *)stage)->timeline.tracks);
+    timeline_clear(&((struct perfetto_writer *)stage)->timeline);
 }
 
 int writer_perfetto(struct run *run)
@@ -32,7 +39,7 @@ int writer_perfetto(struct run *run)
     const struct perfetto_writer writer = {
         .stage = {.on_event = on_event, .finish = finish, .destroy = destroy},
         .sink = run->sinks[OUTPUT_PERFETTO],
-        .timeline = {.clock = run->options->clock, .tracker = &run->tracker},
+        .timeline = timeline_new(&run->tracker, run->options->clock, run->options->max_processes),
     };
     run_add(run, mem_copy(&writer, sizeof(writer)));
     return STATUS_OK;

@@ -1,8 +1,10 @@
 #include "views/timeline/tracks.h"
 
+#include "analysis/sentences/naming.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 enum {
     /* Larger than any PID, and round so that the real PID is still easy to read. */
@@ -12,11 +14,11 @@ enum {
 struct id_count {
     uint32_t id;
     uint32_t uses;
+    enum thread_role role; /* by which a thread was last named */
     UT_hash_handle hh;
 };
 
-/* Counts one use of the id, and returns the number of earlier uses. */
-static uint32_t count_use(struct id_count **set, uint32_t id)
+static struct id_count *get_or_add_id(struct id_count **set, uint32_t id)
 {
     struct id_count *entry;
     HASH_FIND(hh, *set, &id, sizeof(id), entry);
@@ -25,6 +27,12 @@ static uint32_t count_use(struct id_count **set, uint32_t id)
         entry->id = id;
         HASH_ADD(hh, *set, id, sizeof(id), entry);
     }
+    return entry;
+}
+
+/* Counts one use of the id, and returns the number of earlier uses. */
+static uint32_t count_use(struct id_count *entry)
+{
     const uint32_t uses = entry->uses;
     entry->uses += uses < UINT32_MAX;
     return uses;
@@ -36,21 +44,18 @@ static void clear_ids(struct id_count **set)
         free(entry);
 }
 
+/* Frees `name`, which must be safe to print. */
 static void add_name(struct buf *out, const struct track *track, const char *kind, uint32_t tid,
-                     const char *host)
+                     struct buf *name)
 {
-    struct buf name = {0};
-    buf_str(&name, track->process->comm);
-    if (host)
-        buf_printf(&name, " on %s", host);
     buf_str(out, ",\n{\"ph\":\"M\",\"cat\":\"__metadata\",\"ts\":0");
     json_text(out, "name", kind);
     json_uint(out, "pid", track->offset + track->process->pid);
     json_uint(out, "tid", track->offset + tid);
     json_object(out, "args");
-    json_string(out, "name", buf_text(&name));
+    json_text(out, "name", buf_text(name));
     buf_str(out, "}}");
-    buf_free(&name);
+    buf_free(name);
 }
 
 struct track *tracks_find(struct tracks *tracks, struct buf *out, struct process *process)
@@ -62,19 +67,41 @@ struct track *tracks_find(struct tracks *tracks, struct buf *out, struct process
     if (!track) {
         track = mem_alloc(1, sizeof(*track));
         track->process = process_hold(process);
-        track->offset = (uint64_t)count_use(&tracks->pids, process->pid) * REUSE_OFFSET;
+        track->offset = (uint64_t)count_use(get_or_add_id(&tracks->pids, process->pid)) * REUSE_OFFSET;
         HASH_ADD_PTR(tracks->live, process, track);
     }
     track->revision = process->revision;
     clear_ids(&track->threads);
-    add_name(out, track, "process_name", process->pid, tracks->name_hosts ? process->source->host : NULL);
+    struct buf name = {0};
+    names_program(&name, process);
+    if (tracks->name_hosts) {
+        buf_str(&name, " on ");
+        text_safe(&name, process->source->host);
+    }
+    add_name(out, track, "process_name", process->pid, &name);
     return track;
 }
 
-void track_name_thread(struct track *track, struct buf *out, uint32_t tid)
+void track_name_thread(struct track *track, struct buf *out, uint32_t tid, enum thread_role role)
 {
-    if (!count_use(&track->threads, tid))
-        add_name(out, track, "thread_name", tid, NULL);
+    struct id_count *thread = get_or_add_id(&track->threads, tid);
+    if (count_use(thread) && thread->role == role)
+        return;
+    thread->role = role;
+    struct buf name = {0};
+    if (role == ROLE_RUNTIME)
+        buf_str(&name, "the runtime's listener");
+    else
+        names_program(&name, track->process);
+    add_name(out, track, "thread_name", tid, &name);
+}
+
+void tracks_forget_threads(const struct tracks *tracks, const struct process *process)
+{
+    struct track *track;
+    HASH_FIND_PTR(tracks->live, &process, track);
+    if (track)
+        clear_ids(&track->threads);
 }
 
 static void free_track(struct track *track)

@@ -3,14 +3,15 @@
 
 #include <uthash.h>
 
+#include "analysis/tracker/roles.h"
 #include "base/buf.h"
-#include "record/process.h"
 
 struct track {
     struct process *process;
     /* Added to the PID and the thread ids. It is 0 unless an earlier process had the same PID. */
     uint64_t offset;
     uint32_t revision;
+    uint64_t last_ns; /* the latest time of any event on it */
     struct id_count *threads;
     UT_hash_handle hh;
 };
@@ -22,9 +23,12 @@ struct tracks {
     bool name_hosts;
 };
 
-/* If the process or thread is new or renamed, these append a comma and a metadata event that names it. */
+/* If the process or thread is new, renamed or in another role, these append a comma and a metadata event that
+ * names it. */
 struct track *tracks_find(struct tracks *tracks, struct buf *out, struct process *process);
-void track_name_thread(struct track *track, struct buf *out, uint32_t tid);
+void track_name_thread(struct track *track, struct buf *out, uint32_t tid, enum thread_role role);
 
+/* Frees what the process's track knows of its threads. */
+void tracks_forget_threads(const struct tracks *tracks, const struct process *process);
 void tracks_forget(struct tracks *tracks, const struct process *process);
 void tracks_clear(struct tracks *tracks);
