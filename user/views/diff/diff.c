@@ -16,6 +16,17 @@ static void measure(uint64_t values[DIFF_MEASURES], const struct ioctl_stats *st
     values[DIFF_BYTES] = stats->bytes;
 }
 
+/* `group` may be null. */
+static void measure_side(struct diff_row *row, enum diff_side side, const struct summary *group)
+{
+    if (!group)
+        return;
+    measure(row->values[side], summary_find(group, row->nr));
+    row->expected[side] = summary_expected_calls(group, row->nr);
+    for (enum thread_role role = 0; row->nr == ABI_NR_WAIT_EVENTS && role < ROLE_COUNT; role++)
+        measure(row->waits[role][side], &group->waits[role]);
+}
+
 /* One of `a` and `b` may be null. */
 static void compare_groups(struct diff *diff, const struct summary *a, const struct summary *b,
                            const char *comm)
@@ -28,9 +39,10 @@ static void compare_groups(struct diff *diff, const struct summary *a, const str
             continue;
         struct diff_row *row = MEM_PUSH(diff->rows, diff->row_count);
         *row = (struct diff_row){.comm = comm, .nr = nr, .is_wait = any->plan_flags & PLAN_WAIT};
-        measure(row->values[DIFF_A], in_a);
-        measure(row->values[DIFF_B], in_b);
+        measure_side(row, DIFF_A, a);
+        measure_side(row, DIFF_B, b);
     }
+    diff_compare_incidents(diff, (const struct summary *const[]){a, b}, comm);
     for (size_t i = 0; b && i < b->failures.count; i++) {
         const struct failure *failure = &b->failures.items[i];
         if (!a || !failures_find(&a->failures, failure->nr, failure->error))
@@ -96,13 +108,19 @@ static int compare_rows(const void *left, const void *right)
     return order ? order : ORDER(a->nr, b->nr);
 }
 
+void diff_sort_rows(struct diff_row *rows, size_t count)
+{
+    mem_sort(rows, count, sizeof(*rows), compare_rows);
+}
+
 struct diff *diff_new(const struct report *a, const struct report *b)
 {
     struct diff *diff = mem_alloc(1, sizeof(*diff));
     diff->reports[DIFF_A] = a;
     diff->reports[DIFF_B] = b;
     match_groups(diff, a, b);
-    mem_sort(diff->rows, diff->row_count, sizeof(*diff->rows), compare_rows);
+    diff_sort_rows(diff->rows, diff->row_count);
+    diff_compare_findings(diff);
     return diff;
 }
 
@@ -110,9 +128,35 @@ void diff_free(struct diff *diff)
 {
     free(diff->rows);
     free(diff->new_failures);
-    free(diff->unmatched[DIFF_A]);
-    free(diff->unmatched[DIFF_B]);
+    free(diff->shared_findings.items);
+    free(diff->evictions);
+    for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
+        free(diff->own_findings[side].items);
+        free(diff->own_faults[side]);
+        free(diff->unmatched[side]);
+    }
     free(diff);
+}
+
+bool diff_sees_evictions(const struct diff *diff, enum diff_side side)
+{
+    const struct report *report = diff->reports[side];
+    bool sees = report->source_count;
+    for (size_t i = 0; i < report->source_count; i++)
+        sees &= (report->sources[i]->features & CAPTURES_EVICTIONS) != 0;
+    return sees;
+}
+
+bool diff_evictions_only_in(const struct diff *diff, const struct diff_evictions *evictions,
+                            enum diff_side side)
+{
+    const enum diff_side other = diff_other_side(side);
+    return !evictions->sides[other].count && diff_sees_evictions(diff, other);
+}
+
+const struct diff_programs *diff_programs_of(const struct diff *diff, const char *comm)
+{
+    return &diff->programs[diff_programs_has(&diff->programs[DIFF_B], comm) ? DIFF_B : DIFF_A];
 }
 
 void diff_apply_threshold(struct diff *diff, double threshold_percent)

@@ -1,23 +1,42 @@
 /* kfdprof diff. */
 #include "analysis/profile/profile.h"
 #include "format/losses.h"
+#include "format/report/findings_text.h"
 #include "replay/replay.h"
 #include "run/say.h"
 #include "views/diff/diff_writers.h"
 #include "views/views.h"
 
-static void on_event(void *profile, const struct event *event)
+struct side_reader {
+    struct profile *profile;
+    struct diff_programs *programs;
+};
+
+static void add_program(const struct side_reader *reader, const struct tracked_process *tracked)
 {
-    profile_add(profile, event);
+    if (tracked->is_selected && tracked->process->pid)
+        diff_programs_add(reader->programs, tracked->process);
 }
 
-static struct report *report_of(struct replay *replay, const struct options *options)
+static void on_event(void *self, const struct event *event)
 {
-    struct tracker tracker = {.listener.on_event = on_event};
-    struct profile *profile = tracker.listener.self =
-        profile_new(&tracker, options->by, options->max_processes);
-    struct report *report = replay_play(replay, &tracker) ? profile_report(profile, &tracker.lost) : NULL;
-    profile_free(profile);
+    const struct side_reader *reader = self;
+    profile_add(reader->profile, event);
+    if (event->type == EVENT_FORGET)
+        add_program(reader, event->tracked);
+}
+
+static struct report *report_of(struct replay *replay, const struct options *options,
+                                struct diff_programs *programs)
+{
+    struct side_reader reader = {.programs = programs};
+    struct tracker tracker = {.listener = {.on_event = on_event, .self = &reader}};
+    reader.profile = profile_new(&tracker, options->by, options->max_processes);
+    struct report *report =
+        replay_play(replay, &tracker) ? profile_report(reader.profile, &tracker.lost) : NULL;
+    for (const struct tracked_process *tracked = tracker.processes; tracked; tracked = tracked->hh.next)
+        add_program(&reader, tracked);
+    profile_free(reader.profile);
     tracker_clear(&tracker);
     return report;
 }
@@ -46,6 +65,10 @@ static void write_diff(struct run *run, const struct diff *diff)
             }
         }
     }
+    struct buf counts = {0};
+    if (findings_count_text(&counts, &diff->own_findings[DIFF_B]))
+        buf_printf(&notes, "New in B: %s.\n", buf_text(&counts));
+    buf_free(&counts);
     if (diff->above_count)
         diff_verdict(&notes, diff);
     say_and_free(&notes);
@@ -71,13 +94,15 @@ int view_diff(struct run *run)
     const struct threshold threshold = options->fail_above;
     struct replay *replays[DIFF_SIDES] = {0};
     struct report *reports[DIFF_SIDES] = {0};
+    struct diff_programs programs[DIFF_SIDES] = {0};
     for (size_t side = 0; side < DIFF_SIDES && !run->failed; side++)
         replays[side] = replay_open(run, (struct string_list){options->operands.items + side, 1});
     for (size_t side = 0; side < DIFF_SIDES && !run->failed; side++)
-        reports[side] = report_of(replays[side], options);
+        reports[side] = report_of(replays[side], options, &programs[side]);
     int status = STATUS_FAILED;
     if (!run->failed) {
         struct diff *diff = diff_new(reports[DIFF_A], reports[DIFF_B]);
+        memcpy(diff->programs, programs, sizeof(programs));
         if (threshold.is_set)
             diff_apply_threshold(diff, threshold.percent);
         write_diff(run, diff);
@@ -88,6 +113,7 @@ int view_diff(struct run *run)
         diff_free(diff);
     }
     for (size_t side = 0; side < DIFF_SIDES; side++) {
+        diff_programs_clear(&programs[side]);
         report_free(reports[side]);
         replay_close(replays[side]);
     }
