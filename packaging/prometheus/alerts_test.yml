@@ -3,9 +3,9 @@ rule_files: [alerts.yml]
 tests:
   - interval: 1m
     input_series:
-      - series: kfdprof_ioctl_failures_total{instance="a",ioctl="AMDKFD_IOC_SVM",errno="ENOMEM"}
+      - series: kfdprof_ioctl_unexpected_failures_total{instance="a",ioctl="AMDKFD_IOC_SVM",errno="ENOMEM"}
         values: _x15 3+0x25 4+0x20
-      - series: kfdprof_ioctl_failures_total{instance="a",ioctl="AMDKFD_IOC_SVM",errno="EPERM"}
+      - series: kfdprof_ioctl_unexpected_failures_total{instance="a",ioctl="AMDKFD_IOC_SVM",errno="EPERM"}
         values: 1+1x60
     alert_rule_test:
       - { eval_time: 10m, alertname: KfdCallsFailing }
@@ -18,6 +18,57 @@ tests:
               description: "`kfdprof trace --failed` there shows the calls' arguments."
       - { eval_time: 35m, alertname: KfdCallsFailing }
       - { eval_time: 43m, alertname: KfdCallsFailing, exp_alerts: *failing }
+
+  # A healthy job on an SR-IOV function, with many streams and a caching allocator.
+  - interval: 1m
+    input_series:
+      - series: kfdprof_ioctl_failures_total{instance="a",ioctl="AMDKFD_IOC_CREATE_EVENT",errno="ENOSPC"}
+        values: _x5 1+0x20
+      - series: kfdprof_ioctl_expected_failures_total{instance="a",ioctl="AMDKFD_IOC_CREATE_EVENT",errno="ENOSPC"}
+        values: _x5 1+0x20
+      - series: kfdprof_ioctl_failures_total{instance="a",ioctl="AMDKFD_IOC_ALLOC_MEMORY_OF_GPU",errno="ENOMEM"}
+        values: _x5 8+0x4 9+1x15
+      - series: kfdprof_ioctl_expected_failures_total{instance="a",ioctl="AMDKFD_IOC_ALLOC_MEMORY_OF_GPU",errno="ENOMEM"}
+        values: _x5 8+0x20
+      - series: kfdprof_ioctl_unexpected_failures_total{instance="a",ioctl="AMDKFD_IOC_ALLOC_MEMORY_OF_GPU",errno="ENOMEM"}
+        values: _x10 1+1x15
+      - series: kfdprof_out_of_memory_total{instance="a"}
+        values: _x5 0+0x20
+      - series: kfdprof_gpu_faults_total{instance="a"}
+        values: _x5 0+0x20
+    alert_rule_test:
+      - { eval_time: 7m, alertname: KfdCallsFailing }
+      - { eval_time: 12m, alertname: KfdCallsFailing }
+      - { eval_time: 24m, alertname: KfdCallsFailing }
+      - { eval_time: 12m, alertname: KfdOutOfMemory }
+      - { eval_time: 12m, alertname: KfdGpuFault }
+
+  # The first failure comes before the job's first scrape, and the second later.
+  - interval: 1m
+    input_series:
+      - series: kfdprof_out_of_memory_total{instance="a"}
+        values: _x5 1+0x24 2+0x10
+      - series: kfdprof_gpu_faults_total{instance="a"}
+        values: _x5 1+0x24 2+0x10
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: KfdOutOfMemory
+        exp_alerts: &out_of_memory
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations:
+              summary: A process on a ran out of GPU memory, and no retry succeeded
+              description: "`kfdprof resources -d 1` there shows what each process holds."
+      - { eval_time: 25m, alertname: KfdOutOfMemory }
+      - { eval_time: 33m, alertname: KfdOutOfMemory, exp_alerts: *out_of_memory }
+      - eval_time: 7m
+        alertname: KfdGpuFault
+        exp_alerts: &fault
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations:
+              summary: A process on a had a GPU exception
+              description: "`dmesg` there has the driver's message. `kfdprof -- COMMAND` names the memory of a fault."
+      - { eval_time: 25m, alertname: KfdGpuFault }
+      - { eval_time: 33m, alertname: KfdGpuFault, exp_alerts: *fault }
 
   - interval: 1m
     input_series:

@@ -1,5 +1,6 @@
 #include "analysis/profile/rolling_stats.h"
 
+#include "abi/abi.h"
 #include "base/hash.h"
 #include "base/mem.h"
 
@@ -17,6 +18,7 @@ static void drop_group(struct rolling_stats *rolling, struct rolling_group *grou
     HASH_DEL(rolling->groups, group); /* NOLINT(clang-analyzer-unix.Malloc): false positive in uthash */
     for (size_t i = 0; i < group->recent_count; i++)
         record_free(group->recent[i].example);
+    free(group->expected);
     summary_clear(&group->total);
     summary_clear(&group->latest);
     process_release(group->process);
@@ -56,6 +58,19 @@ static size_t new_rows(const struct rolling_group *group, const struct summary *
     return rows;
 }
 
+/* Sets `key`, and returns the group that has it, or null. A null process is "other". */
+static struct rolling_group *find_group(const struct rolling_stats *rolling, const struct process *process,
+                                        uint32_t gpu_id, struct buf *key)
+{
+    const bool is_named = process && process->pid;
+    /* A process keeps its group when its name or its labels change. */
+    const uint32_t by = rolling->by & BY_PROCESS ? rolling->by & (BY_PROCESS | BY_GPU) : rolling->by;
+    grouping_key(key, is_named ? by : 0, is_named ? process : &(struct process){0}, gpu_id);
+    struct rolling_group *group;
+    HASH_FIND(hh, rolling->groups, key->data, (unsigned)key->size, group);
+    return group;
+}
+
 /* Returns the process's group, or "other" if a new group or the new rows of `more` would exceed the limits.
  * `more` may be null. */
 static struct rolling_group *get_or_add_group(struct rolling_stats *rolling, struct process *process,
@@ -63,11 +78,7 @@ static struct rolling_group *get_or_add_group(struct rolling_stats *rolling, str
 {
     const bool is_named = process && process->pid;
     struct buf key = {0};
-    /* A process keeps its group when its name or its labels change. */
-    const uint32_t by = rolling->by & BY_PROCESS ? rolling->by & (BY_PROCESS | BY_GPU) : rolling->by;
-    grouping_key(&key, is_named ? by : 0, is_named ? process : &(struct process){0}, gpu_id);
-    struct rolling_group *group;
-    HASH_FIND(hh, rolling->groups, key.data, (unsigned)key.size, group);
+    struct rolling_group *group = find_group(rolling, process, gpu_id, &key);
     const size_t rows = is_named ? new_rows(group, more) : 0;
     if (is_named && ((!group && rolling->group_count >= rolling->limits.groups) ||
                      rolling->row_count + rows > rolling->limits.rows)) {
@@ -111,9 +122,21 @@ static void add_live_process(struct rolling_stats *rolling, const struct tracked
     group->bytes_are_partial |= ledger_totals(tracked->ledger)->gaps != 0;
 }
 
+/* A report has no summary of a process that ended without a call in that time. */
+static void add_exit(const struct rolling_stats *rolling, const struct tracked_process *tracked)
+{
+    struct buf key = {0};
+    struct rolling_group *group = find_group(rolling, tracked->process, 0, &key);
+    if (group)
+        group->total.exit = tracked->exit;
+    buf_free(&key);
+}
+
 static void add_process(struct rolling_stats *rolling, const struct tracked_process *tracked)
 {
     const struct ledger_totals *totals = ledger_totals(tracked->ledger);
+    if ((rolling->by & BY_PROCESS) && process_exit_failed(&tracked->exit))
+        add_exit(rolling, tracked);
     if (totals->exited || !tracked->process->pid || !tracked->is_selected)
         return;
     bool has_usage = false;
@@ -135,8 +158,32 @@ static void add_recent_failure(struct rolling_group *group, const struct failure
     if (group->recent_count == ROLLING_RECENT_FAILURES)
         record_free(group->recent[--group->recent_count].example);
     memmove(group->recent + 1, group->recent, group->recent_count++ * sizeof(*group->recent));
-    group->recent[0] = (struct recent_failure){unix_ns, failure->count, failure->nr, failure->error,
+    group->recent[0] = (struct recent_failure){unix_ns,
+                                               failure->count,
+                                               failure->nr,
+                                               failure->error,
+                                               failure_expected_calls(failure) == failure->count,
                                                failure->example ? record_copy(failure->example) : NULL};
+}
+
+static struct expected_count *find_expected(const struct rolling_group *group, const struct failure *failure)
+{
+    for (size_t i = 0; i < group->expected_count; i++) {
+        if (group->expected[i].nr == failure->nr && group->expected[i].error == failure->error)
+            return &group->expected[i];
+    }
+    return NULL;
+}
+
+static void add_expected(struct rolling_group *group, const struct failure *failure)
+{
+    const uint64_t count = failure_expected_calls(failure);
+    struct expected_count *known = find_expected(group, failure);
+    if (known)
+        known->count += count;
+    else if (count)
+        *MEM_PUSH(group->expected, group->expected_count) =
+            (struct expected_count){failure->nr, failure->error, count};
 }
 
 static void add_summary(struct rolling_stats *rolling, const struct summary *more)
@@ -145,8 +192,20 @@ static void add_summary(struct rolling_stats *rolling, const struct summary *mor
     summary_merge(&group->total, more);
     summary_merge(&group->latest, more);
     group->faults += more->fault_count + more->faults_left_out;
-    for (size_t i = more->failures.count; i--;)
+    for (size_t i = more->failures.count; i--;) {
         add_recent_failure(group, &more->failures.items[i], rolling->end_unix_ns);
+        add_expected(group, &more->failures.items[i]);
+    }
+}
+
+/* The finding has a cost only if a retry succeeded. */
+static void count_out_of_memory(struct rolling_stats *rolling, const struct finding *finding)
+{
+    if (finding->rule != RULE_OUT_OF_MEMORY || finding->cost_ns)
+        return;
+    const uint32_t gpu_id = abi_gpu_of(&finding->call->call.snapshot);
+    const bool has_gpu = (rolling->by & BY_GPU) && capture_info_gpu(rolling->source, gpu_id);
+    get_or_add_group(rolling, finding->owner, has_gpu ? gpu_id : 0, NULL)->out_of_memory++;
 }
 
 /* Resets the values that describe one moment or one report, and so must not accumulate. */
@@ -157,6 +216,8 @@ static void begin_interval(struct rolling_group *group)
     record_list_clear(&group->total.at_end);
     for (size_t i = 0; i < group->total.ioctl_count; i++)
         group->total.ioctls[i].in_progress = 0;
+    for (enum thread_role role = 0; role < ROLE_COUNT; role++)
+        group->total.waits[role].in_progress = 0;
     group->total.still_evicted = false;
     group->live_processes = 0;
     group->live_bytes = 0;
@@ -190,6 +251,8 @@ void rolling_stats_add(struct rolling_stats *rolling, const struct report *repor
         add_process(rolling, tracked);
     for (size_t i = 0; i < report->group_count; i++)
         add_summary(rolling, report->groups[i]);
+    for (size_t i = 0; i < report->findings.count; i++)
+        count_out_of_memory(rolling, &report->findings.items[i]);
     for (struct rolling_group *group = rolling->groups; group; group = group->hh.next) {
         /* A count above 1 makes the writers name the process of each call. */
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): false positive in uthash */
@@ -206,12 +269,34 @@ const struct rolling_group *rolling_stats_find(const struct rolling_stats *rolli
     return group;
 }
 
-const struct record *rolling_group_oldest_call(const struct rolling_group *group, uint32_t nr)
+const struct rolling_group *rolling_stats_group_of(const struct rolling_stats *rolling,
+                                                   const struct process *process, uint32_t gpu_id)
+{
+    struct buf key = {0};
+    const struct rolling_group *group = find_group(rolling, process, gpu_id, &key);
+    buf_free(&key);
+    return group;
+}
+
+const struct rolling_group *rolling_stats_keep(struct rolling_stats *rolling, struct process *process)
+{
+    return get_or_add_group(rolling, process, 0, NULL);
+}
+
+const struct record *rolling_group_oldest_call(const struct rolling_group *group, uint32_t nr,
+                                               enum thread_role role)
 {
     const struct record_list *calls = &group->total.at_end;
     for (size_t i = 0; i < calls->count; i++) {
-        if (nr == PLAN_NUMBERS || CMD_NR(calls->items[i]->call.snapshot.cmd) == nr)
-            return calls->items[i];
+        const struct record *call = calls->items[i];
+        if ((nr == PLAN_NUMBERS || CMD_NR(call->call.snapshot.cmd) == nr) && role_of_call(call) == role)
+            return call;
     }
     return NULL;
+}
+
+uint64_t rolling_group_expected_calls(const struct rolling_group *group, const struct failure *failure)
+{
+    const struct expected_count *known = find_expected(group, failure);
+    return known ? known->count : 0;
 }

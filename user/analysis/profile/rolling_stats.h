@@ -16,7 +16,16 @@ struct recent_failure {
     uint64_t count;
     uint32_t nr;
     uint32_t error;
+    bool is_expected;       /* all of them are */
     struct record *example; /* or null */
+};
+
+/* The calls of one ioctl and errno that were expected in their own report. Unlike the count that
+ * failure_expected_calls derives from a total, it never falls. */
+struct expected_count {
+    uint32_t nr;
+    uint32_t error;
+    uint64_t count;
 };
 
 struct rolling_group {
@@ -31,6 +40,9 @@ struct rolling_group {
     uint64_t faults; /* summed over the reports, with those that a report left out of its list */
     struct recent_failure recent[ROLLING_RECENT_FAILURES]; /* the newest first */
     size_t recent_count;
+    struct expected_count *expected;
+    size_t expected_count;
+    uint64_t out_of_memory; /* how often a report had a process that gave up on an allocation */
 
     size_t live_processes;
     uint64_t live_bytes;
@@ -77,6 +89,15 @@ void rolling_stats_add(struct rolling_stats *rolling, const struct report *repor
                        const struct tracker *tracker);
 /* Returns null if the group has been dropped. */
 const struct rolling_group *rolling_stats_find(const struct rolling_stats *rolling, uint64_t serial);
-/* Returns the group's oldest call in progress with this ioctl number, or null. PLAN_NUMBERS matches any
- * ioctl. */
-const struct record *rolling_group_oldest_call(const struct rolling_group *group, uint32_t nr);
+/* Returns null if the process has no group for this GPU. `gpu_id` is 0 unless the groups are by GPU. */
+const struct rolling_group *rolling_stats_group_of(const struct rolling_stats *rolling,
+                                                   const struct process *process, uint32_t gpu_id);
+/* Treats the process as active in the last report, so that its group stays, or is added again. Returns that
+ * group, which is "other" if there is no room. */
+const struct rolling_group *rolling_stats_keep(struct rolling_stats *rolling, struct process *process);
+/* Returns the oldest call in progress of the threads in this role, or null. PLAN_NUMBERS matches any ioctl.
+ */
+const struct record *rolling_group_oldest_call(const struct rolling_group *group, uint32_t nr,
+                                               enum thread_role role);
+/* Returns how many calls of one of the group's failures were expected. */
+uint64_t rolling_group_expected_calls(const struct rolling_group *group, const struct failure *failure);

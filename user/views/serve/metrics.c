@@ -134,24 +134,64 @@ static void in_progress(struct series_writer *writer, const struct ioctl_stats *
     count(writer, "", stats->in_progress);
 }
 
-static void oldest(struct series_writer *writer, const struct ioctl_stats *stats)
+static uint64_t oldest_ns(const struct rolling_group *group, uint32_t nr, enum thread_role role)
 {
-    const struct record *call =
-        stats->in_progress ? rolling_group_oldest_call(writer->group, stats->nr) : NULL;
-    seconds(writer, "", call ? call->duration_ns : 0);
+    const struct record *call = rolling_group_oldest_call(group, nr, role);
+    return call ? call->duration_ns : 0;
 }
 
-static void failures(struct series_writer *writer, const struct rolling_group *group)
+static void oldest(struct series_writer *writer, const struct ioctl_stats *stats)
 {
-    const size_t shared = writer->labels.size;
-    for (size_t i = 0; i < group->total.failures.count; i++) {
-        const struct failure *failure = &group->total.failures.items[i];
-        char buffer[ABI_ERRNO_NAME_SIZE];
-        add_label(&writer->labels, "ioctl", failure_name(failure, true));
-        add_label(&writer->labels, "errno", abi_errno_name(failure->error, buffer));
-        count(writer, "", failure->count);
-        writer->labels.size = shared;
+    uint64_t ns = 0;
+    for (enum thread_role role = 0; stats->in_progress && role < ROLE_COUNT; role++) {
+        const uint64_t role_ns = oldest_ns(writer->group, stats->nr, role);
+        ns = MAX(ns, role_ns);
     }
+    seconds(writer, "", ns);
+}
+
+static void waits(struct series_writer *writer, enum thread_role role)
+{
+    count(writer, "", writer->group->total.waits[role].latency.count);
+}
+
+static void wait_time(struct series_writer *writer, enum thread_role role)
+{
+    seconds(writer, "", writer->group->total.waits[role].latency.total_ns);
+}
+
+static void waits_in_progress(struct series_writer *writer, enum thread_role role)
+{
+    count(writer, "", writer->group->total.waits[role].in_progress);
+}
+
+static void oldest_wait(struct series_writer *writer, enum thread_role role)
+{
+    seconds(writer, "", oldest_ns(writer->group, ABI_NR_WAIT_EVENTS, role));
+}
+
+static void failures(struct series_writer *writer, const struct failure *failure)
+{
+    count(writer, "", failure->count);
+}
+
+static void expected_failures(struct series_writer *writer, const struct failure *failure)
+{
+    const uint64_t calls = rolling_group_expected_calls(writer->group, failure);
+    if (calls)
+        count(writer, "", calls);
+}
+
+static void unexpected_failures(struct series_writer *writer, const struct failure *failure)
+{
+    const uint64_t calls = failure->count - rolling_group_expected_calls(writer->group, failure);
+    if (calls)
+        count(writer, "", calls);
+}
+
+static void out_of_memory(struct series_writer *writer, const struct rolling_group *group)
+{
+    count(writer, "", group->out_of_memory);
 }
 
 static void by_trigger(struct series_writer *writer, const struct rolling_group *group, bool as_time)
@@ -233,29 +273,46 @@ static void probes_attached(struct series_writer *writer, const struct rolling_s
         count(writer, "", rolling->source->probes == PROBES_ATTACHED);
 }
 
-/* Each metric family sets exactly one of the three callbacks. */
+/* Each metric family sets exactly one of the callbacks. */
 static const struct family {
     const char *name;
     const char *type;
     const char *help;
     void (*of_ioctl)(struct series_writer *writer, const struct ioctl_stats *stats);
+    void (*of_role)(struct series_writer *writer, enum thread_role role);
+    void (*of_failure)(struct series_writer *writer, const struct failure *failure);
     void (*of_group)(struct series_writer *writer, const struct rolling_group *group);
     void (*of_node)(struct series_writer *writer, const struct rolling_stats *rolling);
 } families[] = {
     {"kfdprof_ioctl_duration_seconds", "histogram", "Time that finished calls spent in the driver.",
      .of_ioctl = durations},
     {"kfdprof_ioctl_failures_total", "counter", "Failed calls, and failed opens and mappings of /dev/kfd.",
-     .of_group = failures},
+     .of_failure = failures},
+    {"kfdprof_ioctl_expected_failures_total", "counter",
+     "The failures that healthy runtimes make and survive.", .of_failure = expected_failures},
+    {"kfdprof_ioctl_unexpected_failures_total", "counter", "The failures that are not expected.",
+     .of_failure = unexpected_failures},
     {"kfdprof_ioctl_bytes_total", "counter", "Memory that successful calls dealt with.", .of_ioctl = bytes},
     {"kfdprof_ioctl_unsized_total", "counter", "Successful memory calls whose size is unknown.",
      .of_ioctl = unsized},
     {"kfdprof_ioctl_in_progress", "gauge", "Calls that have not returned.", .of_ioctl = in_progress},
     {"kfdprof_ioctl_oldest_in_progress_seconds", "gauge", "Age of the oldest call that has not returned.",
      .of_ioctl = oldest},
+    {"kfdprof_waits_total", "counter", "Finished calls of WAIT_EVENTS, by the role of the thread.",
+     .of_role = waits},
+    {"kfdprof_wait_seconds_total", "counter",
+     "Time in finished calls of WAIT_EVENTS, by the role of the thread.", .of_role = wait_time},
+    {"kfdprof_waits_in_progress", "gauge",
+     "Calls of WAIT_EVENTS that have not returned, by the role of the thread.", .of_role = waits_in_progress},
+    {"kfdprof_oldest_wait_seconds", "gauge",
+     "Age of the oldest call of WAIT_EVENTS that has not returned, by the role of the thread.",
+     .of_role = oldest_wait},
     {"kfdprof_evictions_total", "counter", "Evictions of a process's queues.", .of_group = evictions},
     {"kfdprof_evicted_seconds_total", "counter", "Time for which evictions stopped the queues.",
      .of_group = evicted_time},
     {"kfdprof_gpu_faults_total", "counter", "GPU exceptions that waits returned.", .of_group = faults},
+    {"kfdprof_out_of_memory_total", "counter",
+     "Times that a process ran out of memory and no retry succeeded.", .of_group = out_of_memory},
     {"kfdprof_processes", "gauge", "Running processes that have used the driver.", .of_group = processes},
     {"kfdprof_lost_total", "counter",
      "Data that kfdprof lost, in the kind's own unit. Only calls and untraced_ms make call counts too low.",
@@ -279,6 +336,20 @@ static void write_group(struct series_writer *writer, const struct family *famil
     for (size_t i = 0; family->of_ioctl && i < group->total.ioctl_count; i++) {
         add_label(&writer->labels, "ioctl", abi_name(group->total.ioctls[i].nr));
         family->of_ioctl(writer, &group->total.ioctls[i]);
+        writer->labels.size = shared;
+    }
+    const bool has_waits = summary_find(&group->total, ABI_NR_WAIT_EVENTS);
+    for (enum thread_role role = 0; family->of_role && has_waits && role < ROLE_COUNT; role++) {
+        add_label(&writer->labels, "role", role_name(role));
+        family->of_role(writer, role);
+        writer->labels.size = shared;
+    }
+    for (size_t i = 0; family->of_failure && i < group->total.failures.count; i++) {
+        const struct failure *failure = &group->total.failures.items[i];
+        char buffer[ABI_ERRNO_NAME_SIZE];
+        add_label(&writer->labels, "ioctl", failure_name(failure, true));
+        add_label(&writer->labels, "errno", abi_errno_name(failure->error, buffer));
+        family->of_failure(writer, failure);
         writer->labels.size = shared;
     }
 }

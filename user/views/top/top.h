@@ -4,6 +4,7 @@
 
 #include "analysis/profile/rolling_stats.h"
 #include "format/style.h"
+#include "views/top/top_findings.h"
 
 enum top_column {
     TOP_NAME,
@@ -20,6 +21,11 @@ enum top_column {
 
 #define TOP_BLANK UINT64_MAX
 
+enum {
+    /* In place of an ioctl's number: the waits of the runtime's listeners, which WAIT_EVENTS's row lacks. */
+    TOP_LISTENERS = PLAN_NUMBERS + 1,
+};
+
 struct top_row_id {
     uint64_t serial; /* of a group; 0 for none */
     uint32_t nr;     /* PLAN_NUMBERS for the group's own row */
@@ -28,13 +34,16 @@ struct top_row_id {
 struct top_row {
     const struct rolling_group *group;
     uint32_t nr;
-    uint64_t values[TOP_COLUMNS]; /* or TOP_BLANK */
+    uint64_t values[TOP_COLUMNS];    /* or TOP_BLANK */
+    uint64_t expected;               /* the part of the failed calls that healthy runtimes make too */
+    const struct top_finding *worst; /* or null */
     char name[96];
     uint64_t sort_value; /* the value in the sort column */
 };
 
 /* The state of the user interface. */
 struct top {
+    struct top_findings findings;
     struct style style;
     size_t width;
     size_t height;
@@ -50,7 +59,12 @@ struct top {
     size_t first_line; /* the scroll position of the opened row's details */
 };
 
-/* Returns the filtered, sorted rows, which are valid until `rolling` changes. The caller frees the array. */
+/* Adds the interval that has just ended to `rolling` and to the findings. */
+void top_add_interval(struct top *top, struct rolling_stats *rolling, struct profile *profile,
+                      const struct tracker *tracker);
+/* Returns the calls that the row of an ioctl or of the listeners stands for, or null if there are none. */
+const struct ioctl_stats *top_row_stats(const struct summary *summary, uint32_t nr);
+/* Returns the filtered, sorted rows, which are valid until the next interval. The caller frees the array. */
 struct top_row *top_rows(const struct top *top, const struct rolling_stats *rolling, size_t *count);
 /* Returns the index of the selected row, or 0 if that row is not there. */
 size_t top_selected(const struct top *top, const struct top_row *rows, size_t count);

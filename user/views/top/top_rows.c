@@ -6,37 +6,64 @@
 #include "format/names.h"
 #include "views/top/top.h"
 
+#define LISTENERS_NAME "runtime's listeners"
+
 static uint64_t scaled(uint64_t value, uint64_t unit, const struct rolling_stats *rolling)
 {
     return (uint64_t)((double)value * (double)unit / (double)MAX(rolling->interval_ns, 1) + 0.5);
 }
 
+const struct ioctl_stats *top_row_stats(const struct summary *summary, uint32_t nr)
+{
+    if (nr != TOP_LISTENERS && nr != ABI_NR_WAIT_EVENTS)
+        return summary_find(summary, nr);
+    const struct ioctl_stats *waits = &summary->waits[nr == TOP_LISTENERS ? ROLE_RUNTIME : ROLE_APPLICATION];
+    return waits->latency.count || waits->in_progress ? waits : NULL;
+}
+
 /* Healthy threads spend much time in waits. So a group's call counts include waits, but its driver time and
- * its p99 do not. */
+ * its p99 do not. Returns the calls of the last interval. */
+static uint64_t add_group_calls(struct top_row *row, struct histogram *latency)
+{
+    const struct summary *latest = &row->group->latest;
+    row->values[TOP_CALLS] = summary_totals(&row->group->total).calls;
+    for (size_t i = 0; i < latest->ioctl_count; i++) {
+        if (!(latest->ioctls[i].plan_flags & PLAN_WAIT))
+            histogram_merge(latency, &latest->ioctls[i].latency);
+    }
+    return summary_totals(latest).calls;
+}
+
+/* Returns the calls of the last interval. */
+static uint64_t add_ioctl_calls(struct top_row *row, struct histogram *latency)
+{
+    const struct ioctl_stats *total = top_row_stats(&row->group->total, row->nr);
+    const struct ioctl_stats *latest = top_row_stats(&row->group->latest, row->nr);
+    row->values[TOP_CALLS] = total->latency.count;
+    row->values[TOP_FAILED] = total->failed;
+    if (latest && row->nr != TOP_LISTENERS)
+        histogram_merge(latency, &latest->latency);
+    return latest ? latest->latency.count : 0;
+}
+
+/* The listeners' row has only counts, because their times say nothing about the application. */
 static struct top_row make_row(const struct top *top, const struct rolling_stats *rolling,
                                const struct rolling_group *group, uint32_t nr, const char *name)
 {
     const bool is_group = nr == PLAN_NUMBERS;
-    struct top_row row = {.group = group, .nr = nr};
+    struct top_row row = {.group = group, .nr = nr, .worst = top_findings_worst(&top->findings, group, nr)};
     struct histogram latency = {0};
-    uint64_t calls = 0;
-    for (size_t i = 0; i < group->total.ioctl_count; i++) {
-        const struct ioctl_stats *total = &group->total.ioctls[i];
-        const struct ioctl_stats *latest = summary_find(&group->latest, total->nr);
-        if (!is_group && total->nr != nr)
-            continue;
-        row.values[TOP_CALLS] += total->latency.count;
-        calls += latest ? latest->latency.count : 0;
-        if (latest && !(is_group && (total->plan_flags & PLAN_WAIT)))
-            histogram_merge(&latency, &latest->latency);
-    }
+    const uint64_t calls = is_group ? add_group_calls(&row, &latency) : add_ioctl_calls(&row, &latency);
     for (size_t i = 0; i < group->total.failures.count; i++) {
-        if (is_group || group->total.failures.items[i].nr == nr)
-            row.values[TOP_FAILED] += group->total.failures.items[i].count;
+        const struct failure *failure = &group->total.failures.items[i];
+        if (is_group)
+            row.values[TOP_FAILED] += failure->count;
+        if (is_group || failure->nr == nr)
+            row.expected += rolling_group_expected_calls(group, failure);
     }
-    const struct record *oldest = rolling_group_oldest_call(group, nr);
+    const struct record *oldest = rolling_group_oldest_call(group, nr, ROLE_APPLICATION);
     row.values[TOP_RATE] = scaled(calls, SECOND, rolling);
-    row.values[TOP_DRIVER] = scaled(latency.total_ns, 1000, rolling);
+    row.values[TOP_DRIVER] = nr == TOP_LISTENERS ? TOP_BLANK : scaled(latency.total_ns, 1000, rolling);
     row.values[TOP_P99] = latency.count ? histogram_percentile(&latency, 990) : TOP_BLANK;
     row.values[TOP_EVICTED] = is_group && (rolling->source->features & CAPTURES_EVICTIONS)
                                   ? summary_totals(&group->total).evictions.count
@@ -73,12 +100,18 @@ static void sort_rows(const struct top *top, struct top_row *rows, size_t count)
     }
 }
 
-/* If the filter matches neither the group's name nor its labels, it can still match some of its ioctls. */
+static bool shows_part(const struct top *top, bool group_matches, const char *name)
+{
+    return group_matches ? !top->hides_ioctls : strcasestr(name, top->filter) != NULL;
+}
+
+/* If the filter matches neither the group's names nor its labels, it can still match some of its ioctls. */
 static void add_group(const struct top *top, const struct rolling_stats *rolling,
                       const struct top_row *group_row, struct top_row **rows, size_t *count)
 {
     const struct rolling_group *group = group_row->group;
-    bool matches = strcasestr(group_row->name, top->filter);
+    bool matches = strcasestr(group_row->name, top->filter) ||
+                   ((rolling->by & BY_PROCESS) && strcasestr(group->process->comm, top->filter));
     for (enum process_label label = 0; label < LABEL_COUNT; label++)
         matches |= !label_table[label].is_verbose && group->process->labels[label] &&
                    strcasestr(group->process->labels[label], top->filter);
@@ -86,10 +119,12 @@ static void add_group(const struct top *top, const struct rolling_stats *rolling
     *MEM_PUSH(*rows, *count) = *group_row;
     for (size_t i = 0; i < group->total.ioctl_count; i++) {
         const uint32_t nr = group->total.ioctls[i].nr;
-        if (matches ? !top->hides_ioctls : strcasestr(abi_short_name(nr), top->filter) != NULL)
+        if (top_row_stats(&group->total, nr) && shows_part(top, matches, abi_short_name(nr)))
             *MEM_PUSH(*rows, *count) = make_row(top, rolling, group, nr, abi_short_name(nr));
     }
     sort_rows(top, *rows + start + 1, *count - start - 1);
+    if (top_row_stats(&group->total, TOP_LISTENERS) && shows_part(top, matches, LISTENERS_NAME))
+        *MEM_PUSH(*rows, *count) = make_row(top, rolling, group, TOP_LISTENERS, LISTENERS_NAME);
     if (!matches && *count == start + 1)
         *count = start;
 }
@@ -103,7 +138,6 @@ struct top_row *top_rows(const struct top *top, const struct rolling_stats *roll
         name.size = 0;
         names_group(&name, &(struct report){.by = rolling->by, .source_count = 1},
                     &(struct summary){.process = group->process, .gpu_id = group->gpu_id});
-        buf_str(&name, group->live_processes || !group->process->pid ? "" : " ended");
         *MEM_PUSH(group_rows, group_count) = make_row(top, rolling, group, PLAN_NUMBERS, buf_text(&name));
     }
     sort_rows(top, group_rows, group_count);

@@ -10,7 +10,7 @@
 #include "views/top/top.h"
 #include "views/views.h"
 
-/* How long a process's row stays after the process has ended. */
+/* How long a process's row stays after the process has ended, and its findings have expired. */
 #define LINGER_NS (10 * SECOND)
 
 struct top_view {
@@ -20,16 +20,18 @@ struct top_view {
     bool needs_redraw;
 };
 
+static void on_event(struct stage *stage, const struct event *event)
+{
+    profile_add(((struct top_view *)stage)->top.findings.window, event);
+}
+
 /* During a pause, the calls accumulate in the profile, and the next interval includes the whole pause. */
 static void report(struct stage *stage)
 {
     struct top_view *view = (struct top_view *)stage;
     if (view->top.paused)
         return;
-    struct report *result = profile_report(stage->profile, &stage->run->tracker.lost_in_interval);
-    view->rolling.pinned = view->top.opened ? view->top.selected.serial : 0;
-    rolling_stats_add(&view->rolling, result, &stage->run->tracker);
-    report_free(result);
+    top_add_interval(&view->top, &view->rolling, stage->profile, &stage->run->tracker);
     view->needs_redraw = true;
 }
 
@@ -56,6 +58,7 @@ static void destroy(struct stage *stage)
 {
     struct top_view *view = (struct top_view *)stage;
     terminal_leave();
+    top_findings_clear(&view->top.findings);
     rolling_stats_clear(&view->rolling);
 }
 
@@ -69,13 +72,16 @@ int view_top(struct run *run)
     const struct options *options = run->options;
     const struct top_view view = {
         .stage = {.profile = profile_new(&run->tracker, options->by, options->max_processes),
+                  .on_event = on_event,
                   .report = report,
                   .destroy = destroy,
                   .idle = idle,
                   .has_fd = true,
                   .fd = STDIN_FILENO},
         .rolling = {.by = options->by, .limits = {options->max_processes, SIZE_MAX, LINGER_NS}},
-        .top = {.style = run_style(run), .sort = TOP_DRIVER},
+        .top = {.findings.window = profile_new(&run->tracker, BY_PROCESS, options->max_processes),
+                .style = run_style(run),
+                .sort = TOP_DRIVER},
     };
     run_add(run, mem_copy(&view, sizeof(view)));
     return STATUS_OK;
