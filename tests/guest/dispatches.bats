@@ -91,8 +91,13 @@ fault_of() {
     lacks lost-interrupt.out '^waited'
     for mode in hang lost-interrupt; do
         holds threads.json ".processes[] | select(.pid == $(<$mode.pid)).threads[] | select(.tid == $(<$mode.pid))
-            | .activity == \"in_call\" and .call.ioctl == \"AMDKFD_IOC_WAIT_EVENTS\""
+            | .activity == \"in_call\" and .call.ioctl == \"AMDKFD_IOC_WAIT_EVENTS\" and .role == \"application\""
     done
+}
+
+@test "threads sets the runtime's listeners apart" {
+    holds threads.json ".processes[] | select(.pid == $(<hang.pid)) | any(.threads[]; .role == \"runtime\")"
+    says threads.txt "^  The runtime's own listeners, which always wait: thread"
 }
 
 @test "each fault is the first finding of its process, and includes the abort" {

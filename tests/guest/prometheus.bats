@@ -59,6 +59,8 @@ END
     gives "${calls}_WAIT_EVENTS\"}" '. == 21'
     gives "${calls}_GET_VERSION\"}" '. == 5000'
     gives 'kfdprof_ioctl_failures_total{errno="EINVAL"}' '. == 3'
+    gives 'kfdprof_ioctl_unexpected_failures_total{errno="EINVAL"}' '. == 3'
+    gives 'kfdprof_waits_total{role="application"}' '. == 21'
     # The step evict registers 1 MiB.
     gives 'kfdprof_ioctl_bytes_total{ioctl="AMDKFD_IOC_ALLOC_MEMORY_OF_GPU"}' '. == 9 * 1024 * 1024'
     gives 'kfdprof_evictions_total{trigger="USERPTR"}' '. == 2'

@@ -27,13 +27,17 @@ restored() {
     stty -g -F "$(term display -p '#{pane_tty}')" >"$1.stty"
 }
 trap 'term kill-server; jobs -p | xargs -r kill -KILL' EXIT
+# top names a process by its program, so each workload runs its own copy of kfdload.
+for name in alpha $'beta\e[2J' gamma; do cp "$(type -P kfdload)" "/tmp/$name"; done
 term new-session -d -x 130 -y 30 dash
 keys 'echo began $?' Enter
 restored first '^began 0'
 keys 'kfdprof top' Enter
 shows empty 'No process has made'
-SLURM_JOB_ID=12 workload alpha name=alpha alloc=2G einval=3 evict=madvise,2 sleepers=1 ready await
-workload beta $'name=beta\e[2J' version=5000 ready await
+SLURM_JOB_ID=12 /tmp/alpha alloc=2G einval=3 evict=madvise,2 sleepers=1 "ready=$PWD/alpha.pid" await >alpha.out &
+until_true is_there alpha.pid $!
+$'/tmp/beta\e[2J' version=5000 "ready=$PWD/beta.pid" await >beta.out &
+until_true is_there beta.pid $!
 shows wide 'GET_VERSION .* 5,000 '
 keys S i
 shows sorted 'calls\*'
@@ -47,10 +51,10 @@ keys Enter Escape
 shows cleared beta
 keys p
 shows paused PAUSED
-kfdload name=gamma version=1 >/dev/null
+/tmp/gamma version=1 >/dev/null
 sleep 1.5
 term resize-window -x 40 -y 12
-shows narrow '^name +calls/s +calls\^$'
+shows narrow '^  name +calls/s +calls\^$'
 term resize-window -x 2 -y 1
 shows tiny '^PA$'
 term resize-window -x 130 -y 30
@@ -65,7 +69,7 @@ keys q
 restored quit '^quit 0'
 for signal in TERM SEGV; do
     keys "sh -c 'echo \$\$ >/tmp/top.pid; exec kfdprof top --by job'; echo $signal \$?" Enter
-    shows grouped-$signal '^job 12 '
+    shows grouped-$signal '^  job 12 '
     kill -$signal "$(</tmp/top.pid)"
     restored $signal "^$signal [0-9]"
 done
@@ -87,7 +91,11 @@ is_restored() {
 }
 
 @test "a process's row has its failures, evictions, memory, longest call in progress and job" {
-    has wide 'alpha \([0-9]+\) .* 3 +2 +2.00 GiB +[0-9.]+ m?s  job 12'
+    has wide '! alpha \([0-9]+\) .* 3 +2 +2.00 GiB +[0-9.]+ m?s  job 12'
+}
+
+@test "a finding marks its ioctl's row too, and is named at the bottom" {
+    says wide '^!   DESTROY_EVENT ' 'warning: Failed call: alpha \([0-9]+\) got EINVAL from DESTROY_EVENT'
 }
 
 @test "an ioctl's row has its calls" {
@@ -95,17 +103,17 @@ is_restored() {
 }
 
 @test "an escape sequence in a process's name is shown as text" {
-    has wide 'beta\\x1b\[2J .* 5,000 .*'
+    has wide '  beta\\x1b\[2J .* 5,000 .*'
 }
 
 @test "S sorts by another column" {
     says sorted 'calls\*'
-    [[ $(sed -n 3p sorted) == beta* ]]
+    [[ $(sed -n 3p sorted) == '  beta'* ]]
 }
 
 @test "r reverses the order" {
     says reversed 'calls\^'
-    [[ $(sed -n 3p reversed) == alpha* ]]
+    [[ $(sed -n 3p reversed) == ?' alpha'* ]]
 }
 
 @test "i hides the ioctls' rows" {
@@ -113,12 +121,12 @@ is_restored() {
 }
 
 @test "/ filters the rows" {
-    says filtered 'top  /destroy.* on ' DESTROY_EVENT
+    says filtered 'top  /destroy.* on ' '^.   DESTROY_EVENT '
     lacks filtered VERSION
 }
 
 @test "Enter opens a row's failures and histogram" {
-    says opened 'Recent failures'
+    says opened 'Recent failures' '^warning: Failed call: alpha' '^  Next: '
     has opened '.*3 x DESTROY_EVENT  EINVAL  event_id=9999.*' '.* \.\. .*█.*'
 }
 
@@ -137,7 +145,7 @@ is_restored() {
 }
 
 @test "a narrow window has fewer columns" {
-    has narrow 'name +calls/s +calls\^'
+    has narrow '  name +calls/s +calls\^'
 }
 
 @test "a window of two characters shows what fits" {
@@ -145,7 +153,7 @@ is_restored() {
 }
 
 @test "--by job has a row for the job" {
-    says grouped-TERM '^job 12 '
+    says grouped-TERM '^  job 12 '
 }
 
 @test "Ctrl-Z restores the terminal, and fg draws the screen again" {
@@ -165,7 +173,7 @@ is_restored() {
 }
 
 @test "a crash restores the terminal" {
-    says grouped-SEGV '^job 12 '
+    says grouped-SEGV '^  job 12 '
     has SEGV 'SEGV 139'
     is_restored SEGV
 }
