@@ -188,6 +188,9 @@ static void top_keeps_a_dead_process_and_joins_its_end_to_the_cause(void **state
     (void)state;
     struct views *views = views_new(BY_PROCESS);
     stream_result(views->stream, DESTROY, -EINVAL, 1);
+    views->stream->process = views->stream->processes[1];
+    stream_result(views->stream, MAP, 0, 1);
+    views->stream->process = views->stream->processes[0];
     after(views, 2);
     stream_exit(views->stream, (struct process_exit){.signal = SIGABRT, .origin = ORIGIN_ITSELF});
     assert_says(after(views, 1), "(1 of 2) error: Crash: app (100) was killed by SIGABRT");
@@ -196,7 +199,7 @@ static void top_keeps_a_dead_process_and_joins_its_end_to_the_cause(void **state
     assert_says(screen, "! app (100)");
     assert_says(screen, "  SIGABRT");
     assert_says(screen, RED "error: Failed call: app (100) got EINVAL from DESTROY_EVENT and was killed by");
-    assert_says(after(views, 330), "No process has made");
+    assert_lacks(after(views, 330), "app (100)");
     views_free(views);
 }
 
@@ -353,6 +356,22 @@ static void threads_sets_a_listener_apart_only_while_it_waits(void **state)
     pending(stream, (struct made_call){.nr = MAP}, LISTENER, 9 * SECOND);
     assert_says(threads(stream), "thread 900, a listener of the runtime, has been in this call for 9.00 s");
     stream_free(stream);
+}
+
+static void the_timeline_marks_the_death_of_a_child_that_made_no_call(void **state)
+{
+    (void)state;
+    struct views *views = views_new(BY_PROCESS);
+    stream_result(views->stream, MAP, 0, 1);
+    views->stream->process = views->stream->processes[1];
+    views->stream->process->parent_pid = 100;
+    stream_exit(views->stream, (struct process_exit){.signal = SIGSEGV, .is_fork = true});
+    assert_int_equal(HASH_COUNT(views->timeline.tracks.live), 1);
+    const char *events = finished_timeline(views);
+    assert_says(events, "\"name\":\"exit\",\"pid\":101,");
+    assert_says(events, "\"parent_pid\":100,\"message\":\"was killed by SIGSEGV. ");
+    assert_says(events, "\"name\":\"error: Crash\",\"pid\":100,");
+    views_free(views);
 }
 
 static void the_timeline_keeps_nothing_of_a_process_that_has_no_peers(void **state)
@@ -521,6 +540,7 @@ int main(void)
         cmocka_unit_test(the_counter_of_expected_failures_never_falls),
         cmocka_unit_test(only_an_allocation_that_is_given_up_counts_as_out_of_memory),
         cmocka_unit_test(threads_sets_a_listener_apart_only_while_it_waits),
+        cmocka_unit_test(the_timeline_marks_the_death_of_a_child_that_made_no_call),
         cmocka_unit_test(the_timeline_keeps_nothing_of_a_process_that_has_no_peers),
         cmocka_unit_test(the_timeline_has_each_finding_once_and_on_its_own_track),
         cmocka_unit_test(a_finding_is_new_by_its_rule_call_errno_and_severity),

@@ -144,13 +144,22 @@ static void find_groups(struct top_finding *kept, struct rolling_stats *rolling)
     }
 }
 
+static bool has_live_process(const struct rolling_stats *rolling)
+{
+    const struct rolling_group *group = rolling->groups;
+    while (group && !group->live_processes)
+        group = group->hh.next;
+    return group;
+}
+
 void top_findings_update(struct top_findings *findings, struct report *interval,
                          struct rolling_stats *rolling)
 {
     take_findings(findings, interval, FROM_INTERVAL);
     findings->window_ns += interval->end_unix_ns - interval->start_unix_ns;
-    /* Ticks are not exactly on time, and ten intervals of a second must make a window. */
-    if (findings->window_ns >= WINDOW_NS - SECOND / 2) {
+    /* Ticks are not exactly on time, and ten intervals of a second must make a window. Once every process has
+     * ended, there is nothing to wait for. */
+    if (findings->window_ns >= WINDOW_NS - SECOND / 2 || !has_live_process(rolling)) {
         struct report *window = profile_report(findings->window, &(struct losses){0});
         take_findings(findings, window, FROM_WINDOW);
         report_free(window);
