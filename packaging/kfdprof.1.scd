@@ -46,13 +46,15 @@ their latency histograms, and its failures.
 	Live and peak memory, queues and events, for each process and GPU.
 
 *top*
-	A live full-screen table of processes and their ioctls.
+	A live full-screen table of processes and their ioctls. It marks the rows
+	that have a finding.
 
 *record* *-o* _FILE_
 	Saves every call, for the other views to read with *-r*.
 
 *diff* _A_ _B_
-	What changed between two recordings. Processes are matched by name.
+	What changed between two recordings, with the new findings first. Processes
+	are matched by name.
 
 *serve*
 	Prometheus metrics, over HTTP or in a file.
