@@ -103,6 +103,7 @@ struct report *run_findings_next(struct run_findings *findings)
         findings->shared = NULL;
     }
     while (!report && findings->processes)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): false positive in uthash */
         report = take(findings, findings->processes);
     return report;
 }

@@ -20,10 +20,12 @@ static bool needs_window(enum rule_id rule)
            rule == RULE_EVICTION_STORM || rule == RULE_WAIT_SPIN || rule == RULE_MEMORY_GROWTH;
 }
 
-static void free_finding(const struct top_finding *kept)
+static void free_finding(struct top_finding *kept)
 {
     findings_clear(&(struct findings){kept->finding, 1});
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that drop_outdated overwrites a freed item */
     free(kept->serials);
+    *kept = (struct top_finding){0};
 }
 
 void top_findings_clear(struct top_findings *findings)
@@ -53,12 +55,12 @@ static void drop_outdated(struct top_findings *findings, const struct report *re
 {
     size_t count = 0;
     for (size_t i = 0; i < findings->count; i++) {
-        struct top_finding kept = findings->items[i];
-        if (is_outdated(&kept, report, origin)) {
-            free_finding(&kept);
+        struct top_finding *kept = &findings->items[i];
+        if (is_outdated(kept, report, origin)) {
+            free_finding(kept);
         } else {
-            kept.awaits_window &= origin == FROM_INTERVAL;
-            findings->items[count++] = kept;
+            kept->awaits_window &= origin == FROM_INTERVAL;
+            findings->items[count++] = *kept;
         }
     }
     findings->count = count;
