@@ -4,7 +4,7 @@
 load ../replay/common
 
 setup() {
-    cd "$ROOT/tests/expected/recordings" || return
+    cd "$BATS_TEST_TMPDIR" && cp "$ROOT"/tests/expected/recordings/*.kfd . || return
     export LC_ALL=C.UTF-8
     out=$BATS_TEST_TMPDIR/out
 }
@@ -59,7 +59,7 @@ setup() {
 }
 
 @test "a released recording has no program, rank or exit" {
-    holds '.[0].processes | length > 0 and all(.program == null and .rank == null and .exit == null)' -r ../released/1.0/node.kfd
+    holds '.[0].processes | length > 0 and all(.program == null and .rank == null and .exit == null)' -r "$ROOT/tests/expected/released/1.0/node.kfd"
 }
 
 # example FILE FIRST-LINE: prints the lines of the indented example that begins with this pattern.
