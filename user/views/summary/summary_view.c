@@ -1,6 +1,7 @@
 /* The default view. */
 #include "analysis/profile/profile.h"
 #include "base/mem.h"
+#include "base/units.h"
 #include "format/report/caveats.h"
 #include "run/say.h"
 #include "views/summary/summary_writers.h"
@@ -31,9 +32,13 @@ static void report(struct stage *stage)
     if (sinks[OUTPUT_TEXT]) {
         report_text(&sinks[OUTPUT_TEXT]->buf, result, &style, is_interval);
         run_flush_report(stage->run);
-    } else if (run_stdout_failed(stage->run) || (!result->calls && !is_interval)) {
+    } else if (run_stdout_failed(stage->run)) {
         report_text(&notes, result, &style, is_interval);
     } else {
+        if (!result->calls && !is_interval)
+            buf_printf(&notes, "No KFD call %s in %s.\n",
+                       stage->run->options->filters[0] ? "passed the filters" : "returned",
+                       AS_TIME(result->end_unix_ns - result->start_unix_ns));
         report_caveats(&notes, result);
     }
     say_and_free(&notes);
