@@ -157,9 +157,27 @@ static void a_partial_ledger_has_the_drivers_totals_beside_it(void **state)
     tell(scene, (struct record){.type = RECORD_USAGE, .usage = {1, 2, 3 * GIB, 0}});
     const char *text = text_at(scene, 2);
     assert_non_null(strstr(text, "The ledger is partial: tracing began after the process did."));
+    assert_ptr_equal(strstr(text, "): 3.00 GiB of VRAM by the driver's count; 0 B live, "),
+                     strchr(text, ')'));
     assert_non_null(strstr(text, "The driver counts 3.00 GiB of VRAM and 2 queues."));
     assert_non_null(strstr(text, "  signal events               0          0   limit unknown\n"));
     assert_non_null(strstr(json_now(scene), "\"signal_limit\":null"));
+}
+
+static void the_drivers_count_leads_only_if_the_calls_do_not_explain_it(void **state)
+{
+    struct scene *scene = *state;
+    issue(scene, 2, call_alloc(HANDLE(0), GIB, MIB, 1), NULL);
+    tell(scene, (struct record){.type = RECORD_USAGE, .usage = {1, 0, 0, 0}});
+    assert_non_null(strstr(text_at(scene, 3), "): 1.00 MiB live"));
+    tell(scene, (struct record){.type = RECORD_TALLY, .tally.nr = ABI_NR_FREE_MEMORY_OF_GPU});
+    assert_non_null(strstr(text_at(scene, 4), "): 0 B of VRAM by the driver's count; 1.00 MiB live"));
+    tell(scene, (struct record){.type = RECORD_USAGE, .usage = {1, 0, MIB, 0}});
+    assert_non_null(strstr(text_at(scene, 5), "): 1.00 MiB live"));
+    tell(scene, (struct record){.type = RECORD_USAGE, .usage = {1, 0, GIB, 0}});
+    tell(scene, (struct record){.type = RECORD_EXIT, .time_ns = 6 * SECOND});
+    assert_non_null(
+        strstr(text_at(scene, 7), "): 1.00 GiB of VRAM by the driver's last count; 1.00 MiB at exit"));
 }
 
 static void imports_have_bytes_while_every_size_is_known(void **state)
@@ -237,6 +255,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENE(shows_totals_growth_allocations_and_callers),
         SCENE(a_partial_ledger_has_the_drivers_totals_beside_it),
+        SCENE(the_drivers_count_leads_only_if_the_calls_do_not_explain_it),
         SCENE(imports_have_bytes_while_every_size_is_known),
         SCENE(an_ended_process_is_in_one_report),
         SCENE(keeps_the_highest_peaks_of_many_that_ended),

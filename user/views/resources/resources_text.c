@@ -188,6 +188,25 @@ static void callers_text(struct buf *out, const struct resource_snapshot *snapsh
     }
 }
 
+/* If the calls that were seen do not explain the driver's count of VRAM, that count comes first. */
+static void driver_total_text(struct buf *out, const struct resource_snapshot *snapshot)
+{
+    const struct ledger_totals *totals = &snapshot->totals;
+    const uint64_t by_calls = totals->held.bytes[MEMORY_VRAM].live;
+    uint64_t by_driver = 0;
+    bool has_usage = false;
+    for (size_t i = 0; i < totals->gpu_count; i++) {
+        has_usage |= totals->gpus[i].has_usage;
+        by_driver += totals->gpus[i].has_usage ? totals->gpus[i].usage.vram_bytes : 0;
+    }
+    const bool may_lack_memory = totals->gaps || totals->held.bytes[MEMORY_SVM].peak;
+    /* The last count of a process that has exited may be older than its last allocations. */
+    const bool may_lack_frees = (totals->gaps & GAPS_DURING_TRACING) && !totals->exited;
+    if (has_usage && ((may_lack_memory && by_driver > by_calls) || (may_lack_frees && by_driver < by_calls)))
+        buf_printf(out, "%s of VRAM by the driver's %scount; ", AS_SIZE(by_driver),
+                   totals->exited ? "last " : "");
+}
+
 static void heading(struct buf *out, const struct resource_snapshot *snapshot,
                     const struct resources_report *report, const struct style *style)
 {
@@ -195,7 +214,9 @@ static void heading(struct buf *out, const struct resource_snapshot *snapshot,
     style_set(out, style, ATTR_BOLD);
     names_process(out, snapshot->process, report->is_merged);
     style_set(out, style, ATTR_NORMAL);
-    buf_printf(out, ": %s%s%s%s", AS_SIZE(totals->held.total_bytes.live),
+    buf_str(out, ": ");
+    driver_total_text(out, snapshot);
+    buf_printf(out, "%s%s%s%s", AS_SIZE(totals->held.total_bytes.live),
                totals->exited ? " at exit, " : " live, ", AS_SIZE(totals->held.total_bytes.peak),
                totals->gaps ? " at peak, in the calls that were seen\n" : " at peak\n");
 }
