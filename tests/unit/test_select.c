@@ -36,6 +36,8 @@ static void names_in_any_form(void **state)
     check("AMDKFD_IOC_SVM,amdkfd_ioc_Get_Version", "01 20");
     check(" svm , ,\tset_event,", "0a 20");
     check("unknown_0x9f", "9f");
+    check("AllocMemoryOfGpu,wait-events,kfd_ioctl_create_queue,get version", "01 02 0c 16");
+    check("AllocMemory*", "16");
     for (uint32_t nr = 0; nr < PLAN_NUMBERS; nr++) {
         struct buf number = {0};
         buf_printf(&number, "%02x", nr);
@@ -74,6 +76,9 @@ static void mistakes_are_named(void **state)
     check_refused("alloc_memory", "Did you mean ALLOC_MEMORY_OF_GPU?");
     check_refused("map", "Did you mean MAP_MEMORY_TO_GPU?");
     check_refused("!events", "Did you mean event?");
+    check_refused("AlocMemoryOfGpu", "Did you mean ALLOC_MEMORY_OF_GPU?");
+    check_refused("malloc", "'malloc'. `kfdprof list`");
+    check_refused("hsaKmtCreateQueue", "does not trace the runtime's functions");
     check_refused("256", "not an ioctl number");
     check_refused("12x", "not an ioctl number");
     check_refused("99999999999999999999999", "not an ioctl number");

@@ -14,9 +14,34 @@
 
 #define BLANKS " \t\n"
 
+enum {
+    MAX_NAME_SIZE = 128,
+};
+
+/* The second is that of the driver's functions, as perf and stack traces show them. */
 static const char *without_prefix(const char *word)
 {
-    return strncasecmp(word, ABI_PREFIX, strlen(ABI_PREFIX)) ? word : word + strlen(ABI_PREFIX);
+    static const char *const prefixes[] = {ABI_PREFIX, "KFD_IOCTL_", "KFD_IOC_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (!strncasecmp(word, prefixes[i], strlen(prefixes[i])))
+            return word + strlen(prefixes[i]);
+    }
+    return word;
+}
+
+/* A name without what separates its words, so that AllocMemory and alloc-memory equal ALLOC_MEMORY. */
+struct joined_name {
+    char text[MAX_NAME_SIZE];
+};
+
+static struct joined_name join_words(const char *name)
+{
+    struct joined_name joined = {{0}};
+    for (size_t size = 0; *name && size + 1 < sizeof(joined.text); name++) {
+        if (!strchr("_- ", *name))
+            joined.text[size++] = *name;
+    }
+    return joined;
 }
 
 /* A number below 256, or a whole command as strace and /proc show it, which may be sign-extended. */
@@ -44,30 +69,64 @@ static bool matches(const char *word, uint32_t nr)
     return !fnmatch(word, abi_short_name(nr), FNM_CASEFOLD) || !fnmatch(word, abi_name(nr), FNM_CASEFOLD);
 }
 
+static bool matches_joined(const char *word, uint32_t nr)
+{
+    const struct joined_name pattern = join_words(without_prefix(word));
+    const struct joined_name name = join_words(abi_short_name(nr));
+    /* In brackets, a dash makes a range. */
+    return !strchr(word, '[') && !fnmatch(pattern.text, name.text, FNM_CASEFOLD);
+}
+
+/* Returns whether any ioctl matches. */
+static bool mark(bool marks[PLAN_NUMBERS], const char *word, bool (*test)(const char *, uint32_t))
+{
+    bool found = false;
+    for (uint32_t nr = 0; nr < PLAN_NUMBERS; nr++) {
+        if (test(word, nr))
+            found = marks[nr] = true;
+    }
+    return found;
+}
+
 /* Ranks the suggestions for an unknown word. One typo ranks first, then a prefix of the name, then any other
- * part of it, then more typos. */
+ * part of it, then more typos. Returns SIZE_MAX if more than a quarter of the word would have to change. */
 static size_t name_distance(const char *word, const char *name)
 {
     const char *part = strlen(word) >= 3 ? strcasestr(name, word) : NULL;
-    const size_t edits = 4 * text_distance(word, name);
-    return part ? MIN(edits, part == name ? 5U : 6U) : edits;
+    const size_t edits = text_distance(word, name);
+    if (part)
+        return MIN(4 * edits, part == name ? 5U : 6U);
+    return edits <= (strlen(word) + 1) / 4 ? 4 * edits : SIZE_MAX;
 }
 
+/* Returns null if no name is near. */
 static const char *nearest(const char *word)
 {
+    const struct joined_name typed = join_words(without_prefix(word));
     const char *best = NULL;
     size_t min_distance = SIZE_MAX;
     for (uint32_t i = 0; i < ABI_GROUPS + PLAN_NUMBERS; i++) {
         if (i >= ABI_GROUPS && !abi_is_known(i - ABI_GROUPS))
             continue;
         const char *name = i < ABI_GROUPS ? abi_group_name(i) : abi_short_name(i - ABI_GROUPS);
-        const size_t distance = name_distance(word, name);
+        const struct joined_name joined = join_words(name);
+        const size_t distance = name_distance(typed.text, joined.text);
         if (distance < min_distance) {
             min_distance = distance;
             best = name;
         }
     }
     return best;
+}
+
+static bool is_runtime_function(const char *word)
+{
+    static const char *const prefixes[] = {"hip", "hsa", "cuda"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (!strncasecmp(word, prefixes[i], strlen(prefixes[i])))
+            return true;
+    }
+    return false;
 }
 
 static int refuse(const char *word, struct error *error)
@@ -80,12 +139,20 @@ static int refuse(const char *word, struct error *error)
         status =
             error_set(error, EINVAL,
                       "'%.80s' is not an ioctl number. Numbers run from 0 to 255, or 0x00 to 0xff.", text);
+    else if (is_runtime_function(word))
+        status =
+            error_set(error, EINVAL,
+                      "'%.80s' is no ioctl, and kfdprof does not trace the runtime's functions. `kfdprof "
+                      "trace --stack` shows which function made each ioctl.",
+                      text);
     else if (strpbrk(word, "*?["))
         status = error_set(error, EINVAL, "no ioctl matches '%.80s'. `kfdprof list` shows them all.", text);
-    else
+    else if (nearest(word))
         status = error_set(error, EINVAL,
                            "no ioctl is named '%.80s'. Did you mean %s? `kfdprof list` shows them all.", text,
-                           nearest(without_prefix(word)));
+                           nearest(word));
+    else
+        status = error_set(error, EINVAL, "no ioctl is named '%.80s'. `kfdprof list` shows them all.", text);
     buf_free(&shown);
     return status;
 }
@@ -117,11 +184,8 @@ int abi_select(const char *list, bool selected[PLAN_NUMBERS], struct error *erro
         const bool negated = *word == '!';
         if (negated && word[1])
             word = trim(word + 1);
-        bool found = false;
-        for (uint32_t nr = 0; nr < PLAN_NUMBERS; nr++) {
-            if (matches(word, nr))
-                found = (negated ? removed : added)[nr] = true;
-        }
+        bool *marks = negated ? removed : added;
+        const bool found = mark(marks, word, matches) || mark(marks, word, matches_joined);
         any_word = true;
         any_added |= !negated;
         status = found ? 0 : refuse(word, error);
