@@ -6,7 +6,7 @@ kfdprof - profile calls to AMD's GPU compute driver
 
 # SYNOPSIS
 
-*kfdprof* [_VIEW_] [_OPTION_...] [*--* _COMMAND_ [_ARG_...]]
+*kfdprof* [_VIEW_] [_OPTION_...] [_RECORDING_...] [_INTERVAL_ [_COUNT_]] [*--* _COMMAND_ [_ARG_...]]
 
 # DESCRIPTION
 
@@ -27,6 +27,12 @@ kfdprof counts and reports any data that it lost.
 
 A _TIME_ is a number with a unit, such as 20us, 200ms, 1.5s or 5m. A plain
 number is seconds. A _SIZE_ looks like 64K, 16M or 1G.
+
+A _RECORDING_ means the same as *-r* _RECORDING_. _INTERVAL_ means the same as
+*-i* _INTERVAL_, and _COUNT_ ends a live run after that many reports.
+
+The items of a list are separated by commas. Except for *-e* and *--comm*, they
+can also be separate words, as in *-p* $(pgrep python).
 
 # VIEWS
 
@@ -99,8 +105,8 @@ with filters lacks the calls that they excluded.
 
 *-e*, *--ioctl* _IOCTL[,...]_
 	Only these ioctls. Give names, globs, numbers, or the groups memory, queue,
-	event and debug. A name can be in any case, with or without AMDKFD\_IOC\_.
-	A leading ! excludes an item.
+	event and debug. A name can be in any case, with or without underscores and
+	AMDKFD\_IOC\_. A leading ! excludes an item.
 
 *--comm* _NAME[,...]_
 	Only processes with one of these names. Only the first 15 bytes are compared.
@@ -108,8 +114,26 @@ with filters lacks the calls that they excluded.
 *--cgroup* _PATH_
 	Only processes in this version 2 cgroup, or below it.
 
+*--rank* _N[,N]_
+	Only processes with one of these ranks, from torchrun, Open MPI or Slurm. An
+	item can be a range, such as 0-3. Standard error says if a process was left
+	out because its rank could not be read.
+
+*--job* _ID[,ID]_
+	Only processes of these Slurm jobs. _ID_ is the value of SLURM\_JOB\_ID.
+
+*--gpu* _ID[,ID]_
+	Only calls on these GPUs, their faults, and evictions. _ID_ is an index from
+	0 in the driver's order, a gpu_id in hexadecimal or decimal, or a PCI
+	address. HIP\_VISIBLE\_DEVICES has no effect on the index. Calls that name
+	no GPU, such as waits, are left out.
+
 *--failed*
 	Only calls that failed, and calls in progress.
+
+*--errno* _NAME[,...]_
+	Only calls that returned one of these errnos, and calls in progress. Give
+	names in any case, or numbers: ENOMEM, nomem, 12 or -12.
 
 *--slower-than* _TIME_
 	Only calls that took longer than _TIME_, and calls in progress.
@@ -282,6 +306,7 @@ Record a run, and look at it elsewhere without root:
 ```
 sudo kfdprof record -o bad.kfd -- ./app
 kfdprof -r bad.kfd --html report.html
+kfdprof trace bad.kfd --rank 0-3 --errno ENOMEM
 kfdprof diff good.kfd bad.kfd
 ```
 

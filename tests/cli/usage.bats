@@ -41,13 +41,110 @@ kfdprof: there is no option -duration. Did you mean --duration?
 END
 }
 
-@test "a misplaced command or PID gets the right form as a suggestion" {
+@test "a name that is near no ioctl gets no suggestion" {
     refuses 2 <<'END'
-$ kfdprof python train.py
-kfdprof: unexpected 'python'. A command goes after --, as in `kfdprof -- python`, and a recording after -r.
-$ kfdprof -p 1 2
-kfdprof: unexpected '2'. PIDs go after -p, with commas: -p PID,PID.
+$ kfdprof -e malloc
+kfdprof: no ioctl is named 'malloc'. `kfdprof list` shows them all.
+$ kfdprof -e hipMalloc
+kfdprof: 'hipMalloc' is no ioctl, and kfdprof does not trace the runtime's functions. `kfdprof trace --stack` shows which function made each ioctl.
 END
+}
+
+@test "a misplaced command gets the whole command line as a suggestion, or none" {
+    touch train.py
+    install /dev/null app
+    install -D /dev/null bin/htop
+    refuses 2 <<'END'
+$ kfdprof python3 train.py --name 'a b'
+kfdprof: unexpected 'python3'. A command goes after --: `kfdprof -- python3 train.py --name 'a b'`.
+$ kfdprof trace -d 5 RANK=1 ./app
+kfdprof: unexpected 'RANK=1'. A command goes after --: `kfdprof trace -d 5 -- env RANK=1 ./app`.
+$ kfdprof app 1
+kfdprof: unexpected 'app'. If it is a command, it goes after --: `kfdprof -- ./app 1`.
+$ PATH=$PATH:bin kfdprof htop
+kfdprof: unexpected 'htop'. A command goes after --: `kfdprof -- htop`.
+$ kfdprof echo $'a\nb'
+kfdprof: unexpected 'echo'. A command goes after --.
+$ kfdprof train.py
+kfdprof: unexpected 'train.py', which is neither a recording nor executable. A command goes after --, and an output after its option, such as -o.
+$ kfdprof threads python3
+kfdprof: unexpected 'python3'. `kfdprof threads` takes only options, and does not run a command.
+$ kfdprof -p 1 python3
+kfdprof: unexpected 'python3'. Give either -p, or a command after --.
+$ kfdprof -e memory queue
+kfdprof: unexpected 'queue'. If it belongs to --ioctl, put a comma before it. A command goes after --.
+$ kfdprof top --errno ENOMEM ENOPE
+kfdprof: unexpected 'ENOPE'. It is no value for --errno.
+END
+}
+
+@test "a pgrep that found nothing is named as the cause" {
+    refuses 2 <<'END'
+$ kfdprof -p $(pgrep no-such-name)
+kfdprof: -p needs a value: PID[,PID]. If you used pgrep or pidof, it found no process.
+$ kfdprof -p "$(pgrep no-such-name)"
+kfdprof: -p needs a value: PID[,PID]. If you used pgrep or pidof, it found no process.
+$ kfdprof -p $(pgrep no-such-name) -d 5
+kfdprof: -p needs a value: PID[,PID]. If you used pgrep or pidof, it found no process.
+END
+}
+
+@test "a number with two meanings, or with none, is refused" {
+    refuses 2 <<'END'
+$ kfdprof 4242
+kfdprof: '4242' could be a PID or an interval. Write -p 4242, or -i 4242.
+$ kfdprof -p 4242 5 3
+kfdprof: '5' could belong to -p, or be an interval. Put a comma or -i before it.
+$ kfdprof 5 3 1
+kfdprof: unexpected '1'. Two numbers are an interval and a count, and PIDs go after -p.
+$ kfdprof 5 0.5
+kfdprof: the number after the interval is a count of reports, such as 3, not '0.5'.
+$ kfdprof 5 3 -d 9
+kfdprof: give a count of reports or -d, not both.
+$ kfdprof -i 5 3
+kfdprof: unexpected '3', as -i gives the interval. A duration goes after -d, and a PID after -p.
+$ kfdprof trace 5s
+kfdprof: unexpected '5s'. `kfdprof trace` has no intervals. A duration goes after -d.
+$ kfdprof run.kfd 5 3
+kfdprof: a count of reports is for a live run. --to ends a recording early.
+END
+}
+
+@test "a recording needs no -r, whatever its name" {
+    cp "$BATS_TEST_DIRNAME/../replay/v1.kfd" run.kfd
+    cp run.kfd saved
+    for view in '' trace threads resources; do
+        kfdprof $view -r run.kfd >expected
+        [ -s expected ]
+        kfdprof $view run.kfd | cmp - expected
+        kfdprof saved $view | cmp - expected
+        kfdprof $view <(cat saved) | cmp - expected
+    done
+    refuses 1 <<'END'
+$ kfdprof missing.kfd
+kfdprof: cannot read missing.kfd: No such file or directory
+END
+    refuses 2 <<'END'
+$ kfdprof record new.kfd
+kfdprof: `kfdprof record` takes its file after -o: -o new.kfd.
+$ kfdprof top run.kfd
+kfdprof: `kfdprof top` cannot read a recording. `kfdprof run.kfd` can.
+END
+}
+
+@test "with no text output, a run without calls takes one line of standard error" {
+    run -0 --separate-stderr kfdprof -r "$BATS_TEST_DIRNAME/../replay/v1.kfd" --to 1us --json -
+    # shellcheck disable=SC2154 # run sets it
+    [[ $stderr == 'No KFD call returned in 1.00 us.' && $(jq .calls <<<"$output") == 0 ]]
+}
+
+@test "the sqlite3 recipe of the docs sums the slow calls of two files" {
+    kfdprof "$BATS_TEST_DIRNAME/../replay/v1.kfd" --csv node1.csv >/dev/null
+    kfdprof "$BATS_TEST_DIRNAME/../expected/recordings/node.kfd" --csv node2.csv >/dev/null
+    awk -F, 'FNR > 1 && $8 + 0 > 1000000 { sum[$7] += $10 } END { for (name in sum) print name "|" sum[name] }' node?.csv |
+        sort >expected
+    [ -s expected ]
+    sed -n '/^    sqlite3 /,/^$/p' "$BATS_TEST_DIRNAME/../../docs/formats.md" | bash | sort | diff - expected
 }
 
 @test "for a wrong value, the message says what the option takes" {
@@ -56,6 +153,14 @@ $ kfdprof -p python
 kfdprof: -p takes PIDs, such as 4242 or 4242,4243 (--comm takes a name), not 'python'.
 $ kfdprof -p 0
 kfdprof: -p takes PIDs, such as 4242 or 4242,4243 (--comm takes a name), not '0'.
+$ kfdprof --rank 3-1
+kfdprof: --rank takes ranks, such as 3, 0,2 or 0-3, not '3-1'.
+$ kfdprof --job 4711.0
+kfdprof: --job takes Slurm job ids as in SLURM_JOB_ID, such as 4711, with no step or array index, not '4711.0'.
+$ kfdprof --gpu cuda:0
+kfdprof: --gpu takes a GPU's index, gpu_id or PCI address, such as 0, 0x697d or 0000:c2:00.0, not 'cuda:0'.
+$ kfdprof --errno 0
+kfdprof: --errno takes names or numbers of errnos, such as ENOMEM or 12, not '0'.
 $ kfdprof -d 1,5
 kfdprof: -d takes a time above zero, such as 10, 1.5s, 200ms or 5m, not '1,5'.
 $ kfdprof -i 0

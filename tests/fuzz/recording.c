@@ -150,7 +150,8 @@ static void show(struct reader *reader, size_t variant)
     };
     struct window window = {.tracker = &views.tracker, .to_unix_ns = UINT64_MAX, .keeps_intervals = true};
     if (variant % 3 == 0) {
-        window.filter = filter_new((struct call_filter){.slower_than_ns = 20000}, (struct process_filter){0});
+        window.filter =
+            filter_new((struct call_filter){.slower_than_ns = 20000}, (struct process_filter){0}, NULL);
         window.from_unix_ns = reader_source(reader)->start_unix_ns + 5 * MILLISECOND;
         window.to_unix_ns = window.from_unix_ns + SECOND;
     }

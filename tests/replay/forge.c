@@ -2,6 +2,8 @@
  * Makes a new recording out of a real one, for tests and benchmarks that need other hosts, or slower or more
  * calls. Usage: forge [OPTION...] <IN >OUT
  *   -H HOST, -c COMM, -g CGROUP   replace these
+ *   -r RANK                       give the processes a program, and ranks from this one up
+ *   -U                            mark the processes that have no job: their job could not be read
  *   -p NUMBER, -l NS              add to every PID; to the wall clock
  *   -n CALLS                      repeat the calls until there are that many
  *   -e NR, -s FACTOR, -f ERRNO    slow the calls of this ioctl, or fail them
@@ -11,6 +13,7 @@
  *   -G ID                         add a gfx950 with this id, and remove the other GPUs
  */
 #include <err.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +28,9 @@ struct forge {
     const char *host;
     const char *comm;
     const char *cgroup;
+    bool has_ranks;
+    uint64_t first_rank;
+    bool jobs_unread;
     uint32_t pid_offset;
     uint64_t later_ns;
     uint64_t wanted_calls;
@@ -51,6 +57,17 @@ static void complain(void *self, const char *text)
     errx(1, "%s", text);
 }
 
+static void set_rank(const struct forge *forge, struct process *copy)
+{
+    size_t index = 0;
+    while (forge->processes[index] != copy)
+        index++;
+    char rank[24];
+    snprintf(rank, sizeof(rank), "%" PRIu64, forge->first_rank + index);
+    process_set_label(copy, LABEL_PROGRAM, copy->comm);
+    process_set_label(copy, LABEL_RANK, rank);
+}
+
 static struct process *copy_of(struct forge *forge, const struct process *original)
 {
     struct process *copy = NULL;
@@ -72,6 +89,9 @@ static struct process *copy_of(struct forge *forge, const struct process *origin
         process_set_label(copy, label, original->labels[label]);
     if (forge->cgroup)
         process_set_label(copy, LABEL_CGROUP, forge->cgroup);
+    if (forge->has_ranks)
+        set_rank(forge, copy);
+    copy->flags = original->flags | (forge->jobs_unread && !copy->labels[LABEL_JOB] ? PROCESS_JOB_UNREAD : 0);
     return copy;
 }
 
@@ -165,13 +185,16 @@ static bool copy_once(struct forge *forge)
 int main(int argc, char **argv)
 {
     struct forge forge = {.factor = 1};
-    for (int option; (option = getopt(argc, argv, "H:c:g:p:l:n:e:s:f:t:u:j:G:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "H:c:g:r:Up:l:n:e:s:f:t:u:j:G:")) != -1;) {
         if (option == '?')
             return 2;
-        const uint64_t number = strtoull(optarg, NULL, 0);
+        const uint64_t number = optarg ? strtoull(optarg, NULL, 0) : 0;
         forge.host = option == 'H' ? optarg : forge.host;
         forge.comm = option == 'c' ? optarg : forge.comm;
         forge.cgroup = option == 'g' ? optarg : forge.cgroup;
+        forge.has_ranks |= option == 'r';
+        forge.first_rank = option == 'r' ? number : forge.first_rank;
+        forge.jobs_unread |= option == 'U';
         forge.pid_offset = option == 'p' ? (uint32_t)number : forge.pid_offset;
         forge.later_ns = option == 'l' ? number : forge.later_ns;
         forge.wanted_calls = option == 'n' ? number : forge.wanted_calls;

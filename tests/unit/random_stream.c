@@ -64,6 +64,7 @@ static void rename_process(struct stream *stream, struct process *process)
     text(stream, process->comm, sizeof(process->comm));
     for (size_t i = 0; i < LABEL_COUNT; i++)
         process_set_label(process, (enum process_label)i, text_or_null(stream, label, sizeof(label)));
+    process->flags = word(stream);
     process->revision++;
 }
 
@@ -213,6 +214,7 @@ void random_stream(uint64_t seed, size_t length, size_t tick_every, struct consu
         source->filter.excluded.words[i] = bits(&stream, 64);
     source->filter.slower_than_ns = bits(&stream, 63);
     source->filter.failed = below(&stream, 2);
+    source->filter.by_gpu_or_errno = below(&stream, 2);
     source->features = word(&stream);
     source->start_ns = stream.now_ns = (UINT64_C(1) << 40) + bits(&stream, 59);
     source->start_unix_ns = bits(&stream, 63);
@@ -272,8 +274,8 @@ static void add_source(struct buf *out, const struct capture_info *source)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         add_text(out, texts[i]);
     add_numbers(out, source->filter.excluded.words, COUNT_OF(source->filter.excluded.words));
-    ADD(out, source->filter.slower_than_ns, source->filter.failed, source->features, source->start_ns,
-        source->start_unix_ns, source->interval_ns);
+    ADD(out, source->filter.slower_than_ns, source->filter.failed, source->filter.by_gpu_or_errno,
+        source->features, source->start_ns, source->start_unix_ns, source->interval_ns);
     for (size_t i = 0; i < source->gpu_count; i++)
         buf_printf(out, " %" PRIu32 " %s %s", source->gpus[i].id, source->gpus[i].name, source->gpus[i].pci);
 }
@@ -336,7 +338,7 @@ void random_stream_describe(struct buf *out, const struct record *record)
     const struct process *process = record->process;
     if (process) {
         ADD(out, process->start_ns, process->pid, process->ns_pid, process->host_pid, process->parent_pid,
-            process->revision, process->source == record->source);
+            process->flags, process->revision, process->source == record->source);
         add_text(out, process->comm);
         for (size_t i = 0; i < LABEL_COUNT; i++)
             add_text(out, process->labels[i]);

@@ -156,12 +156,16 @@ static void a_job_outlasts_its_process_but_not_a_reused_pid(void **state)
     process->pid = (uint32_t)child;
     labeller_describe(labeller, process, 0, true);
     const bool took_anothers = process->labels[LABEL_JOB] != NULL;
+    const bool was_unread = process->flags & PROCESS_JOB_UNREAD;
     process->start_ns = stat.start_ns;
+    process->revision++;
     labeller_describe(labeller, process, 0, true);
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     labeller_describe(labeller, process, 0, true);
     assert_false(took_anothers);
+    assert_true(was_unread);
+    assert_false(process->flags & PROCESS_JOB_UNREAD);
     /* If the tests themselves run as a Slurm job, the cgroup takes priority over the environment. */
     assert_label(process->labels[LABEL_JOB], own.values[LABEL_JOB] ? own.values[LABEL_JOB] : "31");
     assert_label(process->labels[LABEL_CGROUP], own.values[LABEL_CGROUP]);

@@ -63,6 +63,57 @@ static void a_recording_keeps_the_gpu_of_tallied_calls(void **state)
     options_free(&options);
 }
 
+static void a_list_goes_on_in_the_next_words(void **state)
+{
+    (void)state;
+    struct options options;
+    PARSE(&options, "-p", "1,", "2", ",", "300", "4000", "--rank", "0-3,", "8", "9", "-e", "svm,",
+          "wait_events", "--errno", "nomem", "-22", "trace");
+    assert_int_equal(options.view, VIEW_TRACE);
+    assert_int_equal(options.request.processes.pid_count, 4);
+    assert_memory_equal(options.request.processes.pids, ((uint32_t[]){1, 2, 300, 4000}), 16);
+    assert_string_equal(options.filters, "--rank 0-3,8,9 -e svm,wait_events --errno nomem,-22");
+    assert_false(ioctl_set_has(&options.request.calls.excluded, ABI_NR_WAIT_EVENTS));
+    assert_true(number_list_has(&options.user_filter.ranks, 9) &&
+                number_list_has(&options.user_filter.errnos, 22));
+    options_free(&options);
+
+    /* As from pidof, which lists the newest process first. */
+    PARSE(&options, "-p", "4243", "4242");
+    assert_int_equal(options.request.processes.pid_count, 2);
+    options_free(&options);
+}
+
+static void two_numbers_are_an_interval_and_a_count(void **state)
+{
+    (void)state;
+    struct options options;
+    PARSE(&options, "5", "3");
+    assert_true(options.interval_ns == 5 * SECOND && options.duration_ns == 15 * SECOND);
+    options_free(&options);
+    PARSE(&options, "resources", "-p", "4242", "500ms", "4");
+    assert_true(options.interval_ns == SECOND / 2 && options.duration_ns == 2 * SECOND);
+    assert_int_equal(options.request.processes.pid_count, 1);
+    options_free(&options);
+    PARSE(&options, "top", "2");
+    assert_true(options.interval_ns == 2 * SECOND && !options.duration_ns);
+    options_free(&options);
+}
+
+static void the_probes_help_with_errno_and_gpu(void **state)
+{
+    (void)state;
+    struct options options;
+    PARSE(&options, "--errno", "ENOMEM");
+    assert_true(options.request.calls.failed && !options.request.by_gpu && !options.request.send_all);
+    options_free(&options);
+    /* The probes do not count an interrupted wait as failed. */
+    PARSE(&options, "--errno", "ENOMEM,EINTR", "--gpu", "0");
+    assert_true(!options.request.calls.failed && options.request.by_gpu && !options.request.send_all);
+    assert_true(call_filter_is_set(&options.request.calls));
+    options_free(&options);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -70,6 +121,9 @@ int main(void)
         cmocka_unit_test(what_follows_two_dashes_is_the_commands),
         cmocka_unit_test(slower_than_sends_every_call_even_at_zero),
         cmocka_unit_test(a_recording_keeps_the_gpu_of_tallied_calls),
+        cmocka_unit_test(a_list_goes_on_in_the_next_words),
+        cmocka_unit_test(two_numbers_are_an_interval_and_a_count),
+        cmocka_unit_test(the_probes_help_with_errno_and_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

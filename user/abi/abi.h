@@ -47,3 +47,5 @@ enum {
 };
 /* "ENOMEM", the kernel's own "ERESTARTSYS" and "ENOTSUPP" too, or "ERRNO_999" written to `buffer`. */
 const char *abi_errno_name(uint32_t error, char buffer[ABI_ERRNO_NAME_SIZE]);
+/* Accepts a name as above or a number, in any case, with or without the E, and with or without a minus. */
+bool abi_errno_parse(const char *text, uint32_t *error);

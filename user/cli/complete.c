@@ -8,8 +8,10 @@
 #include "abi/abi.h"
 #include "abi/tables.h"
 #include "base/mem.h"
+#include "base/units.h"
 #include "run/options/option_table.h"
 #include "sys/procfs.h"
+#include "sys/sysfs.h"
 
 #define SHELL_SAFE_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"
 
@@ -33,24 +35,52 @@ static void skip_to_last_item(struct completion *completion)
 }
 
 /* Names are offered in upper case, unless the user began in lower case. */
+static void offer_in_typed_case(const struct completion *completion, const char *upper)
+{
+    char *name = mem_string(upper);
+    for (char *c = name; islower((unsigned char)completion->item[0]) && *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    offer(completion, name, "");
+    free(name);
+}
+
 static void offer_ioctls(struct completion completion)
 {
     skip_to_last_item(&completion);
     completion.item += completion.item[0] == '!';
     for (unsigned bit = 0; bit < ABI_GROUPS; bit++)
         offer(&completion, abi_group_name(bit), "a group");
-    const bool is_lower = islower((unsigned char)completion.item[0]);
     /* Once "AM" is typed, offer the full names, which start with AMDKFD_IOC_. */
     const bool is_full = strncasecmp(completion.item, ABI_PREFIX, strlen("AM")) == 0;
     for (uint32_t nr = 0; nr < PLAN_NUMBERS; nr++) {
-        if (!abi_is_known(nr))
-            continue;
-        char *name = mem_string(is_full ? abi_name(nr) : abi_short_name(nr));
-        for (char *c = name; is_lower && *c; c++)
-            *c = (char)tolower((unsigned char)*c);
-        offer(&completion, name, "");
-        free(name);
+        if (abi_is_known(nr))
+            offer_in_typed_case(&completion, is_full ? abi_name(nr) : abi_short_name(nr));
     }
+}
+
+static void offer_errnos(struct completion completion)
+{
+    skip_to_last_item(&completion);
+    for (uint32_t error = 1; error < ABI_ERRNO_END; error++) {
+        char unnamed[ABI_ERRNO_NAME_SIZE];
+        const char *name = abi_errno_name(error, unnamed);
+        if (name != unnamed)
+            offer_in_typed_case(&completion, name);
+    }
+}
+
+static void offer_gpus(struct completion completion)
+{
+    skip_to_last_item(&completion);
+    struct capture_info machine = {0};
+    sysfs_add_gpus(&machine, SYSFS_TOPOLOGY);
+    for (size_t i = 0; i < machine.gpu_count; i++) {
+        const struct gpu *gpu = &machine.gpus[i];
+        char description[96];
+        snprintf(description, sizeof(description), "index %zu, %s at %s", i, gpu->name, gpu->pci);
+        offer(&completion, AS_HEX(gpu->id), description);
+    }
+    free(machine.gpus);
 }
 
 /* Offers the processes that use KFD, or all processes if those are not known. A name with characters that are
@@ -92,6 +122,14 @@ static void complete_value(struct completion completion, const struct option_inf
     case COMPLETE_IOCTLS:
         buf_str(completion.out, "words\n");
         offer_ioctls(completion);
+        break;
+    case COMPLETE_ERRNOS:
+        buf_str(completion.out, "words\n");
+        offer_errnos(completion);
+        break;
+    case COMPLETE_GPUS:
+        buf_str(completion.out, "words\n");
+        offer_gpus(completion);
         break;
     case COMPLETE_PIDS:
     case COMPLETE_COMMS:

@@ -17,6 +17,7 @@ static const struct {
     {VIEW_SUMMARY, "sudo kfdprof -- python train.py", "profile a program from its start"},
     {VIEW_SUMMARY, "sudo kfdprof -p 4242 -d 10", "profile a running program for ten seconds"},
     {VIEW_SUMMARY, "sudo kfdprof -i 5 --csv node.csv", "report on the whole machine every five seconds"},
+    {VIEW_SUMMARY, "kfdprof run.kfd --rank 0-3 --gpu 0", "see some ranks' calls on one GPU, in a recording"},
     {VIEW_TRACE, "sudo kfdprof trace --failed -- ./app", "see each failed call and its arguments"},
     {VIEW_TRACE, "sudo kfdprof trace --slower-than 10ms --stack", "see slow calls and their callers"},
     {VIEW_THREADS, "sudo kfdprof threads -p 4242", "see where a process hangs"},
@@ -73,12 +74,21 @@ static void add_options(struct buf *out, enum view_id view)
     }
 }
 
+static bool view_takes(enum view_id view, char letter)
+{
+    const struct option_info *option = option_table;
+    while (option->name && option->letter != letter)
+        option++;
+    return option_is_for(option, view);
+}
+
 void help_text(struct buf *out, enum view_id view)
 {
     const struct view_info *info = &view_table[view];
     const bool is_general = view == VIEW_SUMMARY;
-    buf_printf(out, "Usage: kfdprof %s%s%s [OPTION...]%s\n", is_general ? "[VIEW]" : info->name,
-               info->operands[0] ? " " : "", info->operands,
+    buf_printf(out, "Usage: kfdprof %s%s%s [OPTION...]%s%s%s\n", is_general ? "[VIEW]" : info->name,
+               info->operands[0] ? " " : "", info->operands, view_takes(view, 'r') ? " [RECORDING...]" : "",
+               view_takes(view, 'i') ? " [INTERVAL [COUNT]]" : "",
                view_runs_command(view) ? " [-- COMMAND [ARG...]]" : "");
     if (is_general) {
         buf_str(

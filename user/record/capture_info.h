@@ -39,16 +39,19 @@ static inline bool ioctl_set_is_empty(const struct ioctl_set *set)
     return !(set->words[0] | set->words[1] | set->words[2] | set->words[3]);
 }
 
-/* The filters -e, --slower-than and --failed. A zeroed filter keeps every call. */
+/* Which calls a capture keeps. A zeroed filter keeps every call. */
 struct call_filter {
     struct ioctl_set excluded;
     uint64_t slower_than_ns;
     bool failed;
+    /* --gpu or --errno leaves calls out. Unlike the filters above, these are applied in user space. */
+    bool by_gpu_or_errno;
 };
 
 static inline bool call_filter_is_set(const struct call_filter *filter)
 {
-    return filter->failed || filter->slower_than_ns || !ioctl_set_is_empty(&filter->excluded);
+    return filter->failed || filter->slower_than_ns || filter->by_gpu_or_errno ||
+           !ioctl_set_is_empty(&filter->excluded);
 }
 
 enum capture_feature {

@@ -5,6 +5,15 @@
 #include "record/capture_info.h"
 #include "record/process_labels.h"
 
+/* Recordings store these bits. */
+enum process_flag {
+    /* The process may have such a label, but its environment could not be read. */
+    PROCESS_JOB_UNREAD = 1 << 0,
+    PROCESS_RANK_UNREAD = 1 << 1,
+    /* It passed --rank and --job for only a part of its life, so the recording lacks some of its calls. */
+    PROCESS_PARTLY_RECORDED = 1 << 2,
+};
+
 /* A process has one object for its whole life, so the address can be used as a key. The strings come from the
  * traced process and are not escaped. PID 0 is "other", which stands for all that did not fit in a table. */
 struct process {
@@ -16,6 +25,7 @@ struct process {
     uint32_t parent_pid; /* in kfdprof's PID namespace, when the process was first seen */
     /* Equal for the ranks that one launcher started. It means nothing in a process that has no rank. */
     uint32_t launch_id;
+    uint32_t flags; /* enum process_flag */
     char comm[16];
     char *labels[LABEL_COUNT]; /* null if unknown */
     /* The source increments this when it changes any member above, as after an exec. */

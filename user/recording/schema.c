@@ -113,6 +113,7 @@ void schema_put_capture_info(struct buf *out, const struct capture_info *source)
     varint_put(out, source->step_count > 0);
     if (source->step_count)
         schema_put_clock_step(out, &source->steps[source->step_count - 1]);
+    varint_put(out, source->filter.by_gpu_or_errno);
 }
 
 struct capture_info *schema_get_capture_info(struct cursor *in)
@@ -130,6 +131,9 @@ struct capture_info *schema_get_capture_info(struct cursor *in)
         if (varint_get(in, 1))
             wall_clock_add_step(source, schema_get_clock_step(in));
     }
+    /* Version 1.1 ends here. */
+    if (in->at < in->end)
+        source->filter.by_gpu_or_errno = varint_get(in, 1);
     if (!in->bad)
         return source;
     capture_info_free(source);
@@ -141,8 +145,10 @@ void schema_put_process(struct buf *out, const struct process *process)
     put_fields(out, process_fields, process);
     for (size_t i = 0; i < LABEL_COUNT; i++) {
         varint_put_string(out, process->labels[i]);
-        if (i == LABEL_LOCAL_RANK)
+        if (i == LABEL_LOCAL_RANK) {
             varint_put(out, process->launch_id);
+            varint_put(out, process->flags);
+        }
     }
 }
 
@@ -156,6 +162,8 @@ void schema_get_process(struct cursor *in, struct process *process)
         labels[i] = in->at < in->end ? varint_get_string(in) : NULL;
         if (i == LABEL_LOCAL_RANK && in->at < in->end)
             described.launch_id = (uint32_t)varint_get(in, UINT32_MAX);
+        if (i == LABEL_LOCAL_RANK && in->at < in->end)
+            described.flags = (uint32_t)varint_get(in, UINT32_MAX);
     }
     if (in->bad)
         return;

@@ -73,22 +73,42 @@ static bool accepts_call(const struct call_filter *calls, const struct record *r
                                         : !calls->failed || outcome_failed(error, 0));
 }
 
-struct filter filter_new(struct call_filter calls, struct process_filter processes)
+struct filter filter_new(struct call_filter calls, struct process_filter processes,
+                         struct filter_notes *notes)
 {
-    const bool is_set = call_filter_is_set(&calls) || !process_filter_accepts_all(&processes);
-    return (struct filter){.calls = calls, .processes = processes, .is_set = is_set};
+    notes = notes && user_filter_is_set(notes->filter) ? notes : NULL;
+    const bool is_set = call_filter_is_set(&calls) || !process_filter_accepts_all(&processes) || notes;
+    return (struct filter){.calls = calls, .processes = processes, .notes = notes, .is_set = is_set};
 }
 
-enum visibility filter_visibility(struct filter *filter, const struct record *record)
+/* Applies the filters that the probes apply in a live run. */
+static enum visibility probes_visibility(struct filter *filter, const struct record *record)
 {
-    /* A view that has shown a process must also show its end, even if its name has changed. */
-    if (!record->process || record->type == RECORD_EXEC || record->type == RECORD_EXIT ||
-        record->type == RECORD_FORGET)
-        return VISIBILITY_SHOWN;
     if (!process_filter_accepts_all(&filter->processes) && !accepts_process(filter, record->process))
         return VISIBILITY_PROCESS_HIDDEN;
     filter->has_matched = true;
     return accepts_call(&filter->calls, record) ? VISIBILITY_SHOWN : VISIBILITY_RECORD_HIDDEN;
+}
+
+enum visibility filter_visibility(struct filter *filter, const struct record *record)
+{
+    if (filters_ignore(record))
+        return VISIBILITY_SHOWN;
+    const enum visibility by_probes = probes_visibility(filter, record);
+    if (!filter->notes || by_probes == VISIBILITY_PROCESS_HIDDEN)
+        return by_probes;
+    const enum visibility by_user_space = user_filter_visibility(filter->notes->filter, record);
+    return by_user_space == VISIBILITY_SHOWN ? by_probes : by_user_space;
+}
+
+void filter_note(struct filter *filter, const struct record *record, bool is_inside)
+{
+    if (!filter->notes || (filters_ignore(record) && record->type != RECORD_FORGET))
+        return;
+    const enum visibility visibility =
+        record->type == RECORD_FORGET ? VISIBILITY_SHOWN : probes_visibility(filter, record);
+    if (visibility != VISIBILITY_PROCESS_HIDDEN)
+        filter_notes_add(filter->notes, record, is_inside && visibility == VISIBILITY_SHOWN);
 }
 
 /* A tally has only each call's bucket, so the middle of the bucket is used as the call's latency. */

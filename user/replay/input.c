@@ -114,11 +114,12 @@ static void add_filters(struct capture_info *source, const char *filters)
         snprintf(source->filters + used, sizeof(source->filters) - used, "%s%s", used ? " " : "", filters);
 }
 
-void replay_input_connect(struct replay_input *input, const struct options *options, struct tracker *tracker)
+void replay_input_connect(struct replay_input *input, const struct options *options, struct tracker *tracker,
+                          struct filter_notes *notes)
 {
     add_filters(reader_source(input->reader), options->filters);
     input->window.tracker = tracker;
-    input->window.filter = filter_new(options->request.calls, options->request.processes);
+    input->window.filter = filter_new(options->request.calls, options->request.processes, notes);
 }
 
 void replay_input_advance(struct replay_input *input)

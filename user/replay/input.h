@@ -38,6 +38,7 @@ void replay_input_place(struct replay_input *input, const struct options *option
 void replay_input_warn_stepped(const struct replay_input *input, const struct options *options,
                                bool is_merged);
 /* Connects the window to the tracker, and sets its filters from the options. */
-void replay_input_connect(struct replay_input *input, const struct options *options, struct tracker *tracker);
+void replay_input_connect(struct replay_input *input, const struct options *options, struct tracker *tracker,
+                          struct filter_notes *notes);
 /* Reads the next record into `head`, which becomes null after the END. */
 void replay_input_advance(struct replay_input *input);

@@ -9,6 +9,7 @@
 #include "record/wall_clock.h"
 #include "replay/input_list.h"
 #include "replay/input_queue.h"
+#include "run/filter/gpu_notes.h"
 #include "run/options/time_spec.h"
 #include "run/say.h"
 #include "sys/signals.h"
@@ -21,6 +22,7 @@ struct replay {
     struct run *run;
     struct input_list inputs;
     struct input_queue queue;
+    struct filter_notes notes;
     uint64_t opened_unix_ns;
     uint64_t from_unix_ns;
     uint64_t to_unix_ns;
@@ -46,6 +48,7 @@ struct replay *replay_open(struct run *run, struct string_list files)
     *replay = (struct replay){
         .run = run,
         .inputs.options = options,
+        .notes.filter = &options->user_filter,
         .opened_unix_ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec,
         .report_unix_ns = UINT64_MAX,
     };
@@ -64,6 +67,7 @@ void replay_close(struct replay *replay)
 {
     if (!replay)
         return;
+    filter_notes_clear(&replay->notes);
     input_list_clear(&replay->inputs);
     free(replay->queue.items);
     free(replay);
@@ -91,7 +95,7 @@ static bool enqueue(struct replay *replay, struct replay_input *input)
         .from_unix_ns = dates->has_from ? capture_unix_ns(source, dates->from_ns) : replay->from_unix_ns,
         .to_unix_ns = dates->has_to ? capture_unix_ns(source, dates->to_ns) : replay->to_unix_ns,
     };
-    replay_input_connect(input, replay->run->options, replay->tracker);
+    replay_input_connect(input, replay->run->options, replay->tracker, &replay->notes);
     if (MAX(input->head_unix_ns, input->window.from_unix_ns) >= input->window.to_unix_ns)
         return false;
     replay->last_unix_ns = MAX(replay->last_unix_ns, input->window.to_unix_ns);
@@ -253,6 +257,23 @@ static bool say_window_is_empty(const struct replay *replay)
     return false;
 }
 
+static void say_filter_notes(const struct replay *replay)
+{
+    const struct options *options = replay->run->options;
+    const struct input_list *inputs = &replay->inputs;
+    const struct capture_info **sources = mem_alloc(inputs->count, sizeof(*sources));
+    for (size_t i = 0; i < inputs->count; i++)
+        sources[i] = reader_source(inputs->items[i]->reader);
+    struct buf notes = {0};
+    gpu_notes_text(&notes, &options->user_filter.gpus, sources, inputs->count);
+    filter_notes_unmatched(&notes, &replay->notes);
+    filter_notes_left_out(&notes, &replay->notes);
+    if (notes.size && options->view == VIEW_DIFF)
+        say("In %s:", inputs->items[0]->file);
+    say_and_free(&notes);
+    free(sources);
+}
+
 static bool check_result(const struct replay *replay)
 {
     const struct options *options = replay->run->options;
@@ -273,6 +294,8 @@ static bool check_result(const struct replay *replay)
         say("No process in %s passes -p, --comm and --cgroup. `kfdprof --all -r FILE` shows the processes "
             "that it has.",
             replay->inputs.count == 1 ? replay->inputs.items[0]->name : "the recordings");
+    else if (!replay->stopped)
+        say_filter_notes(replay);
     return true;
 }
 

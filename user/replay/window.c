@@ -5,6 +5,7 @@
 static RARE void forward_filtered(struct window *window, const struct record *record, bool is_inside)
 {
     enum visibility visibility = filter_visibility(&window->filter, record);
+    filter_note(&window->filter, record, is_inside);
     if (visibility == VISIBILITY_SHOWN && !is_inside)
         visibility = VISIBILITY_RECORD_HIDDEN;
     if (!is_inside && record->type == RECORD_LOSS && record->loss.kind == LOSS_BLOCKS)

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "capture/capture.h"
 #include "format/losses.h"
+#include "run/live_filter.h"
 #include "run/say.h"
 #include "sys/procfs.h"
 #include "sys/signals.h"
@@ -27,6 +28,7 @@ struct live {
     struct run *run;
     struct launch *launch;
     struct capture *capture;
+    struct live_filter filter;
     const struct capture_info *source;
     enum probe_state probes; /* as last said */
     uint64_t end_ns;
@@ -103,6 +105,8 @@ static bool tick(struct live *live, uint64_t now_ns)
         live->run->failed = say_error(&error);
         return false;
     }
+    if (live->run->options->view == VIEW_SERVE)
+        live_filter_say_progress(&live->filter);
     live->tick_ns = now_ns + TICK_NS;
     if (ends_interval)
         live->report_ns += ((now_ns - live->report_ns) / interval_ns + 1) * interval_ns;
@@ -193,6 +197,10 @@ static void poll_loop(struct live *live, uint64_t start_ns)
 static int capture_until_end(struct live *live, struct capture_info *source, struct error *error)
 {
     struct run *run = live->run;
+    if (!live_filter_check_gpus(&live->filter, source)) {
+        run->failed = true;
+        return 0;
+    }
     for (size_t i = 0; i < run->stage_count; i++) {
         const int status = run->stages[i]->attached ? run->stages[i]->attached(run->stages[i], error) : 0;
         if (status)
@@ -221,18 +229,24 @@ void live_run(struct run *run, struct launch *launch)
         request.processes.pids = &child;
         request.processes.pid_count = 1;
     }
+    /* Without a recording, the tracker gets the calls that --gpu and --errno hide, so it lacks none. */
+    request.calls.by_gpu_or_errno &= run->options->outputs[OUTPUT_RECORDING] != NULL;
     /* Huge pages would fill again the gaps that malloc_trim returns to the kernel. A launched command was
      * forked earlier, so this does not affect it. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     struct capture_info *source = mem_alloc(1, sizeof(*source));
     describe_scope(source, run->options, launch);
-    struct live live = {.run = run, .launch = launch, .source = source};
+    struct live live = {.run = run, .launch = launch, .filter = live_filter_new(run), .source = source};
     struct error error;
-    if (capture_open(&live.capture, &request, source, (struct consumer){run_consume, run}, &error) ||
+    if (capture_open(&live.capture, &request, source, live_filter_consumer(&live.filter), &error) ||
         capture_until_end(&live, source, &error))
         run->failed = say_error(&error);
     /* Close the files first, because the kernel takes a while to detach the probes. */
     run_close(run);
+    /* `top` has given the terminal back by now. */
+    if (run->finished)
+        live_filter_say_result(&live.filter);
+    live_filter_clear(&live.filter);
     signals_stop_answering();
     capture_close(live.capture);
     capture_info_free(source);

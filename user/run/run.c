@@ -89,9 +89,8 @@ void run_add(struct run *run, struct stage *stage)
     run->has_view |= !stage->on_record;
 }
 
-void run_consume(void *self, const struct record *record)
+void run_consume(struct run *run, const struct record *record, enum visibility visibility)
 {
-    struct run *run = self;
     for (size_t i = 0; i < run->stage_count; i++) {
         if (run->stages[i]->on_record)
             run->stages[i]->on_record(run->stages[i], record);
@@ -99,7 +98,7 @@ void run_consume(void *self, const struct record *record)
     /* If the recorder is the only stage, the tracker gets no calls: nothing reads the ledgers, and they could
      * grow for days. */
     if (record->type != RECORD_CALL || run->has_view)
-        tracker_add(&run->tracker, record, VISIBILITY_SHOWN);
+        tracker_add(&run->tracker, record, visibility);
 }
 
 bool run_flush(struct run *run)

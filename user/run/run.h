@@ -56,8 +56,8 @@ struct run {
 /* Opens the outputs, and returns an exit status. On failure, it prints the error. */
 int run_open(struct run *run, const struct options *options, const struct account *sudo_user);
 void run_add(struct run *run, struct stage *stage);
-/* The `consume` callback for the live source. `self` is the run. */
-void run_consume(void *self, const struct record *record);
+/* Passes a record of the live source to the recorder and the tracker. */
+void run_consume(struct run *run, const struct record *record, enum visibility visibility);
 /* Flushes every sink. Returns false if any of them has failed. */
 bool run_flush(struct run *run);
 /* Calls each stage's `finish`. Every source's capture_info must still be valid. */

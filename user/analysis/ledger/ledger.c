@@ -35,7 +35,7 @@ uint32_t ledger_gaps_of_loss(enum loss_kind kind)
 
 static uint32_t gaps_of_filter(const struct call_filter *filter)
 {
-    if (filter->failed || filter->slower_than_ns)
+    if (filter->failed || filter->slower_than_ns || filter->by_gpu_or_errno)
         return GAP_FILTERED;
     if (ioctl_set_is_empty(&filter->excluded))
         return 0;
@@ -46,10 +46,15 @@ static uint32_t gaps_of_filter(const struct call_filter *filter)
     return 0;
 }
 
+static uint32_t gaps_of_process(const struct process *process)
+{
+    return process->flags & PROCESS_PARTLY_RECORDED ? GAP_FILTERED : 0;
+}
+
 struct ledger *ledger_new(const struct process *process)
 {
     struct ledger *ledger = mem_alloc(1, sizeof(*ledger));
-    ledger->totals.gaps = gaps_of_filter(&process->source->filter);
+    ledger->totals.gaps = gaps_of_filter(&process->source->filter) | gaps_of_process(process);
     if (process->start_ns < process->source->start_ns)
         ledger->totals.gaps |= GAP_LATE;
     ledger_update_signal_limit(ledger);
@@ -160,6 +165,7 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
         reset_after_exec(ledger, record->time_ns);
         break;
     case RECORD_EXIT:
+        ledger_add_gaps(ledger, gaps_of_process(record->process));
         ledger->totals.exited = true;
         ledger->totals.exit_ns = record->time_ns;
         break;
@@ -170,6 +176,7 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
         ledger_apply_mmap(ledger, &record->mmap);
         break;
     case RECORD_USAGE:
+        ledger_add_gaps(ledger, gaps_of_process(record->process));
         note_usage(ledger, &record->usage);
         break;
     case RECORD_START:

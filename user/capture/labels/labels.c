@@ -147,6 +147,10 @@ void labeller_describe(struct labeller *labeller, struct process *process, uint6
         if (!label_table[label].is_in_name)
             process_set_label(process, label, found.values[label]);
     }
+    if (job_is_settled)
+        process->flags &= ~(uint32_t)PROCESS_JOB_UNREAD;
+    else if (!process->revision && !found.values[LABEL_JOB])
+        process->flags |= PROCESS_JOB_UNREAD;
     labels_clear(&found);
 }
 
@@ -177,6 +181,8 @@ void labeller_read_command(struct process *process)
         set_number(process, LABEL_RANK, rank.rank);
         set_number(process, LABEL_LOCAL_RANK, rank.local_rank);
         process->launch_id = rank.launch_id;
+        process->flags &= ~(uint32_t)PROCESS_RANK_UNREAD;
+        process->flags |= environment.size ? 0 : PROCESS_RANK_UNREAD;
     }
     buf_free(&arguments);
     buf_free(&environment);

@@ -19,4 +19,5 @@ void options_free(struct options *options)
     free(options->recordings.items);
     free(options->ioctls.items);
     free(options->request.processes.pids);
+    user_filter_free(&options->user_filter);
 }

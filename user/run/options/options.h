@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/attach/request.h"
+#include "run/filter/user_filter.h"
 #include "run/options/address.h"
 #include "run/options/time_spec.h"
 
@@ -70,6 +71,7 @@ struct options {
 
     /* What to capture. With -r, its filters select from the recordings. */
     struct request request;
+    struct user_filter user_filter;
     struct string_list ioctls;
     struct time_spec from;
     struct time_spec to;

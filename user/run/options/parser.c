@@ -1,21 +1,26 @@
 #include "run/options/parser.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "abi/abi.h"
 #include "analysis/profile/grouping.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "run/options/operands.h"
 #include "run/options/option_table.h"
 
 enum {
     /* What getopt_long returns for an operand, and for the first long option. */
     GOT_OPERAND = 1,
     GOT_LONG = 256,
+    /* A plain number up to this may be an interval or a count. A larger one is as likely to be a PID. */
+    MAX_PLAIN_INTERVAL = 100,
 };
 
 #define DEFAULT_RING_BYTES (4 * MIB)
@@ -27,6 +32,17 @@ struct parser {
     struct error *error;
     bool given[MAX_OPTIONS]; /* by row of the option table */
     struct buf filters;
+    char *const *argv;
+    /* The option whose list the next word may continue, or null; and that list's first and latest words. */
+    const struct option_info *list;
+    const char *first_word;
+    const char *latest_word;
+    /* A word that was taken for an item of this option's list, but could also be an interval. */
+    const struct option_info *doubtful_list;
+    const char *doubtful_word;
+    /* The operands INTERVAL and COUNT, or null. */
+    const char *interval;
+    const char *count;
 };
 
 static const struct option_info *option_named(const char *name)
@@ -67,8 +83,37 @@ static int store(struct parser *parser, const struct option_info *option, const 
     return status;
 }
 
+static int refuse_missing(const struct parser *parser, const struct option_info *option, const char *word)
+{
+    const char *hint = option->type->if_missing;
+    return error_set(parser->error, EINVAL, "%s needs a value: %s%s.%s%s", word, option->argument,
+                     option->type == &value_output ? ", or - for standard output" : "", hint ? " " : "",
+                     hint ? hint : "");
+}
+
+static bool is_blank(const char *text)
+{
+    return !text[strspn(text, LIST_SEPARATORS)];
+}
+
+/* After `-p $(pgrep x)` has found nothing, getopt_long takes the next option for the value. */
+static bool is_missing(const struct option_info *option, const char *value)
+{
+    return option->type->if_missing &&
+           (is_blank(value) || (value[0] == '-' && !isdigit((unsigned char)value[1])));
+}
+
 static int parse_option(struct parser *parser, const struct option_info *option, const char *value)
 {
+    if (is_missing(option, value)) {
+        struct buf name = {0};
+        write_name(&name, option);
+        const int status = refuse_missing(parser, option, buf_text(&name));
+        buf_free(&name);
+        return status;
+    }
+    parser->list = option->type->list ? option : NULL;
+    parser->first_word = parser->latest_word = value;
     if (given(parser, option->name) && (option->traits & TRAIT_ONCE))
         return error_set(parser->error, EINVAL, "--%s can be given only once.", option->name);
     parser->given[option - option_table] = true;
@@ -102,39 +147,129 @@ static int unknown_option(const char *word, struct error *error)
     return error_set(error, EINVAL, "there is no option %s. A command to run goes after --.", word);
 }
 
-static int parse_operand(struct parser *parser, const char *word)
+static enum view_id view_named(const char *word)
+{
+    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT; view++) {
+        if (strcmp(word, view_table[view].name) == 0)
+            return view;
+    }
+    return VIEW_SUMMARY;
+}
+
+static bool is_valid(const struct option_info *option, const char *value)
+{
+    struct options scratch = {0};
+    const bool valid = option->type->parse((char *)&scratch + option->destination, value);
+    options_free(&scratch);
+    return valid;
+}
+
+static bool follows_comma(const struct parser *parser, const char *word)
+{
+    const char *comma = strrchr(parser->latest_word, ',');
+    return word[0] == ',' || (comma && is_blank(comma));
+}
+
+static bool continues_list(const struct parser *parser, const char *word)
+{
+    const struct option_info *option = parser->list;
+    if (!option || !word || view_named(word) != VIEW_SUMMARY || operand_is_recording(word))
+        return false;
+    const bool is_item = option->type->list == LIST_OF_WORDS && is_valid(option, word);
+    /* `--errno 12, -22` is a list, but any other word with a dash is an option. */
+    if (word[0] == '-')
+        return is_item && (isdigit((unsigned char)word[1]) || word[1] == 'E');
+    return is_item || follows_comma(parser, word);
+}
+
+/* pgrep lists PIDs in rising order, and people write lists that way. So the 5 of `-p 4242 5` is in doubt. */
+static bool may_be_interval(const struct parser *parser, const char *word)
+{
+    uint64_t number;
+    uint64_t first;
+    return !follows_comma(parser, word) && units_parse_count(word, &number) && number &&
+           number <= MAX_PLAIN_INTERVAL && (!units_parse_count(parser->first_word, &first) || number < first);
+}
+
+static int continue_list(struct parser *parser, const char *word)
+{
+    const struct option_info *option = parser->list;
+    if (!parser->doubtful_word && may_be_interval(parser, word)) {
+        parser->doubtful_list = option;
+        parser->doubtful_word = word;
+    }
+    if (option->traits & TRAIT_FILTER)
+        buf_printf(&parser->filters, "%s%s", follows_comma(parser, word) ? "" : ",", word);
+    parser->latest_word = word;
+    return is_blank(word) ? 0 : store(parser, option, word);
+}
+
+static int take_interval_or_count(struct parser *parser, const char *word)
+{
+    if (parser->count)
+        return error_set(parser->error, EINVAL,
+                         "unexpected '%s'. Two numbers are an interval and a count, and PIDs go after -p.",
+                         word);
+    *(parser->interval ? &parser->count : &parser->interval) = word;
+    return 0;
+}
+
+static const char *similar_view(const char *word)
+{
+    const char *similar = NULL;
+    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT; view++) {
+        if (text_distance(word, view_table[view].name) <= (strlen(word) > 4 ? 2U : 1U))
+            similar = view_table[view].name;
+    }
+    return similar && !operand_is_program(word) ? similar : NULL;
+}
+
+static int parse_recording(struct parser *parser, const char *word)
+{
+    const enum view_id view = parser->options->view;
+    if (view == VIEW_RECORD)
+        return error_set(parser->error, EINVAL, "`kfdprof record` takes its file after -o: -o %s.", word);
+    if (!option_is_for(option_named("read"), view))
+        return error_set(parser->error, EINVAL, "`kfdprof %s` cannot read a recording. `kfdprof %s` can.",
+                         view_table[view].name, word);
+    return parse_option(parser, option_named("read"), word);
+}
+
+static int parse_operand(struct parser *parser, int index)
 {
     struct options *options = parser->options;
+    const char *word = parser->argv[index];
+    const struct option_info *list = parser->list;
+    parser->list = NULL;
     if (options->view == VIEW_LIST || options->view == VIEW_DIFF) {
         *MEM_PUSH(options->operands.items, options->operands.count) = word;
         return 0;
     }
-    const char *similar = NULL;
-    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT && options->view == VIEW_SUMMARY; view++) {
-        if (strcmp(word, view_table[view].name) == 0) {
-            options->view = view;
-            return 0;
-        }
-        if (text_distance(word, view_table[view].name) <= (strlen(word) > 4 ? 2U : 1U))
-            similar = view_table[view].name;
+    if (options->view == VIEW_SUMMARY && view_named(word) != VIEW_SUMMARY) {
+        options->view = view_named(word);
+        return 0;
     }
+    if (operand_is_recording(word))
+        return parse_recording(parser, word);
+    uint64_t ns;
+    if (units_parse_time(word, &ns))
+        return take_interval_or_count(parser, word);
+    const char *similar = options->view == VIEW_SUMMARY ? similar_view(word) : NULL;
+    if (similar)
+        return error_set(parser->error, EINVAL, "there is no view '%s'. Did you mean `kfdprof %s`?", word,
+                         similar);
     /* The shell expands `-r *.kfd` to one value followed by operands. */
-    if (options->recordings.count && !similar)
+    if (options->recordings.count && (!list || access(word, F_OK) == 0))
         return parse_option(parser, option_named("read"), word);
     if (options->view == VIEW_SUMMARY && strcmp(word, "help") == 0) {
         options->help = true;
         return 0;
     }
-    if (similar)
-        return error_set(parser->error, EINVAL, "there is no view '%s'. Did you mean `kfdprof %s`?", word,
-                         similar);
+    if (list && list->type->list == LIST_OF_WORDS && isdigit((unsigned char)word[0]))
+        return store(parser, list, word);
     if (word[0] && !word[strspn(word, "0123456789,")])
-        return error_set(parser->error, EINVAL, "unexpected '%s'. PIDs go after -p, with commas: -p PID,PID.",
-                         word);
-    return error_set(
-        parser->error, EINVAL,
-        "unexpected '%s'. A command goes after --, as in `kfdprof -- %s`, and a recording after -r.", word,
-        word);
+        return error_set(parser->error, EINVAL, "unexpected '%s'. PIDs go after -p: -p PID,PID.", word);
+    return operand_refuse(options, parser->argv, index, list, parser->error);
 }
 
 /* Returns the option that getopt_long found, or null if there is none or the user did not spell it exactly.
@@ -171,6 +306,13 @@ static int parse_arguments(struct parser *parser, int argc, char *const *argv)
     opterr = 0;
     for (int status = 0;;) {
         const char *word = argv[MIN(MAX(optind, 1), argc)];
+        if (continues_list(parser, word)) {
+            optind++;
+            status = continue_list(parser, word);
+            if (status)
+                return status;
+            continue;
+        }
         const int got = getopt_long(argc, argv, letters, longs, NULL);
         if (got == -1 && word && optind == argc)
             return error_set(parser->error, EINVAL, "there is no command after --.");
@@ -180,17 +322,76 @@ static int parse_arguments(struct parser *parser, int argc, char *const *argv)
         }
         const struct option_info *option = option_found(word, got == ':' ? optopt : got);
         if (got == GOT_OPERAND)
-            status = parse_operand(parser, optarg);
+            status = parse_operand(parser, optind - 1);
         else if (!option)
             status = unknown_option(word, parser->error);
         else if (got == ':')
-            status = error_set(parser->error, EINVAL, "%s needs a value: %s%s.", word, option->argument,
-                               option->type == &value_output ? ", or - for standard output" : "");
+            status = refuse_missing(parser, option, word);
         else
             status = parse_option(parser, option, optarg ? optarg : "");
         if (status)
             return status;
     }
+}
+
+static int check_doubtful_word(const struct parser *parser)
+{
+    const struct options *options = parser->options;
+    if (!parser->doubtful_word || given(parser, "interval") || options->recordings.count ||
+        !option_is_for(option_named("interval"), options->view))
+        return 0;
+    struct buf name = {0};
+    write_name(&name, parser->doubtful_list);
+    const int status = error_set(parser->error, EINVAL,
+                                 "'%s' could belong to %s, or be an interval. Put a comma or -i before it.",
+                                 parser->doubtful_word, buf_text(&name));
+    buf_free(&name);
+    return status;
+}
+
+static int apply_count(struct parser *parser)
+{
+    struct options *options = parser->options;
+    uint64_t count;
+    if (!units_parse_count(parser->count, &count) || !count || count > INT64_MAX / options->interval_ns)
+        return error_set(parser->error, EINVAL,
+                         "the number after the interval is a count of reports, such as 3, not '%s'.",
+                         parser->count);
+    if (options->recordings.count)
+        return error_set(parser->error, EINVAL,
+                         "a count of reports is for a live run. --to ends a recording early.");
+    if (given(parser, "duration"))
+        return error_set(parser->error, EINVAL, "give a count of reports or -d, not both.");
+    options->duration_ns = count * options->interval_ns;
+    return 0;
+}
+
+/* `kfdprof 5 3`, as in vmstat, is `kfdprof -i 5 -d 15`. */
+static int apply_interval_and_count(struct parser *parser)
+{
+    const struct option_info *option = option_named("interval");
+    const enum view_id view = parser->options->view;
+    const char *word = parser->interval;
+    uint64_t number = 0;
+    const bool is_plain = units_parse_count(word, &number);
+    if (!option_is_for(option_named("pid"), view))
+        return error_set(parser->error, EINVAL, "unexpected '%s'. `kfdprof %s` takes only options.", word,
+                         view_table[view].name);
+    if (!option_is_for(option, view))
+        return error_set(parser->error, EINVAL,
+                         "unexpected '%s'. `kfdprof %s` has no intervals. A duration goes after -d%s.", word,
+                         view_table[view].name, is_plain ? ", and a PID after -p" : "");
+    if (given(parser, "interval"))
+        return error_set(parser->error, EINVAL,
+                         "unexpected '%s', as -i gives the interval. A duration goes after -d%s.", word,
+                         is_plain ? ", and a PID after -p" : "");
+    if (is_plain && number > MAX_PLAIN_INTERVAL)
+        return error_set(parser->error, EINVAL, "'%s' could be a PID or an interval. Write -p %s, or -i %s.",
+                         word, word, word);
+    if (!is_valid(option, word))
+        return error_set(parser->error, EINVAL, "an interval is %s, not '%s'.", option->type->expected, word);
+    const int status = parse_option(parser, option, word);
+    return status || !parser->count ? status : apply_count(parser);
 }
 
 static int check_view(const struct parser *parser)
@@ -292,7 +493,9 @@ static void complete_request(struct options *options)
     request->processes.follow |= options->command != NULL;
     request->stacks |= outputs[OUTPUT_FOLDED] != NULL;
     /* A recording may be replayed with --by gpu. */
-    request->by_gpu = (options->by & BY_GPU) || outputs[OUTPUT_RECORDING];
+    request->by_gpu = (options->by & BY_GPU) || options->user_filter.gpus.count || outputs[OUTPUT_RECORDING];
+    request->calls.failed |= user_filter_implies_failed(&options->user_filter);
+    request->calls.by_gpu_or_errno = user_filter_selects_calls(&options->user_filter);
     request->as_service = options->view == VIEW_SERVE;
     request->sample_threads = outputs[OUTPUT_RECORDING] || options->view == VIEW_THREADS;
     request->ioctls_only = !outputs[OUTPUT_RECORDING] && options->view == VIEW_THREADS;
@@ -307,13 +510,16 @@ static void complete_request(struct options *options)
 int options_parse(struct options *options, int argc, char *const *argv, struct error *error)
 {
     *options = (struct options){0};
-    struct parser parser = {.options = options, .error = error};
+    struct parser parser = {.options = options, .error = error, .argv = argv};
     int status = 0;
     for (const struct option_info *option = option_table; option->name && !status; option++)
         status = option->default_value ? store(&parser, option, option->default_value) : 0;
     status = status ? status : parse_arguments(&parser, argc, argv);
     if (!status && !options->help && !options->version) {
-        status = check_view(&parser);
+        status = check_doubtful_word(&parser);
+        if (!status && parser.interval)
+            status = apply_interval_and_count(&parser);
+        status = status ? status : check_view(&parser);
         status = status ? status : check_combinations(&parser);
         if (!status && options->ioctls.count)
             status = select_ioctls(options, error);

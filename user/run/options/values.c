@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "abi/abi.h"
 #include "analysis/profile/grouping.h"
 #include "base/mem.h"
 #include "base/units.h"
@@ -14,9 +15,6 @@ enum {
 };
 
 #define MIN_INTERVAL_NS (10 * MILLISECOND)
-
-/* Lists also come from pgrep and pidof, so white space separates items as commas do. */
-static const char list_separators[] = ", \t\r\n";
 
 /* Parses each item of a list. An empty list is not valid. */
 static bool parse_list(void *destination, const char *list, const char *separators,
@@ -81,7 +79,8 @@ static bool append(void *destination, const char *text)
     *MEM_PUSH(list->items, list->count) = text;
     return text[0] != '\0';
 }
-const struct value_type value_ioctls = {append, "names of ioctls", .completion = COMPLETE_IOCTLS};
+const struct value_type value_ioctls = {append, "names of ioctls", .completion = COMPLETE_IOCTLS,
+                                        .list = LIST_WITH_COMMAS};
 
 static bool parse_recording(void *list, const char *text)
 {
@@ -130,10 +129,11 @@ static bool parse_pid(void *destination, const char *item)
 
 static bool parse_pids(void *filter, const char *text)
 {
-    return parse_list(filter, text, list_separators, parse_pid);
+    return parse_list(filter, text, LIST_SEPARATORS, parse_pid);
 }
 const struct value_type value_pids = {parse_pids, "PIDs, such as 4242 or 4242,4243 (--comm takes a name)",
-                                      .completion = COMPLETE_PIDS};
+                                      .completion = COMPLETE_PIDS, .list = LIST_OF_WORDS,
+                                      .if_missing = "If you used pgrep or pidof, it found no process."};
 
 /* The kernel keeps the first 15 bytes of a program's file name. */
 static bool parse_comm(void *destination, const char *item)
@@ -152,7 +152,79 @@ static bool parse_comms(void *filter, const char *text)
     return parse_list(filter, text, ",", parse_comm);
 }
 const struct value_type value_comms = {parse_comms, "from one to eight process names",
-                                       .completion = COMPLETE_COMMS};
+                                       .completion = COMPLETE_COMMS, .list = LIST_WITH_COMMAS};
+
+/* Slurm writes its lists in brackets. */
+#define NUMBER_SEPARATORS LIST_SEPARATORS "[]"
+
+/* Skips the word with which kfdprof's own output names such a value: `rank 3`, `job_42`, `GPU0`. */
+static const char *without_word(const char *text, const char *word)
+{
+    const size_t size = strlen(word);
+    return strncasecmp(text, word, size) ? text : text + size + strspn(text + size, " _");
+}
+
+static bool parse_range(struct number_list *list, const char *item, uint64_t max)
+{
+    struct number_range range;
+    const bool valid = number_range_parse(&range, item, max);
+    if (valid)
+        number_list_add(list, range);
+    return valid;
+}
+
+static bool parse_rank(void *list, const char *item)
+{
+    return parse_range(list, without_word(item, "rank"), INT32_MAX);
+}
+
+static bool parse_ranks(void *list, const char *text)
+{
+    return parse_list(list, without_word(text, "rank"), NUMBER_SEPARATORS, parse_rank);
+}
+const struct value_type value_ranks = {parse_ranks, "ranks, such as 3, 0,2 or 0-3", .list = LIST_OF_WORDS};
+
+static bool parse_job(void *list, const char *item)
+{
+    return parse_range(list, without_word(item, "job"), UINT64_MAX);
+}
+
+static bool parse_jobs(void *list, const char *text)
+{
+    return parse_list(list, without_word(text, "job"), NUMBER_SEPARATORS, parse_job);
+}
+const struct value_type value_jobs = {
+    parse_jobs, "Slurm job ids as in SLURM_JOB_ID, such as 4711, with no step or array index",
+    .list = LIST_OF_WORDS, .if_missing = "If you used $SLURM_JOB_ID, it is not set in this shell."};
+
+static bool parse_gpu(void *choices, const char *item)
+{
+    return gpu_choices_parse(choices, without_word(item, "gpu"));
+}
+
+static bool parse_gpus(void *choices, const char *text)
+{
+    return parse_list(choices, without_word(text, "gpu"), NUMBER_SEPARATORS, parse_gpu);
+}
+const struct value_type value_gpus = {
+    parse_gpus, "a GPU's index, gpu_id or PCI address, such as 0, 0x697d or 0000:c2:00.0",
+    .completion = COMPLETE_GPUS, .list = LIST_OF_WORDS};
+
+static bool parse_errno(void *list, const char *item)
+{
+    uint32_t error;
+    const bool valid = abi_errno_parse(item, &error);
+    if (valid)
+        number_list_add(list, (struct number_range){error, error});
+    return valid;
+}
+
+static bool parse_errnos(void *list, const char *text)
+{
+    return parse_list(list, text, LIST_SEPARATORS, parse_errno);
+}
+const struct value_type value_errnos = {parse_errnos, "names or numbers of errnos, such as ENOMEM or 12",
+                                        .completion = COMPLETE_ERRNOS, .list = LIST_OF_WORDS};
 
 static bool parse_time(void *ns, const char *text)
 {
@@ -233,10 +305,12 @@ static bool parse_group_key(void *by, const char *item)
 
 static bool parse_grouping(void *by, const char *text)
 {
-    return parse_list(by, text, list_separators, parse_group_key);
+    return parse_list(by, text, LIST_SEPARATORS, parse_group_key);
 }
-const struct value_type value_grouping = {
-    .parse = parse_grouping, .choice = grouping_name, .completion = COMPLETE_CHOICE_LIST};
+const struct value_type value_grouping = {.parse = parse_grouping,
+                                          .choice = grouping_name,
+                                          .completion = COMPLETE_CHOICE_LIST,
+                                          .list = LIST_OF_WORDS};
 
 static const char *attach_choice(size_t index)
 {

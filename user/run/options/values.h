@@ -16,6 +16,17 @@ enum completion_kind {
     COMPLETE_IOCTLS,
     COMPLETE_PIDS,
     COMPLETE_COMMS,
+    COMPLETE_GPUS,
+    COMPLETE_ERRNOS,
+};
+
+/* Whether the words after a value can continue it. */
+enum list_kind {
+    LIST_NONE,
+    /* Only across a comma, as in `-e memory, queue`, since almost any word could be an item. */
+    LIST_WITH_COMMAS,
+    /* Also without a comma, as in `-p $(pgrep python)`, if the word is a valid item. */
+    LIST_OF_WORDS,
 };
 
 struct value_type {
@@ -26,7 +37,13 @@ struct value_type {
     /* For a value from a fixed list: returns the name at an index, or null past the last one. */
     const char *(*choice)(size_t index);
     enum completion_kind completion;
+    enum list_kind list;
+    /* A sentence for the error about a value that is missing or blank, or null. */
+    const char *if_missing;
 };
+
+/* Lists also come from pgrep and pidof, so white space separates items as commas do. */
+#define LIST_SEPARATORS ", \t\r\n"
 
 /* The comment beside each kind names the type of its destination. */
 extern const struct value_type value_flag;       /* bool */
@@ -38,6 +55,10 @@ extern const struct value_type value_variables;  /* struct string_list */
 extern const struct value_type value_ioctls;     /* struct string_list */
 extern const struct value_type value_pids;       /* struct process_filter */
 extern const struct value_type value_comms;      /* struct process_filter */
+extern const struct value_type value_ranks;      /* struct number_list */
+extern const struct value_type value_jobs;       /* struct number_list */
+extern const struct value_type value_errnos;     /* struct number_list */
+extern const struct value_type value_gpus;       /* struct gpu_choices */
 extern const struct value_type value_time;       /* uint64_t, in nanoseconds */
 extern const struct value_type value_duration;   /* uint64_t, in nanoseconds */
 extern const struct value_type value_interval;   /* uint64_t, in nanoseconds */
