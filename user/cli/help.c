@@ -74,21 +74,14 @@ static void add_options(struct buf *out, enum view_id view)
     }
 }
 
-static bool view_takes(enum view_id view, char letter)
-{
-    const struct option_info *option = option_table;
-    while (option->name && option->letter != letter)
-        option++;
-    return option_is_for(option, view);
-}
-
 void help_text(struct buf *out, enum view_id view)
 {
     const struct view_info *info = &view_table[view];
     const bool is_general = view == VIEW_SUMMARY;
     buf_printf(out, "Usage: kfdprof %s%s%s [OPTION...]%s%s%s\n", is_general ? "[VIEW]" : info->name,
-               info->operands[0] ? " " : "", info->operands, view_takes(view, 'r') ? " [RECORDING...]" : "",
-               view_takes(view, 'i') ? " [INTERVAL [COUNT]]" : "",
+               info->operands[0] ? " " : "", info->operands,
+               option_is_for(option_named("read"), view) ? " [RECORDING...]" : "",
+               option_is_for(option_named("interval"), view) ? " [INTERVAL [COUNT]]" : "",
                view_runs_command(view) ? " [-- COMMAND [ARG...]]" : "");
     if (is_general) {
         buf_str(

@@ -7,6 +7,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "recording/format.h"
 
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -139,4 +140,43 @@ int operand_refuse(const struct options *options, char *const *argv, int index,
     if (!word[0] || has_command_later(argv + index))
         return error_set(error, EINVAL, "unexpected '%s'. Only a view and options go before --.", word);
     return suggest_command(argv, index, is_command, error);
+}
+
+static int apply_count(struct options *options, const char *word, struct error *error)
+{
+    uint64_t count;
+    if (!units_parse_count(word, &count) || !count || count > INT64_MAX / options->interval_ns)
+        return error_set(error, EINVAL,
+                         "the number after the interval is a count of reports, such as 3, not '%s'.", word);
+    if (options->recordings.count)
+        return error_set(error, EINVAL, "a count of reports is for a live run. --to ends a recording early.");
+    if (options->duration_ns)
+        return error_set(error, EINVAL, "give a count of reports or -d, not both.");
+    options->duration_ns = count * options->interval_ns;
+    return 0;
+}
+
+int operands_apply_interval(struct options *options, const char *word, const char *count, struct error *error)
+{
+    const struct option_info *option = option_named("interval");
+    const enum view_id view = options->view;
+    uint64_t number = 0;
+    const bool is_plain = units_parse_count(word, &number);
+    if (!option_is_for(option_named("pid"), view))
+        return error_set(error, EINVAL, "unexpected '%s'. `kfdprof %s` takes only options.", word,
+                         view_table[view].name);
+    if (!option_is_for(option, view))
+        return error_set(error, EINVAL,
+                         "unexpected '%s'. `kfdprof %s` has no intervals. A duration goes after -d%s.", word,
+                         view_table[view].name, is_plain ? ", and a PID after -p" : "");
+    if (options->interval_ns)
+        return error_set(error, EINVAL,
+                         "unexpected '%s', as -i gives the interval. A duration goes after -d%s.", word,
+                         is_plain ? ", and a PID after -p" : "");
+    if (is_plain && number > MAX_PLAIN_INTERVAL)
+        return error_set(error, EINVAL, "'%s' could be a PID or an interval. Write -p %s, or -i %s.", word,
+                         word, word);
+    if (!option->type->parse(&options->interval_ns, word))
+        return error_set(error, EINVAL, "an interval is %s, not '%s'.", option->type->expected, word);
+    return count ? apply_count(options, count, error) : 0;
 }

@@ -1,8 +1,13 @@
-/* Tells what a word that is no option can be, and explains one that cannot be used. */
+/* An operand is a word that is no option: a view, a recording, an interval or a count, or else a mistake. */
 #pragma once
 
 #include "base/error.h"
 #include "run/options/option_table.h"
+
+enum {
+    /* A plain number up to this may be an interval or a count. A larger one is as likely to be a PID. */
+    MAX_PLAIN_INTERVAL = 100,
+};
 
 /* Whether the word names a recording, by its contents, by its extension, or because it is a pipe. */
 bool operand_is_recording(const char *word);
@@ -12,3 +17,7 @@ bool operand_is_program(const char *word);
  * before it, or null. */
 int operand_refuse(const struct options *options, char *const *argv, int index,
                    const struct option_info *list, struct error *error);
+/* `kfdprof 5 3`, as in vmstat, is `kfdprof -i 5 -d 15`. `count` may be null. Call it after the options are
+ * parsed, and before the view's defaults are applied. */
+int operands_apply_interval(struct options *options, const char *word, const char *count,
+                            struct error *error);

@@ -1,5 +1,7 @@
 #include "run/options/option_table.h"
 
+#include <string.h>
+
 #include "analysis/profile/grouping.h"
 #include "base/mem.h"
 #include "base/units.h"
@@ -146,6 +148,23 @@ const struct option_info option_table[] = {
     {0},
 };
 _Static_assert(COUNT_OF(option_table) <= MAX_OPTIONS, "raise MAX_OPTIONS");
+
+const struct option_info *option_named(const char *name)
+{
+    const struct option_info *option = option_table;
+    while (option->name && strcmp(option->name, name) != 0)
+        option++;
+    return option->name ? option : NULL;
+}
+
+enum view_id view_named(const char *word)
+{
+    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT; view++) {
+        if (strcmp(word, view_table[view].name) == 0)
+            return view;
+    }
+    return VIEW_SUMMARY;
+}
 
 bool option_is_for(const struct option_info *option, enum view_id view)
 {

@@ -40,5 +40,9 @@ enum {
 extern const struct option_info option_table[];
 extern const struct view_info view_table[VIEW_COUNT];
 
+/* Takes the long name, without dashes. Returns null if there is no such option. */
+const struct option_info *option_named(const char *name);
+/* Returns VIEW_SUMMARY for any word that is no view's name. */
+enum view_id view_named(const char *word);
 bool option_is_for(const struct option_info *option, enum view_id view);
 bool view_runs_command(enum view_id view);

@@ -12,6 +12,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "run/options/open_list.h"
 #include "run/options/operands.h"
 #include "run/options/option_table.h"
 
@@ -19,8 +20,6 @@ enum {
     /* What getopt_long returns for an operand, and for the first long option. */
     GOT_OPERAND = 1,
     GOT_LONG = 256,
-    /* A plain number up to this may be an interval or a count. A larger one is as likely to be a PID. */
-    MAX_PLAIN_INTERVAL = 100,
 };
 
 #define DEFAULT_RING_BYTES (4 * MIB)
@@ -33,10 +32,7 @@ struct parser {
     bool given[MAX_OPTIONS]; /* by row of the option table */
     struct buf filters;
     char *const *argv;
-    /* The option whose list the next word may continue, or null; and that list's first and latest words. */
-    const struct option_info *list;
-    const char *first_word;
-    const char *latest_word;
+    struct open_list list;
     /* A word that was taken for an item of this option's list, but could also be an interval. */
     const struct option_info *doubtful_list;
     const char *doubtful_word;
@@ -44,14 +40,6 @@ struct parser {
     const char *interval;
     const char *count;
 };
-
-static const struct option_info *option_named(const char *name)
-{
-    const struct option_info *option = option_table;
-    while (option->name && strcmp(option->name, name) != 0)
-        option++;
-    return option->name ? option : NULL;
-}
 
 static bool given(const struct parser *parser, const char *name)
 {
@@ -91,16 +79,11 @@ static int refuse_missing(const struct parser *parser, const struct option_info 
                      hint ? hint : "");
 }
 
-static bool is_blank(const char *text)
-{
-    return !text[strspn(text, LIST_SEPARATORS)];
-}
-
 /* After `-p $(pgrep x)` has found nothing, getopt_long takes the next option for the value. */
 static bool is_missing(const struct option_info *option, const char *value)
 {
     return option->type->if_missing &&
-           (is_blank(value) || (value[0] == '-' && !isdigit((unsigned char)value[1])));
+           (list_is_blank(value) || (value[0] == '-' && !isdigit((unsigned char)value[1])));
 }
 
 static int parse_option(struct parser *parser, const struct option_info *option, const char *value)
@@ -112,8 +95,7 @@ static int parse_option(struct parser *parser, const struct option_info *option,
         buf_free(&name);
         return status;
     }
-    parser->list = option->type->list ? option : NULL;
-    parser->first_word = parser->latest_word = value;
+    parser->list = (struct open_list){option->type->list ? option : NULL, value, value};
     if (given(parser, option->name) && (option->traits & TRAIT_ONCE))
         return error_set(parser->error, EINVAL, "--%s can be given only once.", option->name);
     parser->given[option - option_table] = true;
@@ -147,61 +129,18 @@ static int unknown_option(const char *word, struct error *error)
     return error_set(error, EINVAL, "there is no option %s. A command to run goes after --.", word);
 }
 
-static enum view_id view_named(const char *word)
+static int continue_list(struct parser *parser, const char *word, enum list_word kind)
 {
-    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT; view++) {
-        if (strcmp(word, view_table[view].name) == 0)
-            return view;
-    }
-    return VIEW_SUMMARY;
-}
-
-static bool is_valid(const struct option_info *option, const char *value)
-{
-    struct options scratch = {0};
-    const bool valid = option->type->parse((char *)&scratch + option->destination, value);
-    options_free(&scratch);
-    return valid;
-}
-
-static bool follows_comma(const struct parser *parser, const char *word)
-{
-    const char *comma = strrchr(parser->latest_word, ',');
-    return word[0] == ',' || (comma && is_blank(comma));
-}
-
-static bool continues_list(const struct parser *parser, const char *word)
-{
-    const struct option_info *option = parser->list;
-    if (!option || !word || view_named(word) != VIEW_SUMMARY || operand_is_recording(word))
-        return false;
-    const bool is_item = option->type->list == LIST_OF_WORDS && is_valid(option, word);
-    /* `--errno 12, -22` is a list, but any other word with a dash is an option. */
-    if (word[0] == '-')
-        return is_item && (isdigit((unsigned char)word[1]) || word[1] == 'E');
-    return is_item || follows_comma(parser, word);
-}
-
-/* pgrep lists PIDs in rising order, and people write lists that way. So the 5 of `-p 4242 5` is in doubt. */
-static bool may_be_interval(const struct parser *parser, const char *word)
-{
-    uint64_t number;
-    uint64_t first;
-    return !follows_comma(parser, word) && units_parse_count(word, &number) && number &&
-           number <= MAX_PLAIN_INTERVAL && (!units_parse_count(parser->first_word, &first) || number < first);
-}
-
-static int continue_list(struct parser *parser, const char *word)
-{
-    const struct option_info *option = parser->list;
-    if (!parser->doubtful_word && may_be_interval(parser, word)) {
+    const struct option_info *option = parser->list.option;
+    assert(option);
+    if (kind == WORD_MAY_BE_INTERVAL && !parser->doubtful_word) {
         parser->doubtful_list = option;
         parser->doubtful_word = word;
     }
     if (option->traits & TRAIT_FILTER)
-        buf_printf(&parser->filters, "%s%s", follows_comma(parser, word) ? "" : ",", word);
-    parser->latest_word = word;
-    return is_blank(word) ? 0 : store(parser, option, word);
+        buf_printf(&parser->filters, "%s%s", kind == WORD_AFTER_COMMA ? "" : ",", word);
+    parser->list.latest_word = word;
+    return list_is_blank(word) ? 0 : store(parser, option, word);
 }
 
 static int take_interval_or_count(struct parser *parser, const char *word)
@@ -239,8 +178,8 @@ static int parse_operand(struct parser *parser, int index)
 {
     struct options *options = parser->options;
     const char *word = parser->argv[index];
-    const struct option_info *list = parser->list;
-    parser->list = NULL;
+    const struct option_info *list = parser->list.option;
+    parser->list.option = NULL;
     if (options->view == VIEW_LIST || options->view == VIEW_DIFF) {
         *MEM_PUSH(options->operands.items, options->operands.count) = word;
         return 0;
@@ -259,7 +198,7 @@ static int parse_operand(struct parser *parser, int index)
         return error_set(parser->error, EINVAL, "there is no view '%s'. Did you mean `kfdprof %s`?", word,
                          similar);
     /* The shell expands `-r *.kfd` to one value followed by operands. */
-    if (options->recordings.count && (!list || access(word, F_OK) == 0))
+    if (options->recordings.count && (!list || strcmp(word, "-") == 0 || access(word, F_OK) == 0))
         return parse_option(parser, option_named("read"), word);
     if (options->view == VIEW_SUMMARY && strcmp(word, "help") == 0) {
         options->help = true;
@@ -306,9 +245,10 @@ static int parse_arguments(struct parser *parser, int argc, char *const *argv)
     opterr = 0;
     for (int status = 0;;) {
         const char *word = argv[MIN(MAX(optind, 1), argc)];
-        if (continues_list(parser, word)) {
+        const enum list_word kind = open_list_classify(&parser->list, word);
+        if (kind != WORD_ENDS_LIST) {
             optind++;
-            status = continue_list(parser, word);
+            status = continue_list(parser, word, kind);
             if (status)
                 return status;
             continue;
@@ -347,51 +287,6 @@ static int check_doubtful_word(const struct parser *parser)
                                  parser->doubtful_word, buf_text(&name));
     buf_free(&name);
     return status;
-}
-
-static int apply_count(struct parser *parser)
-{
-    struct options *options = parser->options;
-    uint64_t count;
-    if (!units_parse_count(parser->count, &count) || !count || count > INT64_MAX / options->interval_ns)
-        return error_set(parser->error, EINVAL,
-                         "the number after the interval is a count of reports, such as 3, not '%s'.",
-                         parser->count);
-    if (options->recordings.count)
-        return error_set(parser->error, EINVAL,
-                         "a count of reports is for a live run. --to ends a recording early.");
-    if (given(parser, "duration"))
-        return error_set(parser->error, EINVAL, "give a count of reports or -d, not both.");
-    options->duration_ns = count * options->interval_ns;
-    return 0;
-}
-
-/* `kfdprof 5 3`, as in vmstat, is `kfdprof -i 5 -d 15`. */
-static int apply_interval_and_count(struct parser *parser)
-{
-    const struct option_info *option = option_named("interval");
-    const enum view_id view = parser->options->view;
-    const char *word = parser->interval;
-    uint64_t number = 0;
-    const bool is_plain = units_parse_count(word, &number);
-    if (!option_is_for(option_named("pid"), view))
-        return error_set(parser->error, EINVAL, "unexpected '%s'. `kfdprof %s` takes only options.", word,
-                         view_table[view].name);
-    if (!option_is_for(option, view))
-        return error_set(parser->error, EINVAL,
-                         "unexpected '%s'. `kfdprof %s` has no intervals. A duration goes after -d%s.", word,
-                         view_table[view].name, is_plain ? ", and a PID after -p" : "");
-    if (given(parser, "interval"))
-        return error_set(parser->error, EINVAL,
-                         "unexpected '%s', as -i gives the interval. A duration goes after -d%s.", word,
-                         is_plain ? ", and a PID after -p" : "");
-    if (is_plain && number > MAX_PLAIN_INTERVAL)
-        return error_set(parser->error, EINVAL, "'%s' could be a PID or an interval. Write -p %s, or -i %s.",
-                         word, word, word);
-    if (!is_valid(option, word))
-        return error_set(parser->error, EINVAL, "an interval is %s, not '%s'.", option->type->expected, word);
-    const int status = parse_option(parser, option, word);
-    return status || !parser->count ? status : apply_count(parser);
 }
 
 static int check_view(const struct parser *parser)
@@ -518,7 +413,7 @@ int options_parse(struct options *options, int argc, char *const *argv, struct e
     if (!status && !options->help && !options->version) {
         status = check_doubtful_word(&parser);
         if (!status && parser.interval)
-            status = apply_interval_and_count(&parser);
+            status = operands_apply_interval(options, parser.interval, parser.count, error);
         status = status ? status : check_view(&parser);
         status = status ? status : check_combinations(&parser);
         if (!status && options->ioctls.count)
