@@ -60,6 +60,7 @@ replayed() {
     once ranks
     says rank.err '^--rank 9 matches no process\. These ranks were seen: 0-2\.$' \
         "^Left out 1 process whose rank could not be read, with $(made brief.out) calls: brief \\("
+    lacks rank.err 'older kfdprof'
 }
 
 @test "--gpu counts the sent and the tallied calls of that GPU, as a replay and --by gpu do" {

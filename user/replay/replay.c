@@ -48,7 +48,7 @@ struct replay *replay_open(struct run *run, struct string_list files)
     *replay = (struct replay){
         .run = run,
         .inputs.options = options,
-        .notes.filter = &options->user_filter,
+        .notes = {.filter = &options->user_filter, .is_replay = true},
         .opened_unix_ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec,
         .report_unix_ns = UINT64_MAX,
     };

@@ -150,7 +150,7 @@ void filter_notes_left_out(struct buf *out, const struct filter_notes *notes)
             "%s. Possible causes: the process exited too soon; its environment was not readable%s. -p and "
             "--comm do not need it.\n",
             notes->unread_processes > MAX_NAMED_PROCESSES ? " and more" : "",
-            notes->has_unread_rank ? "; an older kfdprof recorded it" : "");
+            notes->has_unread_rank && notes->is_replay ? "; an older kfdprof recorded it" : "");
     }
     if (notes->calls_of_other)
         buf_printf(out,
@@ -167,5 +167,4 @@ void filter_notes_clear(struct filter_notes *notes)
     free(notes->jobs.items);
     free(notes->ranks.items);
     buf_free(&notes->unread_names);
-    *notes = (struct filter_notes){.filter = notes->filter};
 }

@@ -4,9 +4,10 @@
 
 #include "run/filter/user_filter.h"
 
-/* Zero it, and set `filter`. One serves all the sources of a run. */
+/* Zero it, and set the first two members. One serves all the sources of a run. */
 struct filter_notes {
     const struct user_filter *filter;
+    bool is_replay;
     struct number_list jobs;
     struct number_list ranks;    /* of the processes that pass --job */
     struct noted_process *noted; /* until they are forgotten */
