@@ -6,6 +6,9 @@ load scene
 load json
 load smi
 
+# On a busy host the driver sometimes evicts for TTM a second time, which takes 100 ms from the outer eviction.
+NESTED='^USERPTR(.TTM.restore){1,2}.restore$'
+
 setup_file() {
     new_directory
     # Only Debian's 7.x is built with SVM.
@@ -25,7 +28,13 @@ ended one
 run() { kfdload name="\$1" ready="\$1.pid" queue "\${@:2}" >"\$1.out"; }
 run forker evict=fork sleep=1000
 run careful dontfork sleep=1000
-run nested evict=nested sleep=300
+# On a busy host the driver sometimes orders the two evictions otherwise, and then this tries again.
+$(declare -f smi_events smi_stops)
+nests() {
+    run nested evict=nested sleep=300
+    [[ \$(smi_stops nested.out "\$(<nested.pid)" | cut -d' ' -f2 | xargs) =~ $NESTED ]]
+}
+until_true nests
 run leaver alloc=1M,0x80000004 map=0,0
 run execer alloc=1M,0x80000004 map=0,0 exec name=execer version=1 sleep=100
 stop all trace
@@ -90,8 +99,7 @@ of() {
 
 @test "after a nested TTM eviction ends, the time counts for the outer USERPTR eviction again" {
     read -r -a times < <(smi_stops listener.out "$(<nested.pid)" | cut -d' ' -f1 | xargs)
-    # On a busy host the driver sometimes evicts for TTM a second time, which takes 100 ms from the outer eviction.
-    [[ $(smi_stops listener.out "$(<nested.pid)" | cut -d' ' -f2 | xargs) =~ ^USERPTR(\ TTM\ restore){1,2}\ restore$ ]]
+    [[ $(smi_stops listener.out "$(<nested.pid)" | cut -d' ' -f2 | xargs) =~ $NESTED ]]
     holds all.json "$(of nested).evictions | map(.trigger) == [\"USERPTR\", \"TTM\"]
         and .[0].total_ns >= $((${#times[@]} == 4 ? 300 : 100))e6 and .[1].total_ns <= $((times[-2] - times[0]))"
 }

@@ -1,5 +1,7 @@
 #include "run/options/option_table.h"
 
+#include <string.h>
+
 #include "analysis/profile/grouping.h"
 #include "base/mem.h"
 #include "base/units.h"
@@ -69,7 +71,15 @@ const struct option_info option_table[] = {
      "only processes with this name", .traits = TRAIT_FILTER},
     {"cgroup", "PATH", VALUE(cgroup, const char *, request.processes.cgroup), LIVE | DIFF,
      "only processes in this cgroup or below it", .traits = TRAIT_FILTER | TRAIT_ONCE},
+    {"rank", "N[,N]", VALUE(ranks, struct number_list, user_filter.ranks), LIVE | DIFF,
+     "only processes with these ranks: 3, 0,2 or 0-3", .traits = TRAIT_FILTER},
+    {"job", "ID[,ID]", VALUE(jobs, struct number_list, user_filter.jobs), LIVE | DIFF,
+     "only processes of these Slurm jobs", .traits = TRAIT_FILTER},
+    {"gpu", "ID[,ID]", VALUE(gpus, struct gpu_choices, user_filter.gpus), FILTERS_CALLS,
+     "only calls on these GPUs: an index from 0, a gpu_id or a PCI address", .traits = TRAIT_FILTER},
     {"failed", FLAG(request.calls.failed), FILTERS_CALLS, "only calls that failed", .traits = TRAIT_FILTER},
+    {"errno", "NAME[,...]", VALUE(errnos, struct number_list, user_filter.errnos), FILTERS_CALLS,
+     "only calls that returned this errno: ENOMEM, 12", .traits = TRAIT_FILTER},
     {"slower-than", "TIME", VALUE(time, uint64_t, request.calls.slower_than_ns), FILTERS_CALLS,
      "only calls that took longer: 20us, 200ms, 1.5s, 5m", .traits = TRAIT_FILTER},
     {"from", "TIME", VALUE(time_spec, struct time_spec, from), REPLAYS | DIFF,
@@ -139,6 +149,23 @@ const struct option_info option_table[] = {
     {0},
 };
 _Static_assert(COUNT_OF(option_table) <= MAX_OPTIONS, "raise MAX_OPTIONS");
+
+const struct option_info *option_named(const char *name)
+{
+    const struct option_info *option = option_table;
+    while (option->name && strcmp(option->name, name) != 0)
+        option++;
+    return option->name ? option : NULL;
+}
+
+enum view_id view_named(const char *word)
+{
+    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT; view++) {
+        if (strcmp(word, view_table[view].name) == 0)
+            return view;
+    }
+    return VIEW_SUMMARY;
+}
 
 bool option_is_for(const struct option_info *option, enum view_id view)
 {

@@ -1,15 +1,19 @@
 #include "run/options/parser.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "abi/abi.h"
 #include "analysis/profile/grouping.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "run/options/open_list.h"
+#include "run/options/operands.h"
 #include "run/options/option_table.h"
 
 enum {
@@ -27,15 +31,15 @@ struct parser {
     struct error *error;
     bool given[MAX_OPTIONS]; /* by row of the option table */
     struct buf filters;
+    char *const *argv;
+    struct open_list list;
+    /* A word that was taken for an item of this option's list, but could also be an interval. */
+    const struct option_info *doubtful_list;
+    const char *doubtful_word;
+    /* The operands INTERVAL and COUNT, or null. */
+    const char *interval;
+    const char *count;
 };
-
-static const struct option_info *option_named(const char *name)
-{
-    const struct option_info *option = option_table;
-    while (option->name && strcmp(option->name, name) != 0)
-        option++;
-    return option->name ? option : NULL;
-}
 
 static bool given(const struct parser *parser, const char *name)
 {
@@ -67,8 +71,31 @@ static int store(struct parser *parser, const struct option_info *option, const 
     return status;
 }
 
+static int refuse_missing(const struct parser *parser, const struct option_info *option, const char *word)
+{
+    const char *hint = option->type->if_missing;
+    return error_set(parser->error, EINVAL, "%s needs a value: %s%s.%s%s", word, option->argument,
+                     option->type == &value_output ? ", or - for standard output" : "", hint ? " " : "",
+                     hint ? hint : "");
+}
+
+/* After `-p $(pgrep x)` has found nothing, getopt_long takes the next option for the value. */
+static bool is_missing(const struct option_info *option, const char *value)
+{
+    return option->type->if_missing &&
+           (list_is_blank(value) || (value[0] == '-' && !isdigit((unsigned char)value[1])));
+}
+
 static int parse_option(struct parser *parser, const struct option_info *option, const char *value)
 {
+    if (is_missing(option, value)) {
+        struct buf name = {0};
+        write_name(&name, option);
+        const int status = refuse_missing(parser, option, buf_text(&name));
+        buf_free(&name);
+        return status;
+    }
+    parser->list = (struct open_list){option->type->list ? option : NULL, value, value};
     if (given(parser, option->name) && (option->traits & TRAIT_ONCE))
         return error_set(parser->error, EINVAL, "--%s can be given only once.", option->name);
     parser->given[option - option_table] = true;
@@ -102,39 +129,86 @@ static int unknown_option(const char *word, struct error *error)
     return error_set(error, EINVAL, "there is no option %s. A command to run goes after --.", word);
 }
 
-static int parse_operand(struct parser *parser, const char *word)
+static int continue_list(struct parser *parser, const char *word, enum list_word kind)
+{
+    const struct option_info *option = parser->list.option;
+    assert(option);
+    if (kind == WORD_MAY_BE_INTERVAL && !parser->doubtful_word) {
+        parser->doubtful_list = option;
+        parser->doubtful_word = word;
+    }
+    if (option->traits & TRAIT_FILTER)
+        buf_printf(&parser->filters, "%s%s", kind == WORD_AFTER_COMMA ? "" : ",", word);
+    parser->list.latest_word = word;
+    return list_is_blank(word) ? 0 : store(parser, option, word);
+}
+
+static int take_interval_or_count(struct parser *parser, const char *word)
+{
+    if (parser->count)
+        return error_set(parser->error, EINVAL,
+                         "unexpected '%s'. Two numbers are an interval and a count, and PIDs go after -p.",
+                         word);
+    *(parser->interval ? &parser->count : &parser->interval) = word;
+    return 0;
+}
+
+static const char *similar_view(const char *word)
+{
+    const char *similar = NULL;
+    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT; view++) {
+        if (text_distance(word, view_table[view].name) <= (strlen(word) > 4 ? 2U : 1U))
+            similar = view_table[view].name;
+    }
+    return similar && !operand_is_program(word) ? similar : NULL;
+}
+
+static int parse_recording(struct parser *parser, const char *word)
+{
+    const enum view_id view = parser->options->view;
+    if (view == VIEW_RECORD)
+        return error_set(parser->error, EINVAL, "`kfdprof record` takes its file after -o: -o %s.", word);
+    if (!option_is_for(option_named("read"), view))
+        return error_set(parser->error, EINVAL, "`kfdprof %s` cannot read a recording. `kfdprof %s` can.",
+                         view_table[view].name, word);
+    return parse_option(parser, option_named("read"), word);
+}
+
+static int parse_operand(struct parser *parser, int index)
 {
     struct options *options = parser->options;
+    const char *word = parser->argv[index];
+    const struct option_info *list = parser->list.option;
+    parser->list.option = NULL;
     if (options->view == VIEW_LIST || options->view == VIEW_DIFF) {
         *MEM_PUSH(options->operands.items, options->operands.count) = word;
         return 0;
     }
-    const char *similar = NULL;
-    for (enum view_id view = VIEW_SUMMARY + 1; view < VIEW_COUNT && options->view == VIEW_SUMMARY; view++) {
-        if (strcmp(word, view_table[view].name) == 0) {
-            options->view = view;
-            return 0;
-        }
-        if (text_distance(word, view_table[view].name) <= (strlen(word) > 4 ? 2U : 1U))
-            similar = view_table[view].name;
+    if (options->view == VIEW_SUMMARY && view_named(word) != VIEW_SUMMARY) {
+        options->view = view_named(word);
+        return 0;
     }
+    if (operand_is_recording(word))
+        return parse_recording(parser, word);
+    uint64_t ns;
+    if (units_parse_time(word, &ns))
+        return take_interval_or_count(parser, word);
+    const char *similar = options->view == VIEW_SUMMARY ? similar_view(word) : NULL;
+    if (similar)
+        return error_set(parser->error, EINVAL, "there is no view '%s'. Did you mean `kfdprof %s`?", word,
+                         similar);
     /* The shell expands `-r *.kfd` to one value followed by operands. */
-    if (options->recordings.count && !similar)
+    if (options->recordings.count && (!list || strcmp(word, "-") == 0 || access(word, F_OK) == 0))
         return parse_option(parser, option_named("read"), word);
     if (options->view == VIEW_SUMMARY && strcmp(word, "help") == 0) {
         options->help = true;
         return 0;
     }
-    if (similar)
-        return error_set(parser->error, EINVAL, "there is no view '%s'. Did you mean `kfdprof %s`?", word,
-                         similar);
+    if (list && list->type->list == LIST_OF_WORDS && isdigit((unsigned char)word[0]))
+        return store(parser, list, word);
     if (word[0] && !word[strspn(word, "0123456789,")])
-        return error_set(parser->error, EINVAL, "unexpected '%s'. PIDs go after -p, with commas: -p PID,PID.",
-                         word);
-    return error_set(
-        parser->error, EINVAL,
-        "unexpected '%s'. A command goes after --, as in `kfdprof -- %s`, and a recording after -r.", word,
-        word);
+        return error_set(parser->error, EINVAL, "unexpected '%s'. PIDs go after -p: -p PID,PID.", word);
+    return operand_refuse(options, parser->argv, index, list, parser->error);
 }
 
 /* Returns the option that getopt_long found, or null if there is none or the user did not spell it exactly.
@@ -171,6 +245,14 @@ static int parse_arguments(struct parser *parser, int argc, char *const *argv)
     opterr = 0;
     for (int status = 0;;) {
         const char *word = argv[MIN(MAX(optind, 1), argc)];
+        const enum list_word kind = open_list_classify(&parser->list, word);
+        if (kind != WORD_ENDS_LIST) {
+            optind++;
+            status = continue_list(parser, word, kind);
+            if (status)
+                return status;
+            continue;
+        }
         const int got = getopt_long(argc, argv, letters, longs, NULL);
         if (got == -1 && word && optind == argc)
             return error_set(parser->error, EINVAL, "there is no command after --.");
@@ -180,17 +262,31 @@ static int parse_arguments(struct parser *parser, int argc, char *const *argv)
         }
         const struct option_info *option = option_found(word, got == ':' ? optopt : got);
         if (got == GOT_OPERAND)
-            status = parse_operand(parser, optarg);
+            status = parse_operand(parser, optind - 1);
         else if (!option)
             status = unknown_option(word, parser->error);
         else if (got == ':')
-            status = error_set(parser->error, EINVAL, "%s needs a value: %s%s.", word, option->argument,
-                               option->type == &value_output ? ", or - for standard output" : "");
+            status = refuse_missing(parser, option, word);
         else
             status = parse_option(parser, option, optarg ? optarg : "");
         if (status)
             return status;
     }
+}
+
+static int check_doubtful_word(const struct parser *parser)
+{
+    const struct options *options = parser->options;
+    if (!parser->doubtful_word || given(parser, "interval") || options->recordings.count ||
+        !option_is_for(option_named("interval"), options->view))
+        return 0;
+    struct buf name = {0};
+    write_name(&name, parser->doubtful_list);
+    const int status = error_set(parser->error, EINVAL,
+                                 "'%s' could belong to %s, or be an interval. Put a comma or -i before it.",
+                                 parser->doubtful_word, buf_text(&name));
+    buf_free(&name);
+    return status;
 }
 
 static int check_view(const struct parser *parser)
@@ -292,7 +388,9 @@ static void complete_request(struct options *options)
     request->processes.follow |= options->command != NULL;
     request->stacks |= outputs[OUTPUT_FOLDED] != NULL;
     /* A recording may be replayed with --by gpu. */
-    request->by_gpu = (options->by & BY_GPU) || outputs[OUTPUT_RECORDING];
+    request->by_gpu = (options->by & BY_GPU) || options->user_filter.gpus.count || outputs[OUTPUT_RECORDING];
+    request->calls.failed |= user_filter_implies_failed(&options->user_filter);
+    request->calls.by_gpu_or_errno = user_filter_selects_calls(&options->user_filter);
     request->as_service = options->view == VIEW_SERVE;
     request->sample_threads = outputs[OUTPUT_RECORDING] || options->view == VIEW_THREADS;
     request->ioctls_only = !outputs[OUTPUT_RECORDING] && options->view == VIEW_THREADS;
@@ -307,13 +405,16 @@ static void complete_request(struct options *options)
 int options_parse(struct options *options, int argc, char *const *argv, struct error *error)
 {
     *options = (struct options){0};
-    struct parser parser = {.options = options, .error = error};
+    struct parser parser = {.options = options, .error = error, .argv = argv};
     int status = 0;
     for (const struct option_info *option = option_table; option->name && !status; option++)
         status = option->default_value ? store(&parser, option, option->default_value) : 0;
     status = status ? status : parse_arguments(&parser, argc, argv);
     if (!status && !options->help && !options->version) {
-        status = check_view(&parser);
+        status = check_doubtful_word(&parser);
+        if (!status && parser.interval)
+            status = operands_apply_interval(options, parser.interval, parser.count, error);
+        status = status ? status : check_view(&parser);
         status = status ? status : check_combinations(&parser);
         if (!status && options->ioctls.count)
             status = select_ioctls(options, error);
