@@ -16,6 +16,7 @@
 #include "views/diff/diff_writers.h"
 #include "views/folded/folded_text.h"
 #include "views/html/page.h"
+#include "views/info/info_writers.h"
 #include "views/resources/resources_writers.h"
 #include "views/summary/summary_writers.h"
 #include "views/threads/threads_writers.h"
@@ -73,7 +74,8 @@ static void write_trace(struct buf *out, const struct event *event)
     buf_free(&scratch);
 }
 
-static void write_reports(struct buf *out, struct report *report, const struct heatmap *heatmap)
+static void write_reports(struct buf *out, struct report *report, const struct heatmap *heatmap,
+                          const struct inventory *inventory)
 {
     const struct style style = {.all = true};
     const char *const names[] = {"a", "b"};
@@ -82,7 +84,9 @@ static void write_reports(struct buf *out, struct report *report, const struct h
     report_json(out, report);
     report_csv(out, report, true);
     report_stats_csv(out, report, true);
-    page_html(out, report, heatmap);
+    page_html(out, report, heatmap, inventory);
+    info_text(out, inventory, &(struct style){0});
+    info_json(out, inventory);
     for (int same = 0; same < 2; same++) {
         struct diff *diff = diff_new(same ? report : empty, report);
         diff_apply_threshold(diff, 10);
@@ -101,6 +105,7 @@ struct views {
     struct timeline timeline;
     struct tracker tracker;
     struct heatmap heatmap;
+    struct inventory inventory;
     struct resources resources;
     struct folded folded;
     bool has_started;
@@ -130,6 +135,7 @@ static void on_event(void *self, const struct event *event)
     views->has_ended = event->type == EVENT_END;
     profile_add(views->profile, event);
     heatmap_add(&views->heatmap, event);
+    inventory_add(&views->inventory, event);
     resources_add(&views->resources, event);
     timeline_add(&views->timeline, &views->out, event);
     if (event_is_line(event))
@@ -146,6 +152,7 @@ static void show(struct reader *reader, size_t variant)
         .tracker.listener = {on_event, NULL, &views},
         .profile = profile_new(&views.tracker, groupings[variant % 4], 4),
         .timeline = {.clock = TIMELINE_BOOTTIME, .tracker = &views.tracker},
+        .inventory.max_processes = 20,
         .resources = {.tracker = &views.tracker, .max_listed = 5, .max_ended = 4},
     };
     struct window window = {.tracker = &views.tracker, .to_unix_ns = UINT64_MAX, .keeps_intervals = true};
@@ -158,11 +165,14 @@ static void show(struct reader *reader, size_t variant)
         window_add(&window, record);
     require(views.has_ended);
     timeline_finish(&views.timeline, &views.out);
-    write_reports(&views.out, profile_report(views.profile, &views.tracker.lost), &views.heatmap);
+    inventory_finish(&views.inventory, &views.tracker);
+    write_reports(&views.out, profile_report(views.profile, &views.tracker.lost), &views.heatmap,
+                  &views.inventory);
     write_other_views(&views);
     check_and_empty(&views.out);
     window_clear(&window);
     heatmap_clear(&views.heatmap);
+    inventory_clear(&views.inventory);
     folded_clear(&views.folded);
     resources_report_free(&views.resources.next);
     tracks_clear(&views.timeline.tracks);

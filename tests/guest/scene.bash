@@ -164,6 +164,15 @@ lacks() {
     ((status == 1))
 }
 
+# unpack RECORDING: prints the contents of its blocks. Each follows a header of 32 bytes, with its size in the second word.
+unpack() {
+    local at=16 size
+    while size=$(od -An -tu4 -j $((at + 4)) -N4 "$1" 2>/dev/null) && [ -n "$size" ]; do
+        tail -c +$((at + 33)) "$1" | head -c $((size)) | zstd -dc
+        at=$((at + 32 + size))
+    done
+}
+
 # made FILE...: prints the total of the calls that workloads counted themselves.
 made() {
     awk '$1 == "total" { sum += $2 } END { print sum }' "$@"

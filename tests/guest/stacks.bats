@@ -99,15 +99,6 @@ END
         'all((.stack | map(.function) | index("kfd_call")) and (.stack_truncated | not))'
 }
 
-# unpack RECORDING: prints the contents of its blocks. Each follows a header of 32 bytes, with its size in the second word.
-unpack() {
-    local at=16 size
-    while size=$(od -An -tu4 -j $((at + 4)) -N4 "$1" 2>/dev/null) && [ -n "$size" ]; do
-        tail -c +$((at + 33)) "$1" | head -c $((size)) | zstd -dc
-        at=$((at + 32 + size))
-    done
-}
-
 record_with_stacks() {
     # A program's environment lies at the top of its first thread's stack.
     guest 'kfdprof record --stack -o run.kfd -- env SECRET=on-the-stack kfdload alloc=1M alloc=2M einval wait=20 &&

@@ -58,10 +58,13 @@ static struct process *copy_of(struct forge *forge, const struct process *origin
         if (forge->processes[i]->host_pid == original->host_pid)
             copy = forge->processes[i];
     }
-    if (copy && copy->revision == original->revision)
-        return copy;
+    const bool is_current = copy && copy->revision == original->revision;
     if (!copy)
         copy = *MEM_PUSH(forge->processes, forge->process_count) = process_new(&forge->source);
+    facts_replace(&copy->libraries, facts_hold(original->libraries));
+    facts_replace(&copy->variables, facts_hold(original->variables));
+    if (is_current)
+        return copy;
     copy->start_ns = original->start_ns;
     copy->pid = copy->ns_pid = original->pid + forge->pid_offset;
     copy->host_pid = original->host_pid;
@@ -77,6 +80,8 @@ static struct process *copy_of(struct forge *forge, const struct process *origin
 
 static void send(struct forge *forge, struct record record)
 {
+    if (record.source)
+        facts_replace(&forge->source.facts, facts_hold(record.source->facts));
     record.source = &forge->source;
     record.time_ns += forge->delay_ns;
     if (record.process) {
@@ -122,6 +127,7 @@ static void copy_source(struct forge *forge, const struct capture_info *original
 {
     forge->source = *original;
     forge->source.gpus = mem_copy(original->gpus, original->gpu_count * sizeof(*original->gpus));
+    forge->source.facts = NULL;
     forge->source.steps = NULL;
     forge->source.step_count = 0;
     forge->source.start_unix_ns += forge->later_ns;
@@ -194,5 +200,6 @@ int main(int argc, char **argv)
     free(forge.processes);
     free(forge.source.gpus);
     free(forge.source.steps);
+    facts_release(forge.source.facts);
     return 0;
 }

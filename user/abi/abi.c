@@ -1,6 +1,7 @@
 #include "abi/abi.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "abi/read.h"
@@ -35,6 +36,18 @@ bool abi_is_out_of_tree(uint32_t nr)
 const struct plan *abi_plan(uint32_t nr)
 {
     return abi_ioctl(nr)->plan;
+}
+
+bool abi_driver_version(const struct snapshot *snapshot, char version[ABI_VERSION_SIZE])
+{
+    uint32_t major;
+    uint32_t minor;
+    if (CMD_NR(snapshot->cmd) != ABI_NR_GET_VERSION || snapshot->ret ||
+        !abi_out32(snapshot, ABI_GET_VERSION_major_version, &major) ||
+        !abi_out32(snapshot, ABI_GET_VERSION_minor_version, &minor))
+        return false;
+    snprintf(version, ABI_VERSION_SIZE, "%u.%u", major, minor);
+    return true;
 }
 
 uint32_t abi_gpu_of(const struct snapshot *snapshot)

@@ -22,6 +22,13 @@ bool abi_is_out_of_tree(uint32_t nr);
 const struct plan *abi_plan(uint32_t nr);
 /* The gpu_id that the plan finds in a call, or 0. */
 uint32_t abi_gpu_of(const struct snapshot *snapshot);
+/* Room for two numbers of 32 bits and a dot. */
+enum {
+    ABI_VERSION_SIZE = 24
+};
+/* Writes the driver's version, such as "1.17". Returns false, and writes nothing, unless the call is a
+ * GET_VERSION that succeeded. */
+bool abi_driver_version(const struct snapshot *snapshot, char version[ABI_VERSION_SIZE]);
 /* Zeroes the secrets in a copy of an argument struct. */
 void abi_redact(uint32_t cmd, uint8_t *bytes, uint32_t size);
 bool abi_has_secret(uint32_t cmd);

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "capture/attach/attach_process.h"
 #include "capture/attach/select_mode.h"
+#include "capture/facts/machine_watch.h"
 #include "capture/machine/clock_watch.h"
 #include "capture/machine/gpu_watch.h"
 #include "capture/pending.h"
@@ -24,6 +25,7 @@
 /* How much of the ring is read before the caller can check the signals and the clock again. */
 #define DRAIN_BYTES (256 * KIB)
 #define DRIVER_POLL_NS (200 * MILLISECOND)
+#define FACTS_POLL_NS (100 * MILLISECOND)
 
 enum {
     /* After a lost event, this many ticks mark processes for polling in /proc. One is not enough, because a
@@ -45,6 +47,8 @@ struct capture {
     struct thread_sampler *sampler;
     struct clock_watch clock;
     struct gpu_watch gpus;
+    struct machine_watch machine;
+    uint64_t facts_polled_ns;
     uint64_t unfollowed;
     struct misses misses;
     struct tallies tallies;
@@ -91,7 +95,8 @@ static void describe_probes(const struct capture *capture)
     source->probes = status->state;
     source->probes_error = status->error;
     source->features = status->optional_hooks | (capture->request->stacks ? CAPTURES_STACKS : 0) |
-                       (capture->request->all_ioctls ? CAPTURES_OTHER_IOCTLS : 0);
+                       (capture->request->all_ioctls ? CAPTURES_OTHER_IOCTLS : 0) |
+                       (capture->request->facts ? CAPTURES_FACTS : 0);
 }
 
 static void describe_machine(struct capture *capture)
@@ -105,6 +110,9 @@ static void describe_machine(struct capture *capture)
     source->filter = capture->request->calls;
     describe_probes(capture);
     capture->gpus = gpu_watch_start(source, SYSFS_TOPOLOGY);
+    capture->table.reads_facts = capture->request->facts;
+    if (capture->request->facts)
+        capture->machine = machine_watch_start(source, &capture->gpus);
 }
 
 static int attach(struct capture *capture, struct error *error)
@@ -239,6 +247,18 @@ static int check_driver(struct capture *capture, struct error *error)
     return status;
 }
 
+static void poll_facts(struct capture *capture)
+{
+    if (!capture->request->facts)
+        return;
+    machine_watch_update(&capture->machine, capture->source, &capture->gpus, capture->table.seen_abi);
+    const uint64_t now_ns = procfs_boot_ns();
+    if (now_ns - capture->facts_polled_ns >= FACTS_POLL_NS) {
+        capture->facts_polled_ns = now_ns;
+        process_table_poll_facts(&capture->table, now_ns);
+    }
+}
+
 bool capture_drain(struct capture *capture)
 {
     if (!capture->attach_process.pid && procfs_boot_ns() - capture->watch.counted_ns > DRIVER_POLL_NS)
@@ -247,7 +267,10 @@ bool capture_drain(struct capture *capture)
     /* This costs more than the rest of an idle wake-up, and the ticks do it anyway. */
     if (ring_has_data(capture->ring))
         gpu_watch_check(&capture->gpus, capture->source, capture->table.emitter.consumer);
-    return ring_drain(capture->ring, DRAIN_BYTES);
+    const bool is_empty = ring_drain(capture->ring, DRAIN_BYTES);
+    if (is_empty)
+        poll_facts(capture);
+    return is_empty;
 }
 
 /* Makes the threads read their identity again if a hook that keeps it right was skipped. It also does so one
@@ -270,6 +293,7 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
 {
     const volatile struct state *state = capture->loader->state;
     struct misses *misses = &capture->misses;
+    poll_facts(capture);
     misses_read(misses, capture->loader);
     /* A missed exit is not reported as a loss, because /proc shows it a little later. */
     if (misses->exits > capture->missed_exits)
@@ -332,6 +356,7 @@ int capture_stop(struct capture *capture, struct error *error)
     finish_tick(capture, now_ns, true);
     if (capture->sampler)
         thread_sampler_send(capture->sampler, capture->loader, &capture->table);
+    process_table_finish_facts(&capture->table);
     send(capture, (struct record){.type = RECORD_END, .time_ns = now_ns});
     return status;
 }

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/mem.h"
 #include "base/units.h"
+#include "capture/facts/fact_reader.h"
 #include "capture/labels/labels.h"
 #include "capture/machine/clock_watch.h"
 #include "sys/procfs.h"
@@ -20,6 +21,7 @@ static void free_entry(struct process_table *table, struct process_entry *entry)
 {
     if (table->latest == entry)
         table->latest = NULL;
+    fact_reader_free(entry->fact_reader);
     process_release(entry->process);
     free(entry);
 }
@@ -63,11 +65,29 @@ static struct process_entry *add_entry(struct process_table *table, struct proce
     return entry;
 }
 
+static void start_reading_facts(struct process_entry *entry)
+{
+    if (entry->key.outside)
+        process_facts_set_missing(entry->process, "the process is outside kfdprof's PID namespace");
+    else if (!entry->fact_reader && !entry->has_execed)
+        entry->fact_reader = fact_reader_start(entry->process);
+}
+
+/* A read that has not been stored yet may have seen the new program, which need not use the driver. */
+static void stop_reading_facts_at_exec(struct process_entry *entry)
+{
+    fact_reader_free(entry->fact_reader);
+    entry->fact_reader = NULL;
+    process_facts_set_missing(entry->process, "the process called exec before kfdprof could read it");
+}
+
 /* Called when a process is added, and when it has a new name or cgroup. */
 static void describe(struct process_table *table, struct process_entry *entry, const char comm[16])
 {
     struct process *process = entry->process;
     memmove(process->comm, comm, sizeof(process->comm) - 1);
+    if (table->reads_facts)
+        start_reading_facts(entry);
     labeller_describe(table->labeller, process, entry->cgroup_id, entry_is_in_proc(entry));
     /* The command is read only once, because a process that sets its title overwrites it. */
     if (!process->labels[LABEL_PROGRAM] && entry_is_in_proc(entry))
@@ -208,6 +228,8 @@ void process_table_end(struct process_table *table, struct process_entry *entry,
         return;
     entry->exited = type == RECORD_EXIT;
     entry->has_execed = type == RECORD_EXEC;
+    if (entry->has_execed && entry->fact_reader)
+        stop_reading_facts_at_exec(entry);
     if (table->unwinder)
         unwinder_forget(table->unwinder, entry->process);
     send(table, entry, type, time_ns);
@@ -218,6 +240,8 @@ void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_
     for (struct process_entry *entry = table->entries, *next; entry; entry = next) {
         next = entry->hh.next;
         if (entry->expired) {
+            if (entry->fact_reader)
+                fact_reader_finish(entry->fact_reader);
             send(table, entry, RECORD_FORGET, now_ns);
             /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the list */
             HASH_DEL(table->entries, entry);
@@ -247,4 +271,25 @@ void process_table_read_cpu(struct process_table *table, uint64_t now_ns)
             read_cpu(table, entry, now_ns);
     }
     table->other.called = false;
+}
+
+void process_table_poll_facts(struct process_table *table, uint64_t now_ns)
+{
+    for (struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
+        if (entry->fact_reader && !entry->exited)
+            fact_reader_poll(entry->fact_reader, now_ns);
+    }
+}
+
+void process_table_finish_facts(struct process_table *table)
+{
+    /* All the reads begin before the first wait, so that the waits overlap. */
+    for (struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
+        if (entry->fact_reader && !entry->exited)
+            fact_reader_check(entry->fact_reader, procfs_boot_ns());
+    }
+    for (struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
+        if (entry->fact_reader)
+            fact_reader_finish(entry->fact_reader);
+    }
 }

@@ -5,6 +5,7 @@
 
 #include "wire.h"
 
+#include "abi/abi.h"
 #include "capture/emit.h"
 
 struct process_key {
@@ -29,7 +30,8 @@ struct process_entry {
     bool exited;
     /* It has called exec, and its labels are still those of the earlier program. */
     bool has_execed;
-    bool expired; /* it had exited by the last tick, so the next tick removes it */
+    bool expired;                    /* it had exited by the last tick, so the next tick removes it */
+    struct fact_reader *fact_reader; /* or null */
     UT_hash_handle hh;
 };
 
@@ -41,6 +43,9 @@ struct process_table {
     struct labeller *labeller;
     struct unwinder *unwinder; /* or null */
     struct clock_watch *clock; /* null until tracing begins */
+    bool reads_facts;
+    /* With `reads_facts`, the ring stores here what a GET_VERSION call returned. */
+    char seen_abi[ABI_VERSION_SIZE];
 };
 
 void process_table_init(struct process_table *table, struct emitter emitter);
@@ -62,6 +67,10 @@ void process_table_end(struct process_table *table, struct process_entry *entry,
 void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_may_be_lost);
 /* Sends a CPU record for each process that was busy since the last tick and made no call. */
 void process_table_read_cpu(struct process_table *table, uint64_t now_ns);
+/* Updates the processes' facts. Drain the ring first, so that an exec is known before its effects are. */
+void process_table_poll_facts(struct process_table *table, uint64_t now_ns);
+/* Updates them for the last time. If a process hangs, this waits for up to two seconds. */
+void process_table_finish_facts(struct process_table *table);
 
 static inline bool entry_is_in_proc(const struct process_entry *entry)
 {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "abi/abi.h"
+#include "abi/layout.gen.h"
 #include "base/mem.h"
 #include "sys/procfs.h"
 #include "sys/signals.h"
@@ -121,6 +122,8 @@ static void on_call(struct ring *ring, const struct wire_call *call, struct proc
         .chunks = chunks,
     };
     entry->called = true;
+    if (CMD_NR(call->cmd) == ABI_NR_GET_VERSION && ring->table->reads_facts && !ring->table->seen_abi[0])
+        abi_driver_version(&record.call.snapshot, ring->table->seen_abi);
     capture_emit(&ring->table->emitter, &record);
 }
 

@@ -27,6 +27,7 @@ static const struct {
     {VIEW_SERVE, "sudo kfdprof serve", "serve metrics on 127.0.0.1"},
     {VIEW_LIST, "kfdprof list create_queue", "see one ioctl's fields and errnos"},
     {VIEW_CHECK, "sudo kfdprof check", "can this machine be traced?"},
+    {VIEW_INFO, "kfdprof info -r run.kfd", "see the versions and settings of a recorded run"},
 };
 
 static void add_description(struct buf *out, size_t start, size_t column, const char *description)

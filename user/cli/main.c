@@ -29,6 +29,7 @@ static const struct {
     [VIEW_SERVE] = {view_serve, true},
     [VIEW_LIST] = {view_list, false},
     [VIEW_CHECK] = {view_check, false},
+    [VIEW_INFO] = {view_info, false}, /* it reads recordings, but never traces */
 };
 
 /* These outputs are stages of their own. The view fills the others. */

@@ -10,6 +10,7 @@ void capture_info_free(struct capture_info *source)
         return;
     free(source->gpus);
     free(source->steps);
+    facts_release(source->facts);
     free(source);
 }
 

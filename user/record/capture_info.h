@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "record/facts.h"
+
 struct gpu {
     uint32_t id;
     char name[16]; /* gfx942 */
@@ -56,6 +58,7 @@ enum capture_feature {
     CAPTURES_EVICTIONS = 1 << 1,
     CAPTURES_STACKS = 1 << 2,
     CAPTURES_OTHER_IOCTLS = 1 << 3,
+    CAPTURES_FACTS = 1 << 4,
 };
 
 enum probe_state {
@@ -88,6 +91,8 @@ struct capture_info {
     size_t gpu_count;
     struct clock_step *steps; /* in the order of time */
     size_t step_count;
+    /* The machine's facts, or null. They can be replaced between two records. */
+    struct facts *facts;
 };
 
 void capture_info_free(struct capture_info *source);

@@ -29,6 +29,8 @@ void process_release(struct process *process)
         return;
     for (size_t i = 0; i < LABEL_COUNT; i++)
         free(process->labels[i]);
+    facts_release(process->libraries);
+    facts_release(process->variables);
     free(process);
 }
 

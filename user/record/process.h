@@ -21,6 +21,9 @@ struct process {
     /* The source increments this when it changes any member above, as after an exec. */
     uint32_t revision;
     uint32_t references;
+    /* Each is null until it has been read, and can be replaced between two records. */
+    struct facts *libraries;
+    struct facts *variables;
 };
 
 /* Returns a process with one reference. It is "other" until the caller fills it in. */

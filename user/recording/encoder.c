@@ -12,6 +12,8 @@ enum {
     /* Each description raises the block's size limit by this many times its own size, so that descriptions
      * stay a small part of the block. */
     DESCRIPTION_RATIO = 8,
+    /* Facts are repeated after this many times the max size of a block. */
+    BLOCKS_BETWEEN_FACTS = 2,
     SHAPE_SLOT_BITS = 15,
     MAX_WORDS_PER_CALL = HEAD_WORDS + (2 * (FORMAT_MAX_STRUCT + 1) + FORMAT_MAX_CHUNKS) / 8,
     /* Space for a call's tag, sizes, time, duration and final zero, and for write_trimmed's extra bytes. */
@@ -24,6 +26,9 @@ struct known_process {
     uint64_t block;    /* the last block that described it */
     uint32_t number;   /* in that block, from 1 */
     uint32_t revision; /* in its last description */
+    /* Its facts as they were last written. They are null if they must be written again. */
+    struct facts *libraries;
+    struct facts *variables;
     UT_hash_handle hh;
     struct known_process *next_forgotten;
 };
@@ -57,6 +62,13 @@ struct encoder {
     /* These are kept until the block ends, so that no new process reuses an address that is in a shape. */
     struct known_process *forgotten;
     struct known_stack *stacks;
+    struct facts *machine_facts; /* as they were last written, or null */
+    struct facts **fact_lists;   /* those of this block, in the order of their numbers */
+    size_t fact_list_count;
+    bool repeats_facts;
+    bool is_repeating; /* the facts of some processes did not fit in this block */
+    size_t bytes_since_facts;
+    size_t repeated_bytes; /* at the start of this block */
     uint32_t shape_count;
     uint32_t used_words;
     uint16_t slots[1 << SHAPE_SLOT_BITS]; /* open addressing: a shape's index plus one */
@@ -68,7 +80,14 @@ struct encoder *encoder_new(size_t max_size)
 {
     struct encoder *encoder = mem_alloc(1, sizeof(*encoder));
     encoder->max_size = MIN(max_size, FORMAT_MAX_BLOCK / 4);
+    encoder->repeats_facts = max_size != SIZE_MAX;
     return encoder;
+}
+
+static void drop_written_facts(struct known_process *known)
+{
+    facts_replace(&known->libraries, NULL);
+    facts_replace(&known->variables, NULL);
 }
 
 static void forget(struct encoder *encoder, struct known_process *known)
@@ -83,6 +102,7 @@ void encoder_free(struct encoder *encoder)
     while (encoder->processes)
         forget(encoder, encoder->processes);
     encoder_take(encoder);
+    facts_release(encoder->machine_facts);
     buf_free(&encoder->block);
     buf_free(&encoder->item);
     free(encoder);
@@ -93,6 +113,7 @@ const struct buf *encoder_take(struct encoder *encoder)
     while (encoder->forgotten) {
         struct known_process *known = encoder->forgotten;
         encoder->forgotten = known->next_forgotten;
+        drop_written_facts(known);
         process_release(known->process);
         free(known);
     }
@@ -100,8 +121,14 @@ const struct buf *encoder_take(struct encoder *encoder)
         stack_release(known->stack);
         free(known);
     }
+    while (encoder->fact_list_count)
+        facts_release(encoder->fact_lists[--encoder->fact_list_count]);
+    free(encoder->fact_lists);
+    encoder->fact_lists = NULL;
     if (!encoder->open)
         encoder->block.size = 0;
+    else if (!encoder->is_repeating)
+        encoder->bytes_since_facts += encoder->block.size - encoder->repeated_bytes;
     encoder->open = false;
     return &encoder->block;
 }
@@ -153,6 +180,80 @@ static void describe(struct encoder *encoder, struct known_process *known)
     end_description(encoder, ITEM_PROCESS);
 }
 
+/* Returns the list's number in this block, or 0 for null. Equal lists have one number. */
+static size_t get_or_add_facts(struct encoder *encoder, struct facts *facts)
+{
+    if (!facts)
+        return 0;
+    for (size_t i = 0; i < encoder->fact_list_count; i++) {
+        if (facts_compare(encoder->fact_lists[i], facts) == 0)
+            return i + 1;
+    }
+    *MEM_PUSH(encoder->fact_lists, encoder->fact_list_count) = facts_hold(facts);
+    schema_put_facts(&encoder->item, facts);
+    end_description(encoder, ITEM_FACTS);
+    return encoder->fact_list_count;
+}
+
+static bool has_room_for_facts(const struct encoder *encoder)
+{
+    return encoder->fact_list_count + 2 <= FORMAT_MAX_FACT_LISTS;
+}
+
+static void update_machine_facts(struct encoder *encoder, const struct capture_info *source)
+{
+    if (encoder->machine_facts == source->facts || !has_room_for_facts(encoder))
+        return;
+    const size_t number = get_or_add_facts(encoder, source->facts);
+    varint_put(&encoder->item, number);
+    end_description(encoder, ITEM_MACHINE_FACTS);
+    facts_replace(&encoder->machine_facts, facts_hold(source->facts));
+}
+
+static bool has_unwritten_facts(const struct known_process *known)
+{
+    return known->libraries != known->process->libraries || known->variables != known->process->variables;
+}
+
+/* Writes whatever this block lacks of the process. */
+static void update_process(struct encoder *encoder, struct known_process *known)
+{
+    const struct process *process = known->process;
+    if (known->block != encoder->blocks || known->revision != process->revision)
+        describe(encoder, known);
+    if (!has_unwritten_facts(known) || !has_room_for_facts(encoder))
+        return;
+    const size_t libraries = get_or_add_facts(encoder, process->libraries);
+    const size_t variables = get_or_add_facts(encoder, process->variables);
+    varint_put(&encoder->item, known->number);
+    varint_put(&encoder->item, libraries);
+    varint_put(&encoder->item, variables);
+    end_description(encoder, ITEM_PROCESS_FACTS);
+    facts_replace(&known->libraries, facts_hold(process->libraries));
+    facts_replace(&known->variables, facts_hold(process->variables));
+}
+
+/* Call it at the start of a block. Repeated facts fill at most half of it, and the rest go in the next. */
+static RARE void add_due_facts(struct encoder *encoder, const struct capture_info *source)
+{
+    const size_t start = encoder->block.size;
+    if (encoder->repeats_facts && encoder->bytes_since_facts >= BLOCKS_BETWEEN_FACTS * encoder->max_size) {
+        encoder->bytes_since_facts = 0;
+        encoder->is_repeating = true;
+        facts_replace(&encoder->machine_facts, NULL);
+        for (struct known_process *known = encoder->processes; known; known = known->hh.next)
+            drop_written_facts(known);
+    }
+    update_machine_facts(encoder, source);
+    struct known_process *known = encoder->is_repeating ? encoder->processes : NULL;
+    for (; known && encoder->block.size < encoder->max_size / 2; known = known->hh.next) {
+        if (has_unwritten_facts(known))
+            update_process(encoder, known);
+    }
+    encoder->is_repeating = known != NULL;
+    encoder->repeated_bytes = encoder->block.size - start;
+}
+
 static struct known_process *get_or_add_process(struct encoder *encoder, struct process *process)
 {
     struct known_process *known;
@@ -163,8 +264,7 @@ static struct known_process *get_or_add_process(struct encoder *encoder, struct 
         known->id = encoder->processes_seen++;
         HASH_ADD_PTR(encoder->processes, process, known);
     }
-    if (known->block != encoder->blocks || known->revision != process->revision)
-        describe(encoder, known);
+    update_process(encoder, known);
     return known;
 }
 
@@ -172,8 +272,10 @@ static struct known_process *get_or_add_process(struct encoder *encoder, struct 
 static void describe_changed(struct encoder *encoder)
 {
     for (struct known_process *known = encoder->processes; known; known = known->hh.next) {
-        if (known->revision != known->process->revision && encoder->block.size < FORMAT_MAX_BLOCK / 2)
-            describe(encoder, known);
+        const bool has_changed = known->revision != known->process->revision ||
+                                 (has_unwritten_facts(known) && encoder->block.size < encoder->max_size);
+        if (has_changed && encoder->block.size < FORMAT_MAX_BLOCK / 2)
+            update_process(encoder, known);
     }
 }
 
@@ -272,9 +374,15 @@ static void add_call(struct encoder *encoder, const struct record *record)
 static RARE void add_non_call(struct encoder *encoder, const struct record *record)
 {
     const bool is_tick = record_traits[record->type].is_tick;
-    if (is_tick)
+    if (is_tick) {
+        update_machine_facts(encoder, record->source);
         describe_changed(encoder);
+    }
     struct known_process *known = record->process ? get_or_add_process(encoder, record->process) : NULL;
+    if (known && record->type == RECORD_FORGET && encoder->repeats_facts) {
+        drop_written_facts(known);
+        update_process(encoder, known);
+    }
     const uint32_t stack = record->stack ? get_or_add_stack(encoder, record->stack) : 0;
     varint_put(&encoder->item, known ? known->number : 0);
     varint_put(&encoder->item, record->tid);
@@ -307,8 +415,10 @@ static RARE void add_lost_call(struct encoder *encoder, const struct record *cal
 
 bool encoder_add(struct encoder *encoder, const struct record *record)
 {
-    if (!encoder->open)
+    if (!encoder->open) {
         open_block(encoder, record);
+        add_due_facts(encoder, record->source);
+    }
     if (record->type != RECORD_CALL && record->type != RECORD_PENDING) {
         if (record->type != RECORD_START)
             add_non_call(encoder, record);

@@ -7,7 +7,9 @@
 
 struct encoder;
 
-/* A block ends when it reaches about `max_size` bytes, or earlier. */
+/* A block ends when it reaches about `max_size` bytes, or earlier. Facts are written when they change. Unless
+ * `max_size` is SIZE_MAX, old blocks may be overwritten, so facts are also repeated after twice that size of
+ * other data, and at a process's last mention. */
 struct encoder *encoder_new(size_t max_size);
 void encoder_free(struct encoder *encoder);
 /* Returns true if the block is full. The caller must then call encoder_take. */

@@ -29,7 +29,9 @@ enum {
     FORMAT_MAX_STRUCT = 16383,
     FORMAT_MAX_CHUNKS = 65536,
     FORMAT_MAX_HEAD_WORDS = 64,
-    /* These three are limits for each block. */
+    FORMAT_MAX_FACTS = 16384, /* in one list */
+    /* These four are limits for each block. */
+    FORMAT_MAX_FACT_LISTS = 4096,
     FORMAT_MAX_SHAPES = 16384,
     FORMAT_MAX_STACKS = 4096,
     FORMAT_MAX_CALL_WORDS = 1 << 19,
@@ -70,6 +72,9 @@ enum item_type {
     ITEM_STACK = 49,
     ITEM_SHAPE = 50,
     ITEM_CLOCK_STEP = 51,
+    ITEM_FACTS = 52,
+    ITEM_MACHINE_FACTS = 53,
+    ITEM_PROCESS_FACTS = 54,
 };
 
 /* A call is stored as 64-bit words: this head, the struct at entry, the struct at exit, and the arrays. */

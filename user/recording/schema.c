@@ -194,6 +194,44 @@ struct stack *schema_get_stack(struct cursor *in)
     return NULL;
 }
 
+void schema_put_facts(struct buf *out, const struct facts *facts)
+{
+    const size_t count = MIN(facts->count, FORMAT_MAX_FACTS);
+    varint_put_string(out, facts->problem);
+    varint_put(out, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct fact *fact = &facts->items[i];
+        varint_put(out, fact->kind);
+        varint_put(out, fact->gpu_id);
+        varint_put_string(out, fact->name);
+        varint_put_string(out, fact->value);
+        varint_put_string(out, fact->reason);
+        varint_put_string(out, fact->build_id);
+    }
+}
+
+struct facts *schema_get_facts(struct cursor *in)
+{
+    struct facts *facts = facts_new(varint_get_string(in));
+    for (uint64_t left = varint_get(in, FORMAT_MAX_FACTS); left && !in->bad; left--) {
+        const uint64_t kind = varint_get(in, UINT32_MAX);
+        struct fact fact = {.gpu_id = (uint32_t)varint_get(in, UINT32_MAX)};
+        fact.name = varint_get_string(in);
+        fact.value = varint_get_string(in);
+        fact.reason = varint_get_string(in);
+        fact.build_id = varint_get_string(in);
+        in->bad |= !fact.name || !fact_name_is_valid(fact.name);
+        if (!in->bad && kind < FACT_KINDS) {
+            fact.kind = (enum fact_kind)kind;
+            facts_add(facts, fact);
+        }
+    }
+    if (!in->bad)
+        return facts;
+    facts_release(facts);
+    return NULL;
+}
+
 void schema_put_body(struct buf *out, const struct record *record)
 {
     put_fields(out, record_traits[record->type].fields, record);

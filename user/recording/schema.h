@@ -20,6 +20,10 @@ void schema_put_stack(struct buf *out, const struct stack *stack);
 /* Returns null if the input is malformed. */
 struct stack *schema_get_stack(struct cursor *in);
 
+void schema_put_facts(struct buf *out, const struct facts *facts);
+/* Returns null if the input is malformed. It skips the kinds of a newer version. */
+struct facts *schema_get_facts(struct cursor *in);
+
 /* A record's body is the union member for its type. Decoded strings point into the cursor's bytes. */
 void schema_put_body(struct buf *out, const struct record *record);
 void schema_get_body(struct cursor *in, struct record *record);

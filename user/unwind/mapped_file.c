@@ -139,7 +139,7 @@ static int keep_if_mapped_file(const struct file_search *search, const struct ma
     return -1;
 }
 
-static int open_as_seen_by(uint32_t pid, const char *path)
+int file_open_as_seen_by(uint32_t pid, const char *path)
 {
     const int directory = open_in_proc(pid, "root", O_PATH);
     if (directory < 0)
@@ -156,14 +156,15 @@ int file_of_mapping(const struct file_search *search, const struct mapping *mapp
     int fd =
         keep_if_mapped_file(search, mapping, open_regular(open_in_proc(search->pid, link, O_PATH)), true);
     if (fd < 0)
-        fd = keep_if_mapped_file(search, mapping, open_as_seen_by(search->pid, mapping->path), true);
+        fd = keep_if_mapped_file(search, mapping, file_open_as_seen_by(search->pid, mapping->path), true);
     if (fd < 0 && search->root->directory >= 0)
         fd = keep_if_mapped_file(search, mapping, open_under(search->root->directory, mapping->path), false);
     if (fd < 0)
-        fd = keep_if_mapped_file(search, mapping, open_as_seen_by((uint32_t)getpid(), mapping->path), false);
+        fd = keep_if_mapped_file(search, mapping, file_open_as_seen_by((uint32_t)getpid(), mapping->path),
+                                 false);
     /* If the process has exited, its ancestors may still be in the same container. */
     uint32_t pid = search->parent_pid;
     for (int i = 0; fd < 0 && pid && i < MAX_RELATIVES; i++, pid = history_parent(search->history, pid))
-        fd = keep_if_mapped_file(search, mapping, open_as_seen_by(pid, mapping->path), false);
+        fd = keep_if_mapped_file(search, mapping, file_open_as_seen_by(pid, mapping->path), false);
     return fd;
 }

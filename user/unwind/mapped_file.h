@@ -24,7 +24,9 @@ struct file_search {
     uint32_t parent_pid;
 };
 
-/* These two return a descriptor for reading, or -1. */
+/* These return a descriptor for reading, or -1. */
 int file_of_mapping(const struct file_search *search, const struct mapping *mapping);
 /* Opens only a regular file. */
 int file_open(const char *path);
+/* The same, for a path within the process's root directory. It follows no symbolic link. */
+int file_open_as_seen_by(uint32_t pid, const char *path);

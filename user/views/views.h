@@ -22,3 +22,5 @@ int writer_folded(struct run *run);
 int view_diff(struct run *run);
 int view_list(struct run *run);
 int view_check(struct run *run);
+/* With -r it adds a stage. Otherwise it needs no source. */
+int view_info(struct run *run);

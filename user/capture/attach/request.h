@@ -29,6 +29,8 @@ struct request {
     bool all_ioctls;
     /* At the end, send a THREAD record for each thread of each GPU process. */
     bool sample_threads;
+    /* Read what `kfdprof info` shows of the machine and of each process. */
+    bool facts;
     /* Leave out the hooks for opens, mmaps and evictions, so that the capture starts and stops sooner. */
     bool ioctls_only;
     bool verbose;

@@ -6,6 +6,7 @@
 #include "record/wall_clock.h"
 #include "recording/delta.h"
 #include "recording/read/dictionary.h"
+#include "recording/read/fact_store.h"
 #include "recording/schema.h"
 
 enum {
@@ -32,6 +33,7 @@ struct decoder {
     size_t set_bytes;
     struct capture_info *source;
     struct dictionary *dictionary;
+    struct fact_store facts;
     uint64_t unknown;
     uint64_t counted; /* the sum of the counts in all tallies and losses */
     bool malformed;
@@ -64,6 +66,7 @@ void decoder_free(struct decoder *decoder)
 {
     decoder_drop_block(decoder);
     dictionary_free(decoder->dictionary);
+    fact_store_clear(&decoder->facts);
     capture_info_free(decoder->source);
     free(decoder);
 }
@@ -95,6 +98,7 @@ static struct cursor take_item(struct cursor *block)
 bool decoder_open(struct decoder *decoder, const uint8_t *block, size_t size)
 {
     dictionary_next_block(decoder->dictionary);
+    fact_store_next_block(&decoder->facts);
     decoder->shape_count = decoder->used_words = 0;
     decoder->malformed = false;
     decoder->block = (struct cursor){block, block + size, false};
@@ -299,6 +303,26 @@ static void read_clock_step(struct decoder *decoder, struct cursor *in)
         add_clock_step(decoder, step);
 }
 
+static void read_machine_facts(struct decoder *decoder, struct cursor *in)
+{
+    struct facts *facts = fact_store_get(&decoder->facts, in);
+    if (facts)
+        facts_replace(&decoder->source->facts, facts_hold(facts));
+}
+
+static void read_process_facts(struct decoder *decoder, struct cursor *in)
+{
+    const struct process_ref *ref = dictionary_process(decoder->dictionary, varint_get(in, UINT64_MAX));
+    struct facts *libraries = fact_store_get(&decoder->facts, in);
+    struct facts *variables = fact_store_get(&decoder->facts, in);
+    if (in->bad || !ref || !ref->process) {
+        in->bad = true;
+        return;
+    }
+    facts_replace(&ref->process->libraries, facts_hold(libraries));
+    facts_replace(&ref->process->variables, facts_hold(variables));
+}
+
 static RARE const struct record *read_item(struct decoder *decoder, uint64_t type)
 {
     struct cursor item = take_item(&decoder->block);
@@ -314,6 +338,12 @@ static RARE const struct record *read_item(struct decoder *decoder, uint64_t typ
         add_shape(decoder, &item);
     else if (type == ITEM_CLOCK_STEP)
         read_clock_step(decoder, &item);
+    else if (type == ITEM_FACTS)
+        fact_store_add(&decoder->facts, &item);
+    else if (type == ITEM_MACHINE_FACTS)
+        read_machine_facts(decoder, &item);
+    else if (type == ITEM_PROCESS_FACTS)
+        read_process_facts(decoder, &item);
     else
         decoder->unknown++;
     /* After a bad description, later items would refer to the wrong ones. */

@@ -23,6 +23,7 @@ enum view_id {
     VIEW_SERVE,
     VIEW_LIST,
     VIEW_CHECK,
+    VIEW_INFO,
     VIEW_COUNT,
 };
 
@@ -82,6 +83,7 @@ struct options {
     bool all;
     bool raw;
     bool wall_clock;
+    bool ask_driver;
     struct threshold fail_above;
 
     /* Each is a path, "-" for standard output, or null. By default the text goes to standard output, unless

@@ -295,6 +295,7 @@ static void complete_request(struct options *options)
     request->by_gpu = (options->by & BY_GPU) || outputs[OUTPUT_RECORDING];
     request->as_service = options->view == VIEW_SERVE;
     request->sample_threads = outputs[OUTPUT_RECORDING] || options->view == VIEW_THREADS;
+    request->facts = outputs[OUTPUT_RECORDING] || outputs[OUTPUT_HTML];
     request->ioctls_only = !outputs[OUTPUT_RECORDING] && options->view == VIEW_THREADS;
     request->send_all |= options->view == VIEW_TRACE || outputs[OUTPUT_RECORDING] ||
                          outputs[OUTPUT_PERFETTO] || outputs[OUTPUT_HTML] || request->stacks;

@@ -85,7 +85,8 @@ static void add_header(struct buf *out, const struct report *report)
     }
     buf_str(out, "</select></label><a href=\"#summary\">Summary</a><a href=\"#heat\">Over time</a>"
                  "<a href=\"#histograms\">Histograms</a><a href=\"#failures\">Failures</a>"
-                 "<a href=\"#slowest\">Slowest calls</a><a href=\"#findings\">Findings</a></nav>\n");
+                 "<a href=\"#slowest\">Slowest calls</a><a href=\"#findings\">Findings</a>"
+                 "<a href=\"#info\">Machine</a></nav>\n");
 }
 
 static void add_finding(struct buf *out, const struct report *report, const struct group_lookup *groups,
@@ -115,7 +116,8 @@ static void add_finding(struct buf *out, const struct report *report, const stru
     buf_str(out, "</article>\n");
 }
 
-void page_html(struct buf *out, const struct report *report, const struct heatmap *heatmap)
+void page_html(struct buf *out, const struct report *report, const struct heatmap *heatmap,
+               const struct inventory *inventory)
 {
     buf_str(out, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -134,8 +136,7 @@ void page_html(struct buf *out, const struct report *report, const struct heatma
     for (size_t i = 0; i < report->findings.count; i++)
         add_finding(out, report, &groups, &report->findings.items[i]);
     group_lookup_clear(&groups);
-    buf_printf(
-        out,
-        "<p class=\"none\">Nothing deserves attention.</p></section>\n<script>\n%s</script></body></html>\n",
-        kfdprof_page_js);
+    buf_str(out, "<p class=\"none\">Nothing deserves attention.</p></section>\n");
+    page_info(out, inventory);
+    buf_printf(out, "<script>\n%s</script></body></html>\n", kfdprof_page_js);
 }

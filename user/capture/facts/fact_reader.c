@@ -1,0 +1,207 @@
+#include "capture/facts/fact_reader.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "base/mem.h"
+#include "base/units.h"
+#include "capture/facts/library_facts.h"
+#include "capture/facts/variable_facts.h"
+#include "sys/procfs.h"
+
+#define TIMEOUT_NS (2 * SECOND)
+#define MAX_CHECK_PERIOD_NS (10 * SECOND)
+#define STACK_BYTES (256 * KIB)
+
+enum read_state {
+    READ_IDLE,
+    READ_RUNNING,
+    READ_DONE,
+    /* The owner has freed the reader during a read, so the thread must free its memory. */
+    READ_ABANDONED,
+};
+
+struct fact_reader {
+    _Atomic enum read_state state;
+    uint32_t pid;
+    uint64_t start_ns;
+    /* While a read runs, only its thread uses these. */
+    struct library_set libraries;
+    struct facts *variables;
+    const char *problem;
+    /* Only the owner uses these. */
+    struct process *process;
+    uint64_t created_ns;
+    uint64_t read_ns; /* when the last read began */
+    uint64_t next_check_ns;
+    uint64_t code_kib; /* at that time */
+};
+
+static void destroy(struct fact_reader *reader)
+{
+    library_set_clear(&reader->libraries);
+    facts_release(reader->variables);
+    free(reader);
+}
+
+/* Once the main thread has exited, only the other threads show the address space. */
+static uint32_t living_thread(uint32_t pid)
+{
+    struct task_stat stat;
+    if (!procfs_stat(pid, 0, &stat) || stat.state != 'Z')
+        return pid;
+    const struct id_list threads = procfs_list("", "/proc/%u/task", pid);
+    uint32_t tid = pid;
+    for (size_t i = 0; i < threads.count && tid == pid; i++)
+        tid = threads.ids[i];
+    free(threads.ids);
+    return tid;
+}
+
+static const char *problem_of(int error)
+{
+    if (error == EACCES || error == EPERM)
+        return "permission to read the process was denied. Run kfdprof with sudo";
+    return error == EMFILE || error == ENFILE ? "kfdprof had too many open files" : NULL;
+}
+
+static void read_process(struct fact_reader *reader)
+{
+    const uint32_t tid = living_thread(reader->pid);
+    struct buf environment = {0};
+    struct mappings mappings;
+    const bool has_environment = !reader->variables && procfs_read(&environment, "/proc/%u/environ", tid);
+    const char *problem = has_environment || reader->variables ? NULL : problem_of(errno);
+    errno = 0;
+    const bool has_mappings = mappings_read(&mappings, tid);
+    problem = problem ? problem : problem_of(errno);
+    /* An exiting process has an empty environment and no mappings, and another may have its PID by now. */
+    if (has_mappings && procfs_is_same_process(reader->pid, reader->start_ns)) {
+        if (has_environment)
+            reader->variables = variable_facts_parse(&environment);
+        library_set_add(&reader->libraries, tid, &mappings);
+    }
+    reader->problem = problem ? problem : "the process exited before kfdprof could read it";
+    mappings_free(&mappings);
+    buf_free(&environment);
+}
+
+static void *run_read(void *self)
+{
+    struct fact_reader *reader = self;
+    read_process(reader);
+    if (atomic_exchange(&reader->state, READ_DONE) == READ_ABANDONED)
+        destroy(reader);
+    return NULL;
+}
+
+static void begin_read(struct fact_reader *reader, uint64_t now_ns)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    reader->read_ns = now_ns;
+    reader->state = READ_RUNNING;
+    pthread_t thread;
+    if (pthread_create(&thread, &attributes, run_read, reader)) {
+        reader->problem = "kfdprof could not start a thread to read the process";
+        reader->code_kib = 0;
+        reader->state = READ_DONE;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+/* Returns the size of the mapped libraries' code, or 0. Reading it takes no lock on the address space. */
+static uint64_t read_code_kib(uint32_t pid)
+{
+    struct buf status = {0};
+    const char *value =
+        procfs_read(&status, "/proc/%u/status", pid) ? procfs_value(status.data, "VmLib") : NULL;
+    const uint64_t kib = value ? strtoull(value, NULL, 10) : 0;
+    buf_free(&status);
+    return kib;
+}
+
+struct fact_reader *fact_reader_start(struct process *process)
+{
+    struct fact_reader *reader = mem_alloc(1, sizeof(*reader));
+    reader->process = process;
+    reader->pid = process->pid;
+    reader->start_ns = process->start_ns;
+    reader->created_ns = procfs_boot_ns();
+    reader->code_kib = read_code_kib(process->pid);
+    facts_replace(&process->libraries, NULL);
+    facts_replace(&process->variables, NULL);
+    begin_read(reader, reader->created_ns);
+    return reader;
+}
+
+void process_facts_set_missing(struct process *process, const char *reason)
+{
+    if (!process->libraries)
+        process->libraries = facts_new(reason);
+    if (!process->variables)
+        process->variables = facts_new(reason);
+}
+
+static void store_if_changed(struct facts **place, const struct facts *facts)
+{
+    if (facts && facts_compare(*place, facts) != 0)
+        facts_replace(place, facts_copy(facts));
+}
+
+/* Returns false if a read is still running. */
+static bool store_result(struct fact_reader *reader)
+{
+    const enum read_state state = reader->state;
+    if (state == READ_DONE) {
+        store_if_changed(&reader->process->libraries, reader->libraries.facts);
+        store_if_changed(&reader->process->variables, reader->variables);
+        process_facts_set_missing(reader->process, reader->problem);
+        reader->state = READ_IDLE;
+    }
+    return state != READ_RUNNING;
+}
+
+void fact_reader_check(struct fact_reader *reader, uint64_t now_ns)
+{
+    if (!store_result(reader))
+        return;
+    const uint64_t age_ns = now_ns - MIN(reader->created_ns, now_ns);
+    reader->next_check_ns = now_ns + MIN(age_ns / 8, MAX_CHECK_PERIOD_NS);
+    const uint64_t code_kib = read_code_kib(reader->pid);
+    if (code_kib && code_kib != reader->code_kib) {
+        reader->code_kib = code_kib;
+        begin_read(reader, now_ns);
+    }
+}
+
+void fact_reader_poll(struct fact_reader *reader, uint64_t now_ns)
+{
+    if (store_result(reader) && now_ns >= reader->next_check_ns)
+        fact_reader_check(reader, now_ns);
+}
+
+void fact_reader_finish(struct fact_reader *reader)
+{
+    while (!store_result(reader) && procfs_boot_ns() < reader->read_ns + TIMEOUT_NS)
+        nanosleep(&(struct timespec){.tv_nsec = (long)MILLISECOND}, NULL);
+    process_facts_set_missing(
+        reader->process,
+        "reading the process blocked, as it does while a hung process holds its memory lock");
+}
+
+void fact_reader_free(struct fact_reader *reader)
+{
+    if (reader && atomic_exchange(&reader->state, READ_ABANDONED) != READ_RUNNING)
+        destroy(reader);
+}
