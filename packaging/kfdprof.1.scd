@@ -63,6 +63,12 @@ are likely problems that kfdprof detected.
 *check*
 	Whether and how this machine can be traced, and what to change if it cannot.
 
+*info*
+	What a bug report needs: the kernel, the driver and its settings, the GPUs
+	and their firmware, and each process's ROCm libraries and variables. It
+	reads this machine without tracing and without root, or a recording. Only
+	a fixed list of variables is shown, and no argument but a script's name.
+
 # OPTIONS
 
 ## Sources
@@ -151,6 +157,10 @@ with filters lacks the calls that they excluded.
 
 *--fail-above* _PERCENT_
 	For *diff*: exit with status 3 if _B_ is slower than _A_ by more than this.
+
+*--ask-driver*
+	For *info*: ask the driver for the version of its ABI even while a GPU is in
+	use. That briefly preempts the GPU's queues, and can reset a GPU that hangs.
 
 ## Outputs
 
@@ -283,6 +293,7 @@ Record a run, and look at it elsewhere without root:
 sudo kfdprof record -o bad.kfd -- ./app
 kfdprof -r bad.kfd --html report.html
 kfdprof diff good.kfd bad.kfd
+kfdprof info -r bad.kfd
 ```
 
 # SEE ALSO

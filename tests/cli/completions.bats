@@ -7,6 +7,7 @@ load ../install/install
 # Each case has the text that is typed, then `|`, then the line after Tab.
 CASES=(
     'kfdprof res|kfdprof resources'
+    'kfdprof inf|kfdprof info'
     'kfdprof trace --wall|kfdprof trace --wall-clock'
     'kfdprof --wall|kfdprof --wall'
     'kfdprof --comm trace --stats|kfdprof --comm trace --stats-csv'

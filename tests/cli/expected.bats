@@ -55,6 +55,10 @@ is_unchanged() {
     is_unchanged serve
 }
 
+@test "the output of info is as expected" {
+    is_unchanged info
+}
+
 @test "the output of list is as expected" {
     is_unchanged list
 }

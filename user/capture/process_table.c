@@ -69,7 +69,7 @@ static void start_reading_facts(struct process_entry *entry)
 {
     if (entry->key.outside)
         process_facts_set_missing(entry->process, "the process is outside kfdprof's PID namespace");
-    else if (!entry->fact_reader && !entry->has_execed)
+    else if (!entry->fact_reader && !entry->has_execed && !entry->exited)
         entry->fact_reader = fact_reader_start(entry->process);
 }
 

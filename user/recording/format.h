@@ -30,6 +30,7 @@ enum {
     FORMAT_MAX_CHUNKS = 65536,
     FORMAT_MAX_HEAD_WORDS = 64,
     FORMAT_MAX_FACTS = 16384, /* in one list */
+    FORMAT_MAX_PROCESS_FACTS = 256,
     /* These four are limits for each block. */
     FORMAT_MAX_FACT_LISTS = 4096,
     FORMAT_MAX_SHAPES = 16384,

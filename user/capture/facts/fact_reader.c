@@ -61,11 +61,19 @@ static uint32_t living_thread(uint32_t pid)
     return tid;
 }
 
-static const char *problem_of(int error)
+/* `error` is the errno of a file of the process that could not be read, or 0. */
+static const char *problem_of(const struct fact_reader *reader, int error)
 {
-    if (error == EACCES || error == EPERM)
-        return "permission to read the process was denied. Run kfdprof with sudo";
-    return error == EMFILE || error == ENFILE ? "kfdprof had too many open files" : NULL;
+    struct task_stat stat;
+    if (error == EMFILE || error == ENFILE)
+        return "kfdprof had too many open files";
+    if (procfs_is_same_process(reader->pid, reader->start_ns))
+        return error == EACCES || error == EPERM
+                   ? "permission to read the process was denied. Run kfdprof with sudo"
+                   : "the process has no memory map: it was exiting, or is a kernel thread";
+    if (!procfs_stat(reader->pid, 0, &stat) && kill((pid_t)reader->pid, 0) && errno == EPERM)
+        return "/proc hides the process from this user (hidepid). Run kfdprof with sudo";
+    return "the process exited before kfdprof could read it";
 }
 
 static void read_process(struct fact_reader *reader)
@@ -74,17 +82,18 @@ static void read_process(struct fact_reader *reader)
     struct buf environment = {0};
     struct mappings mappings;
     const bool has_environment = !reader->variables && procfs_read(&environment, "/proc/%u/environ", tid);
-    const char *problem = has_environment || reader->variables ? NULL : problem_of(errno);
+    int error = has_environment || reader->variables ? 0 : errno;
     errno = 0;
     const bool has_mappings = mappings_read(&mappings, tid);
-    problem = problem ? problem : problem_of(errno);
+    error = error || has_mappings ? error : errno;
     /* An exiting process has an empty environment and no mappings, and another may have its PID by now. */
     if (has_mappings && procfs_is_same_process(reader->pid, reader->start_ns)) {
         if (has_environment)
             reader->variables = variable_facts_parse(&environment);
         library_set_add(&reader->libraries, tid, &mappings);
     }
-    reader->problem = problem ? problem : "the process exited before kfdprof could read it";
+    if (!reader->variables || !reader->libraries.facts)
+        reader->problem = problem_of(reader, error);
     mappings_free(&mappings);
     buf_free(&environment);
 }

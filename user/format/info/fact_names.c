@@ -37,6 +37,7 @@ static const struct {
     const char *value;
     const char *meaning;
 } meanings[] = {
+    {"kernel_options", "", "of those that kfdprof reads"},
     {"numa_balancing", "0", "off"},
     {"numa_balancing", "1", "on"},
     {"numa_balancing", "2", "for memory tiering"},

@@ -162,15 +162,14 @@ static void add_gpus(struct row_builder *rows, const struct capture_info *source
 
 static bool is_same_machine(const struct capture_info *a, const struct capture_info *b)
 {
-    bool same = a->facts && strcmp(a->kernel, b->kernel) == 0 && a->gpu_count == b->gpu_count &&
-                facts_compare(a->facts, b->facts) == 0;
+    bool same = a->facts && strcmp(a->kernel, b->kernel) == 0 && a->gpu_count == b->gpu_count;
     for (size_t i = 0; same && i < a->gpu_count; i++) {
         const struct gpu *left = &a->gpus[i];
         const struct gpu *right = &b->gpus[i];
         same = left->id == right->id && strcmp(left->name, right->name) == 0 &&
                strcmp(left->pci, right->pci) == 0 && left->is_gone == right->is_gone;
     }
-    return same;
+    return same && facts_compare(a->facts, b->facts) == 0;
 }
 
 static void add_machine(struct row_builder *rows, const struct inventory *inventory,
@@ -247,7 +246,7 @@ static void add_libraries(struct row_builder *rows, const struct facts *librarie
     if (info_list_problem(libraries))
         add_unknown(&rows->text, info_list_problem(libraries));
     else if (libraries && !libraries->count)
-        buf_str(&rows->text, "none of ROCm's");
+        buf_str(&rows->text, "none that kfdprof knows");
     if (rows->text.size)
         end_row(rows, "libraries");
 }
@@ -287,7 +286,7 @@ static void add_other_variables(struct buf *out, const struct facts *variables, 
         buf_str(out, out->size > start ? "; others " : common->count ? "others " : "");
         add_unknown(out, info_list_problem(variables));
     } else if (out->size == start && !common->count) {
-        buf_str(out, "none of ROCm's");
+        buf_str(out, "none that kfdprof reads");
     }
 }
 

@@ -310,12 +310,17 @@ static void read_machine_facts(struct decoder *decoder, struct cursor *in)
         facts_replace(&decoder->source->facts, facts_hold(facts));
 }
 
+static bool fits_in_process(const struct facts *facts)
+{
+    return !facts || facts->count <= FORMAT_MAX_PROCESS_FACTS;
+}
+
 static void read_process_facts(struct decoder *decoder, struct cursor *in)
 {
     const struct process_ref *ref = dictionary_process(decoder->dictionary, varint_get(in, UINT64_MAX));
     struct facts *libraries = fact_store_get(&decoder->facts, in);
     struct facts *variables = fact_store_get(&decoder->facts, in);
-    if (in->bad || !ref || !ref->process) {
+    if (in->bad || !ref || !ref->process || !fits_in_process(libraries) || !fits_in_process(variables)) {
         in->bad = true;
         return;
     }
