@@ -32,12 +32,13 @@ chmod 666 /dev/kfd
 finish busy
 kfdload ioctl=0x80084b01,0000000000000000 >version.out
 uname -r >release
+here=$PWD
 cd /sys/class/kfd/kfd/topology/nodes
 grep -r . ./*/gpu_id ./*/mem_banks/0/properties /sys/module/amdgpu/{taint,parameters} /proc/sys/kernel/numa_balancing \
-    /sys/kernel/mm/transparent_hugepage/enabled /proc/meminfo >"$OLDPWD/witness"
+    /sys/kernel/mm/transparent_hugepage/enabled /proc/meminfo >"$here/witness"
 cd /sys/bus/pci/drivers/amdgpu
-grep -rs . 0*/{device,vbios_version,fw_version} >>"$OLDPWD/witness" || true
-ls /sys/class/iommu >"$OLDPWD/iommus"
+grep -rs . 0*/{device,vbios_version,fw_version} >>"$here/witness" || true
+ls /sys/class/iommu >"$here/iommus"
 END
 }
 
@@ -106,6 +107,7 @@ with open("pid", "w") as file:
     file.write(str(os.getpid()))
 os.rename("pid", "python.pid")
 signal.sigwait([signal.SIGUSR1])
+os.open("/dev/kfd", os.O_RDWR)  # so that the newest part of a recording has the process
 END
     scene <<END
 start wrapped record -o wrapped.kfd --max-size 64K
@@ -116,6 +118,7 @@ HF_TOKEN=$SECRET HSA_TOKEN=$SECRET HSA_XNACK_=$SECRET LD_LIBRARY_PATH=/$SECRET M
     --env ROCR_VISIBLE_DEVICES=0,GPU-$SECRET -- python3 -Sc "\$(<program)" --password $SECRET
 until_true is_there python.pid "\$(</tmp/launched.tracer)"
 kfdprof info -o live.txt --json live.json
+cat "/proc/\$(<python.pid)/"{environ,cmdline,maps} >planted
 kfdload clock=12000 >/dev/null
 kill -USR1 "\$(<python.pid)"
 ended launched
@@ -153,6 +156,7 @@ END
     once job
     for format in -o --json --csv; do "$BUILD/kfdprof" trace -r job.kfd --stack "$format" "trace$format"; done
     for view in threads resources; do "$BUILD/kfdprof" $view -r job.kfd -o $view.txt --json $view.json; done
+    says planted "HF_TOKEN=$SECRET" "API_KEY=$SECRET" "password = .$SECRET" "$SECRET/torch/lib/librccl.so"
     unpack job.kfd >job.blocks
     says job.blocks HSA_ENABLE_SDMA libtorch_hip
     for file in job.* launched.err live.* recorded.* wrapped-info.txt wrapped.json trace-* threads.* resources.*; do

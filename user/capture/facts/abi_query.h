@@ -1,7 +1,7 @@
 /* Asks the driver for the version of its ABI, which only the ioctl GET_VERSION tells.
  *
  * Opening /dev/kfd makes the caller a KFD process. When any such process exits, the driver preempts and
- * restarts the queues of every GPU that has some, and resets a GPU that does not respond. So a trace never
+ * restarts the other processes' queues on most GPUs, and resets a GPU that does not respond. So a trace never
  * asks, and `kfdprof info` asks only if that disturbs nobody or the user insists. */
 #pragma once
 

@@ -18,8 +18,16 @@ static void add_heading(void *self, const char *heading)
     buf_str(page->out, page->has_heading ? "\n" : "");
     page->has_heading = true;
     style_set(page->out, page->style, ATTR_BOLD);
-    text_wrap(page->out, heading, 0, STYLE_WIDTH);
-    page->out->size--;
+    /* A heading can be a long list of names, so lines break only after commas. */
+    for (size_t column = 0; *heading;) {
+        const char *comma = strstr(heading, ", ");
+        const size_t size = comma ? (size_t)(comma - heading) + 1 : strlen(heading);
+        const bool fits = !column || column + 1 + size <= STYLE_WIDTH;
+        buf_str(page->out, !fits ? "\n" : column ? " " : "");
+        buf_add(page->out, heading, size);
+        column = (fits && column ? column + 1 : 0) + size;
+        heading += size + (comma != NULL);
+    }
     style_set(page->out, page->style, ATTR_NORMAL);
     buf_char(page->out, '\n');
 }
