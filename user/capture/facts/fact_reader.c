@@ -205,8 +205,7 @@ void fact_reader_finish(struct fact_reader *reader)
     while (!store_result(reader) && procfs_boot_ns() < reader->read_ns + TIMEOUT_NS)
         nanosleep(&(struct timespec){.tv_nsec = (long)MILLISECOND}, NULL);
     process_facts_set_missing(
-        reader->process,
-        "reading the process blocked, as it does while a hung process holds its memory lock");
+        reader->process, "reading the process blocked. It may hang, or so may a file system that it uses");
 }
 
 void fact_reader_free(struct fact_reader *reader)
