@@ -83,7 +83,9 @@ END
 
 @test "without privileges, it shows the machine and says what it could not read" {
     once machine
-    is nobody.json '[.gpus, .parameters]' "$(jq -c '.hosts[0] | [.gpus, .parameters]' idle.json)"
+    is nobody.json '[.gpus, .parameters.noretry]' "$(jq -c '.hosts[0] | [.gpus, .parameters.noretry]' idle.json)"
+    is nobody.json '[.parameters.gttsize, .unknown.gttsize]' \
+        '[null,"cannot read /sys/module/amdgpu/parameters/gttsize: Permission denied"]'
     is nobody.json '.unknown.abi | startswith("cannot open /dev/kfd: Permission denied. Join the group")' true
     is nobody.json '.processes[] | [.pid, (.unknown | map_values(startswith("permission")))]' \
         "[$(<busy.pid),{\"libraries\":true,\"variables\":true}]"

@@ -88,8 +88,8 @@ END
     guest 'kfdprof record -o /tmp/ring.kfd --max-size 64K --buffer-size 16M -- kfdload name=flight clock=15000 alloc=65G && cp /tmp/ring.kfd .'
     [ "$(stat -c %s ring.kfd)" -le 65536 ]
     run -0 replay -r ring.kfd --json report.json
-    [[ $output == *"ring.kfd reached its --max-size"*"flight ("*"size=65GiB gpu_id=0x"*"(gfx90a"* ]]
-    jq -en 'input | .calls > 1000 and .calls < 15000 and .lost.blocks > 0' report.json
+    [[ $output == *"ring.kfd reached its --max-size"*"size=65GiB gpu_id=0x"*"(gfx90a"* ]]
+    jq -en 'input | .calls > 1000 and .calls < 15000 and .lost.blocks > 0 and .processes[0].comm == "flight"' report.json
 }
 
 @test "a full disk ends the recording with an error, and what was written can be read" {
