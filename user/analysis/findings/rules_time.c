@@ -10,6 +10,8 @@
 #define SPIN_WAITS 10000
 #define SPIN_WAITS_PER_SECOND 1000
 #define SPIN_MEDIAN_NS (100 * MICROSECOND)
+/* Up to half of a healthy ROCm's waits return at once, so a majority is not enough. */
+#define SPIN_REPEATS_IN_TEN 9
 #define STORM_EVICTIONS 20
 #define STORM_EVICTIONS_PER_SECOND 10
 #define BUSY_NS (900 * MILLISECOND)
@@ -142,10 +144,10 @@ static void wait_spin(struct findings *findings, const struct evidence *evidence
 {
     const struct ioctl_stats *waits = summary_find(evidence->summary, ABI_NR_WAIT_EVENTS);
     const struct repeats *repeats = evidence->repeats;
-    if (!waits || waits->latency.count < SPIN_WAITS ||
+    if (!waits || !repeats->example || waits->latency.count < SPIN_WAITS ||
         per_second(waits->latency.count, evidence) < SPIN_WAITS_PER_SECOND ||
         histogram_percentile(&waits->latency, 500) > SPIN_MEDIAN_NS ||
-        repeats->repeated * 2 <= repeats->samples ||
+        repeats->repeated * 10 < repeats->samples * SPIN_REPEATS_IN_TEN ||
         summary_totals(evidence->summary).calls - waits->latency.count > waits->latency.count / 10)
         return;
     struct finding *finding =
@@ -153,9 +155,10 @@ static void wait_spin(struct findings *findings, const struct evidence *evidence
     finding_set_call(finding, repeats->example);
     finding->kind = 1;
     buf_printf(&finding->statement, "made %s waits that returned at once", AS_COUNT(waits->latency.count));
-    buf_printf(&finding->evidence,
-               "The median took %s, and most were for the same events at the same ages as the one before.",
-               AS_TIME(histogram_percentile(&waits->latency, 500)));
+    buf_printf(
+        &finding->evidence,
+        "The median took %s, and nearly all were for the same events at the same ages as the one before.",
+        AS_TIME(histogram_percentile(&waits->latency, 500)));
     buf_str(&finding->next_step, why_wait_returned(&repeats->example->call.snapshot));
     buf_str(&finding->next_step, "--stack -e WAIT_EVENTS shows which code is looping.");
 }

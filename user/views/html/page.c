@@ -111,7 +111,8 @@ static void add_menu(struct buf *out, const struct report *report)
     buf_str(out, "</select></label><span id=\"sections\"></span></nav>\n");
 }
 
-static void add_body(struct buf *out, const struct report *report, const struct heatmap *heatmap)
+static void add_body(struct buf *out, const struct report *report, const struct heatmap *heatmap,
+                     const struct inventory *inventory)
 {
     struct group_lookup groups = group_lookup_new(report);
     struct comparison comparison = comparison_new(report, &groups);
@@ -127,12 +128,14 @@ static void add_body(struct buf *out, const struct report *report, const struct 
     page_heatmap(out, report, &groups, heatmap);
     page_memory(out, report, &groups);
     page_details(out, report);
+    page_info(out, inventory);
     buf_str(out, "</main>\n");
     comparison_clear(&comparison);
     group_lookup_clear(&groups);
 }
 
-void page_html(struct buf *out, const struct report *report, const struct heatmap *heatmap)
+void page_html(struct buf *out, const struct report *report, const struct heatmap *heatmap,
+               const struct inventory *inventory)
 {
     buf_str(out, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -146,7 +149,7 @@ void page_html(struct buf *out, const struct report *report, const struct heatma
     const struct summary **worst_first = report_worst_first(report);
     struct report sorted = *report;
     sorted.groups = mem_copy(worst_first, report->group_count * sizeof(*worst_first));
-    add_body(out, &sorted, heatmap);
+    add_body(out, &sorted, heatmap, inventory);
     free(sorted.groups);
     free(worst_first);
     buf_printf(out, "<script>\n%s</script></body></html>\n", kfdprof_page_js);

@@ -1,6 +1,7 @@
 /* A report as one HTML page that needs no other file. */
 #pragma once
 
+#include "analysis/inventory/inventory.h"
 #include "analysis/profile/report.h"
 #include "base/buf.h"
 #include "views/html/comparison.h"
@@ -21,7 +22,8 @@ struct evidence_index {
     const struct comparison *comparison;
 };
 
-void page_html(struct buf *out, const struct report *report, const struct heatmap *heatmap);
+void page_html(struct buf *out, const struct report *report, const struct heatmap *heatmap,
+               const struct inventory *inventory);
 
 /* The sections of the page. */
 void page_findings(struct buf *out, const struct evidence_index *index);
@@ -35,6 +37,7 @@ void page_memory(struct buf *out, const struct report *report, const struct grou
 /* Writes the failures and the slowest calls. It adds GPU faults, evictions and calls in progress if there are
  * any. */
 void page_details(struct buf *out, const struct report *report);
+void page_info(struct buf *out, const struct inventory *inventory);
 
 /* Writes a link to each part of the page that has evidence for the finding. */
 void page_evidence(struct buf *out, const struct evidence_index *index, const struct finding *finding);
