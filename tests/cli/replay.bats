@@ -100,6 +100,10 @@ $ kfdprof -r - -o run.kfd <run.kfd
 kfdprof: run.kfd is named twice, and one use would destroy the other. Choose another name.
 $ kfdprof diff v1.kfd run.kfd --csv run.kfd
 kfdprof: run.kfd is named twice, and one use would destroy the other. Choose another name.
+$ kfdprof -r v1.kfd --html run.kfd
+kfdprof: run.kfd is a recording, and this output would destroy it. Choose another name, or read it with -r.
+$ kfdprof report run.kfd
+kfdprof: there is no view 'report'. The report is the default, so leave that word out.
 END
     cmp v1.kfd run.kfd
 }

@@ -94,7 +94,7 @@ finding_of() {
 
 @test "running out of memory is an error that includes the exit" {
     finding_of exhaust '.rule == "out_of_memory" and .severity == "error" and .exit.code == 1
-        and (.headline | test("3.00 GiB of VRAM")) and (.evidence | test("It held 15.0 GiB"))'
+        and (.headline | test("3.00 GiB of VRAM")) and (.evidence | test("held 15.0 GiB"))'
 }
 
 @test "a retry that succeeds is a note, and a warning with its cost if it repeats" {

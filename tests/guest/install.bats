@@ -20,7 +20,7 @@ counts_agree() {
     [[ $(tail -n 1 counts) == 'total 536' ]]
     same counts "$(awk '$1 == "calls" { n[$2] += $4 } END { for (name in n) print name, n[name] }' counts)" \
         "$(awk -F , 'NR > 1 { n[$7] += $10 } END { for (name in n) print name, n[name] }' out.csv)"
-    grep -q 'kfdload ([0-9]*): 536 calls in .*, 3 failed' report
+    grep -q 'kfdload ([0-9]*): 536 calls, 3 failed' report
 }
 
 # profile_with PROGRAM: runs it with the checkout and the build directory hidden, and checks its counts.

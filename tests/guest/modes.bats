@@ -102,6 +102,6 @@ setup() {
 }
 
 @test "the text has the table, the histograms and the decoded failure" {
-    says only.txt "^kfdload \\($(<one.pid)\\): 3,018 calls in .*, 7 failed$" '^  ioctl +calls +failed +total +p50 +p99 +max$' \
+    says only.txt "^kfdload \\($(<one.pid)\\): 3,018 calls, 7 failed$" '^  ioctl +calls +failed +total +p50 +p99 +max$' \
         '^  GET_CLOCK_COUNTERS +3,000 +0 ' ' \.\. .* (#|█){40}$' '^    7 x DESTROY_EVENT  EINVAL  event_id=9999$'
 }

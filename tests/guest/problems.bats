@@ -71,7 +71,7 @@ finds() {
 
 @test "a thread that spins in waits gives the finding wait_spin" {
     finds spin.json kfdload wait_spin
-    says spin.txt '^  thread [0-9]+  WAIT_EVENTS .*events=\[\{event_id='
+    says spin.txt '^    thread [0-9]+: WAIT_EVENTS ' 'events=\[\{event_id='
 }
 
 @test "a copy queue that runs without ioctls gives the finding busy_without_calls" {

@@ -80,7 +80,7 @@ static void a_call_that_fails_because_of_sigkill_is_part_of_the_death(void **sta
     const struct process_exit exit = {
         .signal = SIGKILL, .origin = ORIGIN_OOM_KILLER, .signal_ns = stream->now_ns + 1};
     stream_expect(ended(failing(stream, ABI_NR_ALLOC_MEMORY_OF_GPU, EFAULT, 1), 1, exit), "error killed 100;",
-                  "ran out of RAM. 1 call failed from then on.");
+                  "ran out of RAM. 1 call failed after that.");
 }
 
 static struct stream *allocating(struct stream *stream, uint64_t handle, uint64_t size, uint32_t flags,
@@ -149,7 +149,7 @@ static void out_of_memory_is_an_error_only_where_no_retry_succeeded(void **state
     stream_expect(short_of_vram(fresh()), error, "could not allocate 4.00 GiB of VRAM");
     stream_expect(recovered(fresh()), "note out_of_memory 100;", "cost 3.00 ms");
     stream_expect(recovered(recovered(fresh())), "warning out_of_memory 100;", "2 times, which cost 6.00 ms");
-    stream_expect(short_of_vram(recovered(fresh())), error, "It held 4.00 GiB of VRAM on GPU 0x1");
+    stream_expect(short_of_vram(recovered(fresh())), error, "already held 4.00 GiB of VRAM on GPU 0x1");
     stream_expect(allocating(short_of_vram(fresh()), HANDLE(1, 1), 2 * GIB, VRAM, 0),
                   "note out_of_memory 100;", NULL);
     /* None of these is a retry: it is much smaller, of another kind, on another GPU, or much later. */

@@ -8,7 +8,7 @@
 static const char *page_of(struct stream *stream, uint64_t after_ns)
 {
     const struct report *report = stream_report(stream, after_ns);
-    page_html(&stream->out, report, &(struct heatmap){0});
+    page_html(&stream->out, report, &(struct heatmap){0}, &(struct inventory){0});
     return buf_text(&stream->out);
 }
 

@@ -37,7 +37,7 @@ static void calls_and_tallies_add_up_in_every_format(void **state)
     stream_result(stream, ABI_NR_GET_VERSION, 5, 70000);
     stream_report(stream, 2 * SECOND);
     assert_says(text_of(stream, (struct style){0}),
-                "app (100): 17,008 calls in 2.00 s, 3 failed\n\n"
+                "app (100): 17,008 calls, 3 failed\n\n"
                 "  ioctl                  calls  failed     total       p50       p99       max\n"
                 "  GET_VERSION                3       0   72.0 us   1.01 us   70.0 us   70.0 us\n"
                 "  SET_EVENT                  3       3   27.0 us   9.00 us   9.00 us   9.00 us\n"
@@ -104,7 +104,7 @@ static void hundreds_of_processes_fit_a_screen_and_no_failure_is_hidden(void **s
     for (const char *at = text_of(stream, (struct style){0}); *at; at++)
         lines += *at == '\n';
     assert_in_range(lines, 30, 70);
-    assert_says(stream->out.data, "The other 299 processes together: 299 calls in 1.00 s, 0 failed");
+    assert_says(stream->out.data, "The other 299 processes together: 299 calls, 0 failed");
     /* The process that failed took the least time. */
     assert_says(stream->out.data, "busiest\n! app (100) ");
     assert_lacks(stream->out.data, "app (200)");

@@ -46,9 +46,9 @@ static void a_rank_is_slow_by_its_total_time_in_a_call(void **state)
     const char *slow = "warning slow_process 105;";
     stream_expect(job(), "", NULL);
     stream_expect(spending(job(), 5, MAP, 1, 6990 * MILLISECOND), slow,
-                  "Slow rank: spent 7.00 s in MAP_MEMORY_TO_GPU, 700 times the median rank");
+                  "Slow rank: spent 7.00 s in MAP_MEMORY_TO_GPU, 700 times the median");
     stream_expect(spending(job(), 5, MAP, 1990, MILLISECOND), slow, "200 times");
-    stream_expect(spending(job(), 5, ABI_NR_SVM, 1, 2 * SECOND), slow, "the median rank did not call");
+    stream_expect(spending(job(), 5, ABI_NR_SVM, 1, 2 * SECOND), slow, "against none in the median rank");
     stream_expect(spending(job(), 5, MAP, 1, 900 * MILLISECOND), "", NULL);
     stream_expect(spending(spending(job(), 2, MAP, 1, 2 * SECOND), 5, MAP, 1, 3 * SECOND),
                   "warning slow_process 105;warning slow_process 102;", NULL);

@@ -6,8 +6,8 @@
 #include "base/buf.h"
 
 enum {
-    /* Sentences wrap at this column. A call that failed or is stuck never wraps, so that it can be searched
-     * and pasted. */
+    /* Sentences wrap at this column. In the lists of failed and stuck calls, a call stays on one line for
+     * searching. */
     STYLE_WIDTH = 100,
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/mem.h"
 #include "base/write.h"
+#include "run/options/operands.h"
 #include "run/say.h"
 #include "sys/terminal.h"
 
@@ -74,6 +75,13 @@ int run_open(struct run *run, const struct options *options, const struct accoun
             return say_error(&error);
         if (path && is_used_twice(run, id)) {
             say("kfdprof: %s is named twice, and one use would destroy the other. Choose another name.",
+                path);
+            return STATUS_USAGE;
+        }
+        if (path && id != OUTPUT_RECORDING && sink_overwrites(run->sinks[id], path) &&
+            operand_has_recording_header(path)) {
+            say("kfdprof: %s is a recording, and this output would destroy it. Choose another name, or read "
+                "it with -r.",
                 path);
             return STATUS_USAGE;
         }

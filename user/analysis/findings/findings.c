@@ -1,5 +1,6 @@
 #include "analysis/findings/findings.h"
 
+#include "abi/abi.h"
 #include "base/mem.h"
 #include "record/record_copy.h"
 
@@ -55,8 +56,10 @@ struct finding *findings_add(struct findings *findings, enum rule_id rule, enum 
 void finding_set_call(struct finding *finding, const struct record *call)
 {
     finding->call = call ? record_copy(call) : NULL;
-    if (call && record_traits[call->type].has_snapshot)
+    if (call && record_traits[call->type].has_snapshot) {
         finding->nr = CMD_NR(call->call.snapshot.cmd);
+        finding->gpu_id = abi_gpu_of(&call->call.snapshot);
+    }
 }
 
 static void finding_clear(struct finding *finding)

@@ -56,6 +56,7 @@ struct finding {
     struct record *call;        /* an example call, or null */
     struct stack *allocated_by; /* of the memory that the evidence names, or null */
     uint32_t nr;                /* the ioctl that it is about, or FINDING_NO_IOCTL */
+    uint32_t gpu_id;            /* the GPU that it is about, or 0 */
     uint64_t time_ns;           /* when it happened; 0 if it is about the whole time */
     uint64_t cost_ns;           /* the time that it cost, or 0 */
     /* Findings with the same rule, severity and non-zero `kind` say the same of different processes. */

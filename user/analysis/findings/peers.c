@@ -258,20 +258,21 @@ static void describe(struct finding *finding, const struct sample *outlier)
     const char *noun = is_rank(outlier->peer) ? "rank" : "process";
     buf_printf(&finding->statement, "spent %s in %s, ", AS_TIME(time->total_ns), abi_short_name(time->nr));
     if (outlier->usual_ns)
-        buf_printf(&finding->statement, "%s times the median %s",
-                   AS_COUNT((time->total_ns + outlier->usual_ns / 2) / outlier->usual_ns), noun);
+        buf_printf(&finding->statement, "%s times the median",
+                   AS_COUNT((time->total_ns + outlier->usual_ns / 2) / outlier->usual_ns));
     else
-        buf_printf(&finding->statement, "which the median %s did not call", noun);
+        buf_printf(&finding->statement, "against none in the median %s", noun);
     buf_printf(&finding->evidence, "%s made %s",
                outlier->host_size > 1 ? AS_COUNTED(outlier->host_size, noun) : "It",
                AS_COUNTED(time->calls, "call"));
     if (time->bytes)
-        buf_printf(&finding->evidence, " on %s", AS_SIZE(time->bytes));
-    buf_printf(&finding->evidence, ", at %s each. That took %s longer than is usual among the %s %s ",
+        buf_printf(&finding->evidence, " for %s in all", AS_SIZE(time->bytes));
+    buf_printf(&finding->evidence, ", averaging %s. That took %s longer than is usual among the %s %s ",
                AS_TIME(time->total_ns / MAX(time->calls, 1)), AS_TIME(excess_ns(outlier)),
                AS_COUNTED(outlier->peer_count, noun), is_rank(outlier->peer) ? "of" : "named");
     text_safe(&finding->evidence, name_of(outlier->peer));
-    buf_char(&finding->evidence, '.');
+    buf_str(&finding->evidence,
+            finding->source->filters[0] ? ". Only what passes the filters was compared." : ".");
     buf_str(&finding->next_step,
             outlier->host_size ? "See whether its kernel, driver or load differs from the other hosts'. "
                                : "See whether its sizes, GPUs or NUMA node differ from its peers'. ");

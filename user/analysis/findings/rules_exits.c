@@ -58,6 +58,9 @@ static struct finding *add_killed(struct findings *findings, const struct deaths
     if (deaths->count > 1)
         buf_printf(&finding->evidence, " The same signal ended %s more of that process's children.",
                    AS_COUNT(deaths->count - 1));
+    if (finding->source->filters[0] && death->exit.signal == SIGABRT)
+        buf_str(&finding->next_step,
+                "Look again without the filters, which may hide a GPU fault or a failed call. ");
     buf_str(&finding->next_step, death_advice(death));
     return finding;
 }

@@ -116,7 +116,7 @@ static void runtime_ahead(struct findings *findings, const struct evidence *evid
     }
     if (!finding)
         return;
-    buf_str(&finding->statement, "asked for more than this driver has");
+    buf_str(&finding->statement, "called an ioctl that this driver lacks");
     buf_char(&finding->evidence, '.');
     if (ipc)
         buf_str(&finding->next_step,
@@ -155,7 +155,7 @@ void rules_add_later_failures(struct finding *finding, const struct evidence *ev
                          : 0;
     }
     if (calls)
-        buf_printf(&finding->evidence, " %s failed from then on.", AS_COUNTED(calls, "call"));
+        buf_printf(&finding->evidence, " %s failed after that.", AS_COUNTED(calls, "call"));
 }
 
 static bool needs_finding(const struct evidence *evidence, const struct failure *failure,

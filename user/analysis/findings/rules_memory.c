@@ -33,6 +33,7 @@ static void gpu_exception(struct findings *findings, const struct evidence *evid
     struct finding *finding = findings_add(findings, is_memory ? RULE_GPU_FAULT : RULE_HARDWARE_EXCEPTION,
                                            SEVERITY_ERROR, fault->process);
     finding->time_ns = fault->time_ns;
+    finding->gpu_id = fault->exception.gpu_id;
     finding->kind = is_memory ? 0 : fault->exception.gpu_id;
     finding->allocated_by = stack_hold(fault->location.allocation.stack);
     buf_str(&finding->statement, is_memory ? "had a memory fault" : "lost its GPU to a reset");
@@ -58,13 +59,13 @@ static void add_request(struct buf *out, const struct shortage *shortage)
 
 static void add_holdings(struct buf *out, const struct shortage *shortage, uint32_t gaps)
 {
-    buf_printf(out, "It held %s%s of %s", gaps ? "at least " : "", AS_SIZE(shortage->held_bytes),
-               memory_kinds[shortage->kind].text);
+    buf_printf(out, "The process already held %s%s of %s", gaps ? "at least " : "",
+               AS_SIZE(shortage->held_bytes), memory_kinds[shortage->kind].text);
     if (shortage->kind == MEMORY_VRAM) {
         buf_str(out, " on ");
         names_gpu(out, shortage->call->source, shortage->gpu_id);
     }
-    buf_str(out, " then.");
+    buf_char(out, '.');
 }
 
 static struct finding *add_shortage(struct findings *findings, const struct evidence *evidence,
@@ -105,8 +106,8 @@ static struct finding *gave_up(struct findings *findings, const struct evidence 
         buf_printf(&finding->evidence, " A retry did succeed on %s.",
                    AS_COUNTED(evidence->incidents->recovered.count, "other occasion"));
     buf_str(&finding->next_step,
-            "All processes share this memory. `kfdprof resources -d 1` shows what each one holds now, and "
-            "`kfdprof resources --stack -- COMMAND` which code allocated it.");
+            "All processes share this memory. `kfdprof resources` shows what each one holds, live or in a "
+            "recording. With --stack it also shows which code allocated that.");
     return finding;
 }
 

@@ -84,7 +84,7 @@ static void describe_calls(struct finding *finding, const struct summary *summar
     finding->nr = stats->nr;
     buf_printf(&finding->evidence, "It made %s", AS_COUNTED(latency->count, "call"));
     if (stats->bytes && latency->count > 1)
-        buf_printf(&finding->evidence, " on %s in all", AS_SIZE(stats->bytes));
+        buf_printf(&finding->evidence, " for %s in all", AS_SIZE(stats->bytes));
     if (latency->count > 1)
         buf_printf(&finding->evidence, ". The median took %s, and the slowest %s",
                    AS_TIME(histogram_percentile(latency, 500)), AS_TIME(latency->max_ns));

@@ -89,9 +89,9 @@ static void mark_groups(const struct report *report)
         const struct finding *finding = &report->findings.items[i];
         if (!finding->owner || finding->severity == SEVERITY_NOTE)
             continue;
-        mark_group(report, i, 0, &key);
-        for (size_t j = 0; (report->by & BY_GPU) && j < finding->source->gpu_count; j++)
-            mark_group(report, i, finding->source->gpus[j].id, &key);
+        /* A GPU's group is marked only for a finding about that GPU. */
+        if (!(report->by & BY_GPU) || capture_info_gpu(finding->source, finding->gpu_id))
+            mark_group(report, i, finding->gpu_id, &key);
     }
     buf_free(&key);
 }

@@ -51,9 +51,10 @@ static void add_body(struct buf *out, const struct finding *finding, bool with_h
         frames_text(out, finding->allocated_by, INDENT + 4, max_frames);
     }
     if (finding->call) {
-        buf_printf(out, "  thread %u  ", finding->call->tid);
-        calls_brief(out, finding->call);
-        buf_char(out, '\n');
+        text.size = 0;
+        buf_printf(&text, "thread %u: ", finding->call->tid);
+        calls_brief(&text, finding->call);
+        text_wrap(out, buf_text(&text), 2 * (size_t)INDENT, STYLE_WIDTH);
         frames_text(out, finding->call->stack, INDENT + 4, max_frames);
     }
     text.size = 0;

@@ -21,7 +21,7 @@ static bool has_extension(const char *path)
     return (last && strcmp(last, ".kfd") == 0) || strstr(name, ".kfd.");
 }
 
-static bool has_header(const char *path)
+bool operand_has_recording_header(const char *path)
 {
     struct file_header header;
     const int fd = open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
@@ -38,7 +38,7 @@ bool operand_is_recording(const char *word)
     struct stat status;
     return has_extension(word) ||
            (stat(word, &status) == 0 &&
-            (S_ISFIFO(status.st_mode) || (S_ISREG(status.st_mode) && has_header(word))));
+            (S_ISFIFO(status.st_mode) || (S_ISREG(status.st_mode) && operand_has_recording_header(word))));
 }
 
 static bool is_executable(const char *path)

@@ -21,3 +21,5 @@ int operand_refuse(const struct options *options, char *const *argv, int index,
  * parsed, and before the view's defaults are applied. */
 int operands_apply_interval(struct options *options, const char *word, const char *count,
                             struct error *error);
+/* Whether the file begins as a recording does. It must be a regular file. */
+bool operand_has_recording_header(const char *path);

@@ -193,6 +193,10 @@ static int parse_operand(struct parser *parser, int index)
     uint64_t ns;
     if (units_parse_time(word, &ns))
         return take_interval_or_count(parser, word);
+    const bool means_default = strcmp(word, "report") == 0 || strcmp(word, "summary") == 0;
+    if (options->view == VIEW_SUMMARY && means_default && access(word, F_OK) != 0)
+        return error_set(parser->error, EINVAL,
+                         "there is no view '%s'. The report is the default, so leave that word out.", word);
     const char *similar = options->view == VIEW_SUMMARY ? similar_view(word) : NULL;
     if (similar)
         return error_set(parser->error, EINVAL, "there is no view '%s'. Did you mean `kfdprof %s`?", word,

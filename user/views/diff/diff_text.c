@@ -266,7 +266,7 @@ static void add_new_failures(struct buf *out, const struct diff *diff, const str
         }
     }
     if (expected)
-        buf_printf(out, "\nOnly B has %s of kinds that healthy runs have too; --all shows them.\n",
+        buf_printf(out, "\nOnly B has %s, as healthy runs do; --all shows more.\n",
                    AS_COUNTED(expected, "expected failure"));
 }
 

@@ -34,6 +34,17 @@ static bool has_losses(const struct report *report)
     return any;
 }
 
+static const char *verdict_of_no_findings(const struct report *report)
+{
+    if (has_losses(report))
+        return "No problems found, but data was lost.";
+    for (size_t i = 0; i < report->source_count; i++) {
+        if (report->sources[i]->filters[0])
+            return "No problems in what passes the filters.";
+    }
+    return "No problems found.";
+}
+
 static void add_totals(struct buf *out, const struct report *report, const struct style *style)
 {
     const size_t notes = findings_count(&report->findings, SEVERITY_NOTE);
@@ -48,7 +59,7 @@ static void add_totals(struct buf *out, const struct report *report, const struc
     if (findings_count_text(out, &report->findings))
         buf_char(out, '.');
     else if (report->calls)
-        buf_str(out, has_losses(report) ? "No problems found, but data was lost." : "No problems found.");
+        buf_str(out, verdict_of_no_findings(report));
     else
         out->size--;
     style_set(out, style, ATTR_NORMAL);
@@ -64,6 +75,7 @@ static void add_advice_on_no_calls(struct buf *out, const struct report *report)
         buf_str(out, "  - The filters may have left them out: ");
         text_safe(out, source->filters);
         buf_char(out, '\n');
+        return;
     }
     buf_str(out,
             "  - Most calls come at start-up. `kfdprof -- COMMAND` traces a program from its start.\n"
@@ -78,25 +90,33 @@ static void add_process_table(const struct report_writer *writer)
     const struct report *report = writer->report;
     const size_t count =
         writer->style->all ? report->group_count : MIN(report->group_count, MAX_LISTED_GROUPS);
-    struct buf *texts = mem_alloc(2 * count, sizeof(*texts));
+    struct {
+        struct buf name, exit, failed;
+    } *texts = mem_alloc(count, sizeof(*texts));
     struct table table = {0};
     bool has_exits = false;
     for (size_t i = 0; i < count; i++) {
-        buf_str(&texts[2 * i], writer->groups[i]->first_problem ? "! " : "  ");
-        names_group(&texts[2 * i], report, writer->groups[i]);
-        table_add(&table, process_row(writer->groups[i], buf_text(&texts[2 * i]), &texts[2 * i + 1]));
-        has_exits |= texts[2 * i + 1].size > 0;
+        buf_str(&texts[i].name, writer->groups[i]->first_problem ? "! " : "  ");
+        names_group(&texts[i].name, report, writer->groups[i]);
+        table_add(&table, process_row(writer->groups[i], buf_text(&texts[i].name), &texts[i].exit));
+        has_exits |= texts[i].exit.size > 0;
     }
     for (size_t i = 0; i < count; i++) {
         table.rows[i].cells[0].title = report->by & BY_PROCESS ? "  process" : "  group";
+        const struct summary_totals totals = summary_totals(writer->groups[i]);
+        if (totals.failed && totals.failed == totals.expected) {
+            buf_printf(&texts[i].failed, "%s expected", AS_COUNT(totals.failed));
+            row_cell(&table.rows[i], "failed")->display = buf_text(&texts[i].failed);
+        }
         row_cell(&table.rows[i], "exit")->left_out = has_exits ? 0 : IN_TEXT;
     }
     table_fit(&table);
     row_titles(writer->out, &table.rows[0], 0, writer->style);
     for (size_t i = 0; i < count; i++) {
         row_text(writer->out, &table.rows[i], 0, writer->style);
-        buf_free(&texts[2 * i]);
-        buf_free(&texts[2 * i + 1]);
+        buf_free(&texts[i].name);
+        buf_free(&texts[i].exit);
+        buf_free(&texts[i].failed);
     }
     if (count < report->group_count)
         buf_printf(writer->out, "  and %s more. --all lists them; --by program adds them up by name.\n",
@@ -106,11 +126,14 @@ static void add_process_table(const struct report_writer *writer)
     free(texts);
 }
 
-static void add_counts(struct buf *out, const struct summary *summary)
+static void add_counts(struct buf *out, const struct report *report, const struct summary *summary)
 {
     const struct summary_totals totals = summary_totals(summary);
-    buf_printf(out, ": %s in %s, %s failed", AS_COUNTED(totals.calls, "call"),
-               AS_TIME(summary->end_unix_ns - summary->start_unix_ns), AS_COUNT(totals.failed));
+    const uint64_t traced_ns = summary->end_unix_ns - summary->start_unix_ns;
+    buf_printf(out, ": %s", AS_COUNTED(totals.calls, "call"));
+    if (traced_ns != report->end_unix_ns - report->start_unix_ns)
+        buf_printf(out, " in %s of tracing", AS_TIME(traced_ns));
+    buf_printf(out, ", %s failed", AS_COUNT(totals.failed));
     if (totals.expected)
         buf_printf(out, " (%s expected)",
                    totals.expected == totals.failed ? "as" : AS_COUNT(totals.expected));
@@ -158,7 +181,7 @@ static void add_group(const struct report_writer *writer, const struct summary *
     style_set(out, writer->style, ATTR_NORMAL);
     if (!(writer->report->by & BY_PROCESS) && group->process->pid)
         buf_printf(out, ", %s", AS_COUNTED(group->process_count, "process"));
-    add_counts(out, group);
+    add_counts(out, writer->report, group);
     if (writer->report->by & BY_PROCESS)
         add_labels(out, group->process);
     add_sections(writer, group, start, max_lines);
@@ -178,7 +201,7 @@ static void add_other_groups(const struct report_writer *writer, size_t first, s
     buf_printf(writer->out, "The other %s together",
                AS_COUNTED(report->group_count - first, report->by == BY_PROCESS ? "process" : "group"));
     style_set(writer->out, writer->style, ATTR_NORMAL);
-    add_counts(writer->out, &rest);
+    add_counts(writer->out, report, &rest);
     add_sections(writer, &rest, start, max_lines);
     summary_clear(&rest);
 }

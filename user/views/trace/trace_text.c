@@ -45,14 +45,17 @@ static void add_process(struct buf *out, const struct record *record, const stru
 }
 
 /* Takes a call that returned an error. An ioctl that a signal interrupted has not failed. */
-static bool is_unexpected_failure(const struct event *event)
+static bool has_failed(const struct record *call)
+{
+    const uint32_t flags = call->type == RECORD_CALL ? abi_plan(CMD_NR(call->call.snapshot.cmd))->flags : 0;
+    return outcome_failed(outcome_errno(record_result(call)), flags);
+}
+
+static bool is_expected_failure(const struct event *event)
 {
     const struct record *call = event->record;
-    if (call->type != RECORD_CALL)
-        return true;
-    const uint32_t nr = CMD_NR(call->call.snapshot.cmd);
-    const uint32_t error = outcome_errno(record_result(call));
-    return outcome_failed(error, abi_plan(nr)->flags) && !expected_call(nr, error, event->bytes);
+    return call->type == RECORD_CALL && has_failed(call) &&
+           expected_call(CMD_NR(call->call.snapshot.cmd), outcome_errno(record_result(call)), event->bytes);
 }
 
 static void add_call(struct buf *out, const struct event *event, const struct trace_format *format)
@@ -69,7 +72,7 @@ static void add_call(struct buf *out, const struct event *event, const struct tr
     if (call->type == RECORD_PENDING) {
         buf_char(out, '?');
     } else if (result < 0) {
-        style_set(out, &format->style, is_unexpected_failure(event) ? ATTR_RED : ATTR_DIM);
+        style_set(out, &format->style, has_failed(call) && !is_expected_failure(event) ? ATTR_RED : ATTR_DIM);
         names_errno(out, outcome_errno(result));
         style_set(out, &format->style, ATTR_NORMAL);
     } else {
@@ -81,6 +84,8 @@ static void add_call(struct buf *out, const struct event *event, const struct tr
     const size_t start = out->size;
     calls_fields_text(out, call, format->fields);
     out->size -= out->size == start;
+    if (result < 0 && is_expected_failure(event))
+        buf_str(out, " (expected)");
     if (role_of_call(call) == ROLE_RUNTIME)
         buf_str(out, " (the runtime's listener)");
     if (call->type == RECORD_PENDING)
