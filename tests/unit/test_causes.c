@@ -137,6 +137,12 @@ static struct stream *short_of_vram(struct stream *stream)
     return allocating(stream, HANDLE(1, 0), 4 * GIB, VRAM, ENOMEM);
 }
 
+static struct stream *later(struct stream *stream)
+{
+    stream->now_ns += 3 * SECOND;
+    return stream;
+}
+
 static struct stream *recovered(struct stream *stream)
 {
     return allocating(short_of_vram(short_of_vram(stream)), HANDLE(1, 1), 4 * GIB, VRAM, 0);
@@ -146,19 +152,22 @@ static void out_of_memory_is_an_error_only_where_no_retry_succeeded(void **state
 {
     (void)state;
     const char *error = "error out_of_memory 100;";
-    stream_expect(short_of_vram(fresh()), error, "could not allocate 4.00 GiB of VRAM");
+    stream_expect(later(short_of_vram(fresh())), error, "could not allocate 4.00 GiB of VRAM");
     stream_expect(recovered(fresh()), "note out_of_memory 100;", "cost 3.00 ms");
     stream_expect(recovered(recovered(fresh())), "warning out_of_memory 100;", "2 times, which cost 6.00 ms");
-    stream_expect(short_of_vram(recovered(fresh())), error, "already held 4.00 GiB of VRAM on GPU 0x1");
+    stream_expect(later(short_of_vram(recovered(fresh()))), error,
+                  "already held 4.00 GiB of VRAM on GPU 0x1");
     stream_expect(allocating(short_of_vram(fresh()), HANDLE(1, 1), 2 * GIB, VRAM, 0),
                   "note out_of_memory 100;", NULL);
+    stream_expect(short_of_vram(fresh()), "warning out_of_memory 100;", "tracing ended too soon");
+    stream_expect(ended(short_of_vram(fresh()), 1, (struct process_exit){0}), error, NULL);
     /* None of these is a retry: it is much smaller, of another kind, on another GPU, or much later. */
-    stream_expect(allocating(short_of_vram(fresh()), HANDLE(1, 1), GIB, VRAM, 0), error, NULL);
-    stream_expect(allocating(short_of_vram(fresh()), HANDLE(1, 1), 4 * GIB, GTT, 0), error, NULL);
-    stream_expect(allocating(short_of_vram(fresh()), HANDLE(2, 1), 4 * GIB, VRAM, 0), error, NULL);
+    stream_expect(later(allocating(short_of_vram(fresh()), HANDLE(1, 1), GIB, VRAM, 0)), error, NULL);
+    stream_expect(later(allocating(short_of_vram(fresh()), HANDLE(1, 1), 4 * GIB, GTT, 0)), error, NULL);
+    stream_expect(later(allocating(short_of_vram(fresh()), HANDLE(2, 1), 4 * GIB, VRAM, 0)), error, NULL);
     struct stream *late = short_of_vram(fresh());
     late->now_ns += 31 * SECOND;
-    stream_expect(allocating(late, HANDLE(1, 1), 4 * GIB, VRAM, 0), error, NULL);
+    stream_expect(later(allocating(late, HANDLE(1, 1), 4 * GIB, VRAM, 0)), error, NULL);
 }
 
 static void a_retry_may_be_in_the_next_interval_or_behind_a_filter(void **state)
@@ -169,7 +178,7 @@ static void a_retry_may_be_in_the_next_interval_or_behind_a_filter(void **state)
     stream_expect(allocating(stream, HANDLE(1, 1), 4 * GIB, VRAM, 0), "note out_of_memory 100;", NULL);
     stream = fresh();
     stream->source.filter.failed = true;
-    stream_expect(short_of_vram(stream), "warning out_of_memory 100;", "may not have been seen");
+    stream_expect(later(short_of_vram(stream)), "warning out_of_memory 100;", "may not have been seen");
 }
 
 static void growth_that_ends_in_running_out_is_one_problem(void **state)
@@ -178,8 +187,8 @@ static void growth_that_ends_in_running_out_is_one_problem(void **state)
     struct stream *stream = fresh();
     for (uint32_t i = 1; i < 60; i++)
         allocating(stream, HANDLE(1, i), 256 * MIB, VRAM, 0)->now_ns += 100 * MILLISECOND;
-    stream_expect(short_of_vram(stream), "error out_of_memory 100;note memory_growth 100;",
-                  "had grown steadily");
+    stream_expect(ended(short_of_vram(stream), 1, (struct process_exit){0}),
+                  "error out_of_memory 100;note memory_growth 100;", "had grown steadily");
 }
 
 static struct stream *with_dead_child(uint64_t address, bool is_fork)
@@ -205,6 +214,19 @@ static void a_child_s_address_is_placed_in_its_parent_only_after_a_fork(void **s
     stream_expect(with_dead_child(64 * GIB + MIB, true), error, "0x1000100000. See the program's");
     stream_expect(ended(with_dead_child(8, true), SECOND, (struct process_exit){.code = 1}), error,
                   "The parent exited with code 1, 1.00 s after the child");
+}
+
+static void children_that_ended_in_different_ways_have_separate_findings(void **state)
+{
+    (void)state;
+    const enum signal_origin origins[] = {ORIGIN_PROCESS, ORIGIN_PROCESS, ORIGIN_OOM_KILLER};
+    struct stream *stream = allocating(fresh(), HANDLE(1, 0), MIB, GTT, 0);
+    for (size_t i = 0; i < COUNT_OF(origins); i++) {
+        stream->process = stream->processes[1 + i];
+        stream->process->parent_pid = 100;
+        ended(stream, SECOND, (struct process_exit){.signal = SIGKILL, .origin = origins[i]});
+    }
+    stream_expect(stream, "error killed 102;error killed 103;", "ended 1 more of that process's children");
 }
 
 static struct stream *in_call(uint32_t nr, uint64_t duration_ns)
@@ -282,6 +304,7 @@ int main(void)
         cmocka_unit_test(a_retry_may_be_in_the_next_interval_or_behind_a_filter),
         cmocka_unit_test(growth_that_ends_in_running_out_is_one_problem),
         cmocka_unit_test(a_child_s_address_is_placed_in_its_parent_only_after_a_fork),
+        cmocka_unit_test(children_that_ended_in_different_ways_have_separate_findings),
         cmocka_unit_test(a_long_call_is_stuck_unless_it_is_a_wait),
         cmocka_unit_test(slow_calls_are_a_finding_only_if_they_take_most_of_the_run),
         cmocka_unit_test(only_a_listener_s_waits_and_tallies_are_the_runtime_s),

@@ -78,6 +78,41 @@ static void children_and_other_jobs_are_no_peers(void **state)
     stream_expect(with_slow_ninth(8, 0, "77"), "", NULL);
 }
 
+static void a_later_run_of_a_script_is_neither_a_peer_nor_a_consequence(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 20);
+    become(stream, 0, 0);
+    stream_tally(stream, MAP, 0, 1, MILLISECOND);
+    stream->now_ns += 10 * SECOND;
+    stream_exit(stream, (struct process_exit){.code = 1});
+    become(stream, 1, 0);
+    stream->process->start_ns = stream->now_ns + 1;
+    stream_tally(stream, MAP, 0, 1, 3 * SECOND);
+    stream->now_ns += 10 * SECOND;
+    stream_exit(stream, (struct process_exit){.signal = SIGTERM});
+    stream_expect(stream, "note killed 101;", NULL);
+}
+
+static void a_restart_has_its_own_cause_and_consequences(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 20);
+    for (size_t first = 0; first < 4; first += 2) {
+        for (size_t rank = 0; rank < 2; rank++) {
+            become(stream, first + rank, rank);
+            stream->process->start_ns = ++stream->now_ns;
+            stream_tally(stream, MAP, 0, 1, MILLISECOND);
+        }
+        for (size_t rank = 0; rank < 2; rank++) {
+            stream->now_ns += SECOND;
+            stream->process = stream->processes[first + rank];
+            stream_exit(stream, (struct process_exit){.signal = rank ? SIGTERM : SIGSEGV});
+        }
+    }
+    stream_expect(stream, "error killed 100;error killed 102;", "Then 1 other rank was ended");
+}
+
 /* Rank 3 ends, and the launcher signals the others `delay_ns` after that. They exit later still. */
 static struct stream *torn_down(struct process_exit first, int64_t delay_ns, enum signal_origin origin)
 {
@@ -146,6 +181,8 @@ int main(void)
         cmocka_unit_test(a_rank_is_slow_by_its_total_time_in_a_call),
         cmocka_unit_test(waits_never_make_a_rank_slow),
         cmocka_unit_test(children_and_other_jobs_are_no_peers),
+        cmocka_unit_test(a_later_run_of_a_script_is_neither_a_peer_nor_a_consequence),
+        cmocka_unit_test(a_restart_has_its_own_cause_and_consequences),
         cmocka_unit_test(the_ranks_that_a_launcher_ends_are_part_of_the_first_failure),
         cmocka_unit_test(a_signal_that_came_earlier_or_much_later_or_from_the_kernel_is_no_consequence),
         cmocka_unit_test(the_same_problem_in_every_rank_is_written_once),

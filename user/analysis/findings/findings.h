@@ -62,6 +62,7 @@ struct finding {
     /* Findings with the same rule, severity and non-zero `kind` say the same of different processes. */
     uint32_t kind;
     struct process_exit exit; /* of `process`; zeroed unless the finding includes its end */
+    size_t more_children;     /* of `owner`, which ended as `process` did */
     uint64_t rank_exit_ns;    /* set if `owner` is a rank, and the finding includes its end */
     /* The other processes that a launcher ended as a consequence. */
     struct process **also_ended;

@@ -3,31 +3,38 @@
 #include "base/mem.h"
 #include "record/record_copy.h"
 
+static void clear_deaths(const struct deaths *deaths)
+{
+    process_release(deaths->latest.process);
+    process_release(deaths->latest.parent);
+    stack_release(deaths->latest.location.allocation.stack);
+}
+
 static void add_death(struct deaths *deaths, const struct death *death)
 {
-    if (deaths->count++)
-        return;
-    deaths->first = *death;
+    clear_deaths(deaths);
+    deaths->latest = *death;
+    deaths->count++;
     process_hold(death->process);
     if (death->parent)
         process_hold(death->parent);
     stack_hold(death->location.allocation.stack);
 }
 
-static void clear_deaths(const struct deaths *deaths)
+static bool is_from_parent(const struct death *death)
 {
-    process_release(deaths->first.process);
-    process_release(deaths->first.parent);
-    stack_release(deaths->first.location.allocation.stack);
+    return death->exit.sender_pid == death->process->parent_pid;
 }
 
-static struct deaths *children_with_signal(struct incidents *incidents, uint8_t signal)
+static struct deaths *children_like(struct incidents *incidents, const struct death *death)
 {
-    for (size_t i = 0; i < incidents->child_signal_count; i++) {
-        if (incidents->children[i].first.exit.signal == signal)
+    for (size_t i = 0; i < incidents->child_kind_count; i++) {
+        const struct death *known = &incidents->children[i].latest;
+        if (known->exit.signal == death->exit.signal && known->exit.origin == death->exit.origin &&
+            is_from_parent(known) == is_from_parent(death) && !known->owner == !death->owner)
             return &incidents->children[i];
     }
-    return MEM_PUSH(incidents->children, incidents->child_signal_count);
+    return MEM_PUSH(incidents->children, incidents->child_kind_count);
 }
 
 static void add_shortage(struct incidents *incidents, const struct shortage *shortage)
@@ -47,13 +54,13 @@ void incidents_add(struct incidents *incidents, const struct event *event)
     else if (event->type == EVENT_DEATH)
         add_death(&incidents->own, event->death);
     else
-        add_death(children_with_signal(incidents, event->death->exit.signal), event->death);
+        add_death(children_like(incidents, event->death), event->death);
 }
 
 void incidents_clear(struct incidents *incidents)
 {
     clear_deaths(&incidents->own);
-    for (size_t i = 0; i < incidents->child_signal_count; i++)
+    for (size_t i = 0; i < incidents->child_kind_count; i++)
         clear_deaths(&incidents->children[i]);
     free(incidents->children);
     record_free(incidents->recovered.latest.call);

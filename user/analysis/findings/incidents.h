@@ -4,9 +4,9 @@
 
 #include "analysis/tracker/events.h"
 
-/* The first death, of `count` that had the same signal. */
+/* The latest death, of `count` that had the same signal from the same kind of sender. */
 struct deaths {
-    struct death first;
+    struct death latest;
     uint64_t count;
 };
 
@@ -21,7 +21,7 @@ struct shortage_totals {
 struct incidents {
     struct deaths own;
     struct deaths *children;
-    size_t child_signal_count;
+    size_t child_kind_count;
     struct shortage_totals recovered;
     struct shortage_totals given_up;
 };

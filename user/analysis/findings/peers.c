@@ -21,6 +21,9 @@ struct ioctl_time {
 struct peer {
     struct process *process;
     uint64_t lived_ns;
+    /* Runs of one script can have the same launch id. This counts the earlier processes with the same rank.
+     */
+    size_t repeat;
     struct ioctl_time *ioctls; /* without waits: the peers of a slow process wait longest */
     size_t ioctl_count;
 };
@@ -72,12 +75,45 @@ static int compare_groups(const struct peer *a, const struct peer *b)
     return order ? order : strcmp(name_of(a), name_of(b));
 }
 
+static int compare_ranks(const struct peer *a, const struct peer *b)
+{
+    const int order = compare_groups(a, b);
+    return order ? order : process_compare_label(a->process, b->process, LABEL_RANK);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct process *a = ((const struct peer *)left)->process;
+    const struct process *b = ((const struct peer *)right)->process;
+    int order = compare_ranks(left, right);
+    order = order ? order
+                  : ORDER(capture_unix_ns(a->source, a->start_ns), capture_unix_ns(b->source, b->start_ns));
+    return order ? order : process_compare(a, b);
+}
+
+static int compare_runs(const struct peer *a, const struct peer *b)
+{
+    const int order = compare_groups(a, b);
+    return order ? order : ORDER(a->repeat, b->repeat);
+}
+
 static int compare_peers(const void *left, const void *right)
 {
-    const struct peer *a = left;
-    const struct peer *b = right;
-    const int order = compare_groups(a, b);
-    return order ? order : process_compare(a->process, b->process);
+    const int order = compare_runs(left, right);
+    return order
+               ? order
+               : process_compare(((const struct peer *)left)->process, ((const struct peer *)right)->process);
+}
+
+/* Puts the peers of each run together, in the order of their hosts. */
+static void sort_into_runs(struct peers *peers)
+{
+    mem_sort(peers->items, peers->count, sizeof(*peers->items), compare_starts);
+    for (size_t i = 1; i < peers->count; i++) {
+        if (is_rank(&peers->items[i]) && !compare_ranks(&peers->items[i - 1], &peers->items[i]))
+            peers->items[i].repeat = peers->items[i - 1].repeat + 1;
+    }
+    mem_sort(peers->items, peers->count, sizeof(*peers->items), compare_peers);
 }
 
 static struct ioctl_time time_of(const struct peer *peer, uint32_t nr)
@@ -303,9 +339,9 @@ static struct finding *add_finding(struct findings *findings, const struct sampl
 void peers_find_outliers(struct peers *peers, struct findings *findings, bool is_merged)
 {
     struct samples outliers = {0};
-    mem_sort(peers->items, peers->count, sizeof(*peers->items), compare_peers);
+    sort_into_runs(peers);
     for (size_t first = 0, end = 0; first < peers->count; first = end) {
-        while (end < peers->count && !compare_groups(&peers->items[first], &peers->items[end]))
+        while (end < peers->count && !compare_runs(&peers->items[first], &peers->items[end]))
             end++;
         compare_group(&outliers, peers->items + first, end - first);
     }

@@ -40,12 +40,13 @@ static const char *death_advice(const struct death *death)
 
 static struct finding *add_killed(struct findings *findings, const struct deaths *deaths)
 {
-    const struct death *death = &deaths->first;
+    const struct death *death = &deaths->latest;
     struct finding *finding =
         findings_add(findings, RULE_KILLED, severity_of(death->exit.signal), death->process);
     finding->title = is_crash(death->exit.signal) ? "Crash" : "Signal";
     finding->time_ns = death->time_ns;
     finding->exit = death->exit;
+    finding->more_children = deaths->count - 1;
     finding->kind = (uint32_t)death->exit.signal << 8 | death->exit.origin << 1 | (death->owner != NULL);
     finding->allocated_by = stack_hold(death->location.allocation.stack);
     exit_phrase(&finding->statement, &death->exit);
@@ -140,14 +141,14 @@ static struct finding *add_failed_rank(struct findings *findings, const struct d
 void rules_of_exits(struct findings *findings, const struct evidence *evidence, size_t first)
 {
     const struct incidents *incidents = evidence->incidents;
-    for (size_t i = 0; i < incidents->child_signal_count; i++) {
+    for (size_t i = 0; i < incidents->child_kind_count; i++) {
         struct finding *finding = add_killed(findings, &incidents->children[i]);
         process_release(finding->owner);
         finding->owner = process_hold(evidence->tracked->process);
     }
     if (!incidents->own.count)
         return;
-    const struct death *death = &incidents->own.first;
+    const struct death *death = &incidents->own.latest;
     const bool is_rank = death->process->labels[LABEL_RANK] && !evidence->tracked->is_rank_child;
     struct finding *finding = find_cause(findings, first, death);
     if (finding)

@@ -132,7 +132,7 @@ static void runtime_ahead(struct findings *findings, const struct evidence *evid
 
 uint64_t rules_fatal_ns(const struct evidence *evidence)
 {
-    const struct death *death = &evidence->incidents->own.first;
+    const struct death *death = &evidence->incidents->own.latest;
     const uint64_t killed_ns = death->exit.signal == SIGKILL ? death->time_ns : UINT64_MAX;
     return evidence->summary->fault_count ? MIN(evidence->summary->faults[0].time_ns, killed_ns) : killed_ns;
 }

@@ -84,7 +84,7 @@ static struct finding *gave_up(struct findings *findings, const struct evidence 
     const struct shortage_totals *totals = &evidence->incidents->given_up;
     const struct shortage *shortage = &totals->latest;
     const uint32_t gaps = ledger_totals(evidence->tracked->ledger)->gaps;
-    const bool saw_retries = !(gaps & (GAP_FILTERED | GAP_LOST));
+    const bool saw_retries = !(gaps & (GAP_FILTERED | GAP_LOST)) && !shortage->is_cut_short;
     struct finding *finding =
         add_shortage(findings, evidence, shortage, saw_retries ? SEVERITY_ERROR : SEVERITY_WARNING);
     buf_str(&finding->statement, "could not allocate ");
@@ -95,6 +95,8 @@ static struct finding *gave_up(struct findings *findings, const struct evidence 
     buf_str(&finding->evidence, ", and ");
     if (saw_retries)
         buf_str(&finding->evidence, "no retry succeeded. ");
+    else if (shortage->is_cut_short)
+        buf_str(&finding->evidence, "tracing ended too soon to see whether a retry succeeds. ");
     else
         buf_printf(&finding->evidence, "a retry that succeeded may not have been seen: %s. ",
                    ledger_gap_names(gaps & GAP_FILTERED ? GAP_FILTERED : GAP_LOST).text);

@@ -35,45 +35,53 @@ static int compare_ends(const void *left, const void *right)
     return process_compare(a->process, b->process);
 }
 
-static bool follows(const struct finding *victim, const struct finding *cause)
+static bool is_in_time(const struct finding *later, const struct finding *cause)
 {
-    const uint64_t signal_unix_ns = capture_unix_ns(victim->source, victim->time_ns);
-    return may_be_teardown(victim) && signal_unix_ns > exit_unix_ns(cause) &&
-           signal_unix_ns - exit_unix_ns(cause) <= TEARDOWN_NS;
+    return !process_compare_launches(later->owner, cause->owner) &&
+           exit_unix_ns(later) - exit_unix_ns(cause) <= TEARDOWN_NS;
 }
 
-static void describe(struct finding *cause, const struct finding *first, size_t ranks, uint64_t signals)
+/* A rank that began after the cause had exited belongs to a later run, or to a restart. */
+static bool follows(const struct finding *victim, const struct finding *cause)
+{
+    return !victim->is_dropped && may_be_teardown(victim) &&
+           capture_unix_ns(victim->source, victim->time_ns) > exit_unix_ns(cause) &&
+           capture_unix_ns(victim->source, victim->owner->start_ns) < exit_unix_ns(cause);
+}
+
+static void describe(struct finding *cause, const struct finding *first, size_t ranks, size_t children,
+                     uint64_t signals)
 {
     struct buf *out = &cause->evidence;
-    const size_t children = cause->also_ended_count - ranks;
     buf_printf(out, " Then %s%s%s %s ended with ", ranks ? AS_COUNTED(ranks, "other rank") : "",
                ranks && children ? " and " : "", children ? AS_COUNTED(children, "child process") : "",
-               cause->also_ended_count > 1 ? "were" : "was");
+               ranks + children > 1 ? "were" : "was");
     for (; signals; signals &= signals - 1) {
         names_signal(out, (uint32_t)__builtin_ctzll(signals));
         buf_str(out, signals & (signals - 1) ? " or " : "");
     }
     if (first->exit.origin == ORIGIN_PROCESS) {
-        buf_str(out, cause->also_ended_count > 1 ? ", the first by " : " by ");
+        buf_str(out, ranks + children > 1 ? ", the first by " : " by ");
         exit_sender(out, &first->exit);
     }
     buf_char(out, '.');
 }
 
-/* `ends` are the findings of one launch, in the order of the exits. The first is the cause. */
+/* `ends` are sorted by launch, and then by the time of the exit. The first is the cause. */
 static void combine(struct finding *const *ends, size_t count)
 {
     struct finding *cause = ends[0];
     const struct finding *first = NULL;
     uint64_t signals = 0;
     size_t ranks = 0;
-    for (size_t i = 1; i < count; i++) {
+    size_t children = 0;
+    for (size_t i = 1; i < count && is_in_time(ends[i], cause); i++) {
         struct finding *victim = ends[i];
-        if (victim->is_dropped || !follows(victim, cause))
+        if (!follows(victim, cause))
             continue;
         first = first ? first : victim;
         signals |= UINT64_C(1) << victim->exit.signal;
-        ranks += victim->rank_exit_ns != 0;
+        *(victim->rank_exit_ns ? &ranks : &children) += 1 + victim->more_children;
         victim->is_dropped = true;
         cause->severity = MIN(cause->severity, victim->severity);
         *MEM_PUSH(cause->also_ended, cause->also_ended_count) = process_hold(victim->process);
@@ -82,7 +90,7 @@ static void combine(struct finding *const *ends, size_t count)
         return;
     cause->is_dropped = false;
     cause->kind = 0;
-    describe(cause, first, ranks, signals);
+    describe(cause, first, ranks, children, signals);
 }
 
 void teardown_combine(struct findings *findings)
@@ -94,17 +102,11 @@ void teardown_combine(struct findings *findings)
             *MEM_PUSH(ends, count) = &findings->items[i];
     }
     mem_sort(ends, count, sizeof(*ends), compare_ends);
-    /* A launch can be repeated in one run, so after each teardown's time the next end may be a cause again.
-     */
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        if (!ends[first]->rank_exit_ns || (ends[first]->is_dropped && ends[first]->rule == RULE_KILLED)) {
-            end = first + 1;
-            continue;
-        }
-        while (end < count && !process_compare_launches(ends[first]->owner, ends[end]->owner) &&
-               exit_unix_ns(ends[end]) - exit_unix_ns(ends[first]) <= TEARDOWN_NS)
-            end++;
-        combine(ends + first, end - first);
+    for (size_t i = 0; i < count; i++) {
+        /* Of the ranks that are told to end, only the first can be why the others were. */
+        const bool is_later_victim = i && may_be_teardown(ends[i]) && is_in_time(ends[i], ends[i - 1]);
+        if (ends[i]->rank_exit_ns && !is_later_victim)
+            combine(ends + i, count - i);
     }
     free(ends);
 }

@@ -6,6 +6,8 @@
 #include "base/mem.h"
 #include "record/record_copy.h"
 
+#define USUAL_RETRY_NS (2 * SECOND)
+
 /* Fills in the size, the kind and the GPU. Returns false unless the call asks for memory. */
 static bool read_request(const struct record *call, struct shortage *request)
 {
@@ -80,6 +82,12 @@ bool shortages_take_ended(struct shortages *shortages, uint64_t now_ns, struct s
         }
     }
     return false;
+}
+
+void shortages_end_tracing(struct shortages *shortages, uint64_t now_ns)
+{
+    for (size_t i = 0; i < shortages->count; i++)
+        shortages->items[i].is_cut_short = now_ns < record_end_ns(shortages->items[i].call) + USUAL_RETRY_NS;
 }
 
 void shortages_clear(struct shortages *shortages)

@@ -18,6 +18,7 @@ struct shortage {
     uint64_t tries;
     uint64_t first_ns;     /* the start of the first failure */
     uint64_t recovered_ns; /* the end of the retry that succeeded, or 0 */
+    bool is_cut_short;     /* tracing ended right after the failure, while the process lived */
     bool is_shown;         /* the filters show one of the failures */
 };
 
@@ -34,4 +35,6 @@ void shortages_add_alloc(struct shortages *shortages, const struct record *call,
                          bool is_shown);
 /* Moves a shortage that is over at `now_ns` to `ended`, or returns false. The caller frees its call. */
 bool shortages_take_ended(struct shortages *shortages, uint64_t now_ns, struct shortage *ended);
+/* Call it when tracing ends, before the shortages are taken. */
+void shortages_end_tracing(struct shortages *shortages, uint64_t now_ns);
 void shortages_clear(struct shortages *shortages);

@@ -264,6 +264,8 @@ static void advance(const struct tracker *tracker, struct tracked_source *source
         return;
     for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next) {
         add_stopped_time(tracker, tracked, tick, is_shown);
+        if (tick->type == RECORD_END)
+            shortages_end_tracing(&tracked->shortages, tick->time_ns);
         if (tracked->shortages.count)
             end_shortages(tracker, tracked, tick, tick->type == RECORD_END ? UINT64_MAX : tick->time_ns);
         tracked->exited_earlier |= !is_shown && ledger_totals(tracked->ledger)->exited;

@@ -12,11 +12,13 @@ static const struct launcher {
     const char *rank;
     const char *local_rank;
     /* These are equal in all the ranks of one launch, on every host. */
-    const char *ids[2];
+    const char *ids[3];
 } launchers[] = {
-    {"RANK", "LOCAL_RANK", {"TORCHELASTIC_RUN_ID", "MASTER_PORT"}},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"}},
-    {"SLURM_PROCID", "SLURM_LOCALID", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+    {"RANK", "LOCAL_RANK", {"TORCHELASTIC_RUN_ID", "MASTER_PORT", "WORLD_SIZE"}},
+    {"OMPI_COMM_WORLD_RANK",
+     "OMPI_COMM_WORLD_LOCAL_RANK",
+     {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_COMM_WORLD_SIZE"}},
+    {"SLURM_PROCID", "SLURM_LOCALID", {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_NTASKS"}},
 };
 
 /* Returns the string after `previous`, or the first if that is null. An unfinished last string is left out.

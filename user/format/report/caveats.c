@@ -13,7 +13,9 @@ void report_caveats(struct buf *out, const struct report *report)
                    report->listeners == report->in_progress ? "only" : AS_COUNT(report->listeners));
     buf_str(out, report->in_progress ? ".\n" : "");
     if (report->overflow_calls)
-        buf_printf(out, "Counted %s under \"other\", as there were more than %s. Raise --max-processes.\n",
+        buf_printf(out,
+                   "Counted %s under \"other\", as there were more than %s. Raise --max-processes.\n"
+                   "No findings are made for those processes.\n",
                    AS_COUNTED(report->overflow_calls, "call"), AS_COUNTED(report->max_processes, "process"));
     losses_text(out, &report->lost);
     uint32_t common = UINT32_MAX;
