@@ -98,7 +98,7 @@ static void the_page_and_diff_show_causes_apart(void **state)
     struct diff *diff = diff_new(stream_report(before, SECOND), stream->report);
     const char *const names[DIFF_SIDES] = {"a", "b"};
     stream->out.size = 0;
-    diff_text(&stream->out, diff, names, &(struct style){0});
+    diff_text(&stream->out, diff, names, &(struct style){.all = true});
     ASSERT_IN_ORDER(buf_text(&stream->out), "2 x ALLOC", "does not fit", "1 x ALLOC", "SR-IOV");
     stream->out.size = 0;
     diff_json(&stream->out, diff, names);

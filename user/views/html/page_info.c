@@ -5,7 +5,7 @@
 
 struct info_section {
     struct buf *out;
-    bool has_host;
+    size_t hosts;
     bool has_list;
 };
 
@@ -18,15 +18,16 @@ static void end_list(struct info_section *section)
 static void end_host(struct info_section *section)
 {
     end_list(section);
-    buf_str(section->out, section->has_host ? "</details>\n" : "");
+    buf_str(section->out, section->hosts ? "</details>\n" : "");
 }
 
 static void add_host(void *self, const char *heading)
 {
     struct info_section *section = self;
     end_host(section);
-    buf_str(section->out, section->has_host ? "<details><summary>" : "<details open><summary>");
-    section->has_host = true;
+    if (section->hosts == 1)
+        buf_str(section->out, "<details><summary>Further hosts</summary>\n");
+    buf_str(section->out, section->hosts++ ? "<details><summary>" : "<details open><summary>");
     html_text(section->out, heading);
     buf_str(section->out, "</summary>\n");
 }
@@ -35,9 +36,9 @@ static void add_part(void *self, const char *heading)
 {
     struct info_section *section = self;
     end_list(section);
-    buf_str(section->out, "<h3>");
+    buf_str(section->out, "<h4>");
     html_text(section->out, heading);
-    buf_str(section->out, "</h3>\n");
+    buf_str(section->out, "</h4>\n");
 }
 
 static void add_row(void *self, const char *label, const char *text)
@@ -60,5 +61,5 @@ void page_info(struct buf *out, const struct inventory *inventory)
     buf_str(out, "<section id=\"info\"><h2>Machine and software</h2>\n");
     info_rows(inventory, &(struct info_writer){add_host, add_part, add_row, &section, .all = true});
     end_host(&section);
-    buf_str(out, "</section>\n");
+    buf_str(out, section.hosts > 1 ? "</details></section>\n" : "</section>\n");
 }
