@@ -49,8 +49,8 @@ all_true() {
 @test "the page opens with the findings, and shows every section" {
     kfdprof -r v1.kfd --html page.html >/dev/null
     all_true page.html light \
-        'texts("#totals")[0] == "2 processes, 283 calls in 1.71 s. 2 errors, 1 warning."' \
-        'texts("h3").map((text) => text.split(":")[0]).join() == "error GPU fault,error Out of memory,warning Failed call"' \
+        'texts("#totals")[0] == "2 processes, 283 calls in 1.71 s. 1 error, 2 warnings."' \
+        'texts("h3").map((text) => text.split(":")[0]).join() == "error GPU fault,warning Out of memory,warning Failed call"' \
         'shown("h2, h3")[0].matches("h3") && texts("h2")[0] == "Processes" && texts("#processes td")[0] == "loader (189) error"' \
         'texts("#failures .bad").join() == "EINVAL,ENOMEM" && texts("#slowest td")[1] == "GET_VERSION"' \
         'texts("#faults td")[2].includes("page not present") && texts("#evictions td")[1] == "USERPTR"' \

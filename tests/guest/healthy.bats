@@ -8,11 +8,10 @@ load json
 setup_file() {
     new_directory
     has_rocm || return 0
-    # Two run at a time, one for each CPU.
+    # They run one after another, because a tracer that starts or stops makes another lose a sleeping call.
     scene <<END
-profile() { kfdprof --json \$1.json -o \$1.txt -- "\${@:2}" >\$1.out 2>&1 || echo \$? >\$1.status; }
-export -f profile
-printf '%s\n' short idle gpu-bound workers streams quick-waits | xargs -P 2 -I @ bash -c 'profile @ $CLIENTS/hip-job @'
+profile() { kfdprof --json "\$1.json" -o "\$1.txt" -- "\${@:2}" >"\$1.out" 2>&1 || echo \$? >"\$1.status"; }
+for mode in short idle gpu-bound workers streams quick-waits; do profile \$mode $CLIENTS/hip-job \$mode; done
 profile rocminfo rocminfo
 END
 }

@@ -101,6 +101,8 @@ class Job:
     def spawn(self, count):
         for _ in range(count):
             os.system("true")
+            # The eviction that a child causes lasts 100 ms, and another child in that time causes none.
+            time.sleep(0.2)
 
     def crash(self):
         ctypes.string_at(8, 1)

@@ -45,7 +45,7 @@ static bool is_among(const struct probe *probes, size_t count, uint32_t nr, uint
 bool expected_errno(uint32_t nr, uint32_t error)
 {
     /* The runtime repeats any call that a signal interrupted. */
-return error == EINTR || is_among(always, COUNT_OF(always), nr, error);
+    return error == EINTR || is_among(always, COUNT_OF(always), nr, error);
 }
 
 bool expected_call(uint32_t nr, uint32_t error, struct ledger_bytes memory)
