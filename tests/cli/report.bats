@@ -58,6 +58,15 @@ setup() {
         -r "$out.a" -r "$out.b"
 }
 
+@test "a report does not say that all is well if filters may hide a problem" {
+    for format in -o --html; do
+        kfdprof -r slow-rank.kfd --rank 5 $format - >"$out"
+        grep -qF 'No problems in what passes the filters.' "$out"
+    done
+    kfdprof -r freed.kfd --failed >"$out"
+    grep -q 'Look again without the filters' "$out"
+}
+
 @test "a released recording has no program, rank or exit" {
     holds '.[0].processes | length > 0 and all(.program == null and .rank == null and .exit == null)' -r "$ROOT/tests/expected/released/1.0/node.kfd"
 }

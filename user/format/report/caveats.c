@@ -24,3 +24,22 @@ void report_caveats(struct buf *out, const struct report *report)
     if (losses_missing_hooks(common))
         buf_printf(out, "%s\n", losses_missing_hooks(common));
 }
+
+bool report_has_losses(const struct report *report)
+{
+    bool any = report->overflow_calls;
+    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
+        any |= report->lost.counts[kind] > 0;
+    return any;
+}
+
+const char *report_all_clear(const struct report *report)
+{
+    if (report_has_losses(report))
+        return "No problems found, but data was lost.";
+    for (size_t i = 0; i < report->source_count; i++) {
+        if (report->sources[i]->filters[0])
+            return "No problems in what passes the filters.";
+    }
+    return "No problems found.";
+}

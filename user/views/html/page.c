@@ -54,14 +54,6 @@ static void add_sources(struct buf *out, const struct report *report)
         buf_str(out, "</details>\n");
 }
 
-static bool has_losses(const struct report *report)
-{
-    bool any = report->overflow_calls;
-    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
-        any |= report->lost.counts[kind] > 0;
-    return any;
-}
-
 static void add_totals(struct buf *out, const struct report *report)
 {
     const char *time = AS_TIME(report->end_unix_ns - report->start_unix_ns);
@@ -76,7 +68,7 @@ static void add_totals(struct buf *out, const struct report *report)
         buf_printf(out, " <b class=\"bad\" data-severity=\"%s\">%s.</b>",
                    severity_name(report->findings.items[0].severity), buf_text(&problems));
     else if (report->calls)
-        buf_printf(out, " <b>No problems found%s.</b>", has_losses(report) ? ", but data was lost" : "");
+        buf_printf(out, " <b>%s</b>", report_all_clear(report));
     buf_str(out, "</p>\n");
     buf_free(&problems);
 }
@@ -89,7 +81,7 @@ static void add_header(struct buf *out, const struct report *report)
                AS_TIME(report->end_unix_ns - report->start_unix_ns), AS_DATE(report->dates.start_ns));
     add_sources(out, report);
     add_totals(out, report);
-    buf_printf(out, "<p id=\"caveats\" class=\"%s\">", has_losses(report) ? "notice" : "dim");
+    buf_printf(out, "<p id=\"caveats\" class=\"%s\">", report_has_losses(report) ? "notice" : "dim");
     const size_t start = out->size;
     if (!report->calls)
         buf_str(out, "A running job may make no calls, or the filters may have excluded them.\n");

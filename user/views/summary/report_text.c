@@ -26,25 +26,6 @@ struct report_writer {
     const struct style *style;
 };
 
-static bool has_losses(const struct report *report)
-{
-    bool any = report->overflow_calls;
-    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
-        any |= report->lost.counts[kind] > 0;
-    return any;
-}
-
-static const char *verdict_of_no_findings(const struct report *report)
-{
-    if (has_losses(report))
-        return "No problems found, but data was lost.";
-    for (size_t i = 0; i < report->source_count; i++) {
-        if (report->sources[i]->filters[0])
-            return "No problems in what passes the filters.";
-    }
-    return "No problems found.";
-}
-
 static void add_totals(struct buf *out, const struct report *report, const struct style *style)
 {
     const size_t notes = findings_count(&report->findings, SEVERITY_NOTE);
@@ -59,7 +40,7 @@ static void add_totals(struct buf *out, const struct report *report, const struc
     if (findings_count_text(out, &report->findings))
         buf_char(out, '.');
     else if (report->calls)
-        buf_str(out, verdict_of_no_findings(report));
+        buf_str(out, report_all_clear(report));
     else
         out->size--;
     style_set(out, style, ATTR_NORMAL);
