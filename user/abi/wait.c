@@ -1,5 +1,6 @@
 /* Reads the events of a WAIT_EVENTS, whose union has no tag. */
 #include "abi/read.h"
+#include "base/mem.h"
 
 static uint32_t word(const struct abi_element *element, uint32_t offset)
 {
@@ -99,7 +100,7 @@ static const char *hardware_cause(const struct abi_element *event)
     }
 }
 
-void abi_exceptions_open(struct abi_array *events, const struct snapshot *wait)
+HOT void abi_exceptions_open(struct abi_array *events, const struct snapshot *wait)
 {
     if (is_complete(wait))
         abi_array_open(events, wait, ABI_WAIT_EVENTS_events_ptr, ABI_OUT);
@@ -107,7 +108,7 @@ void abi_exceptions_open(struct abi_array *events, const struct snapshot *wait)
         events->left = 0;
 }
 
-bool abi_exceptions_next(struct abi_array *events, struct abi_exception *exception)
+HOT bool abi_exceptions_next(struct abi_array *events, struct abi_exception *exception)
 {
     const struct abi_element in = {0};
     struct abi_element out;

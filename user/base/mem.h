@@ -5,6 +5,8 @@
 
 /* Marks a function that most calls do not reach. Keeping it out of line makes its callers cheaper. */
 #define RARE __attribute__((noinline))
+/* Marks a function that most calls run through. All that it calls is inlined, except RARE functions. */
+#define HOT __attribute__((flatten))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

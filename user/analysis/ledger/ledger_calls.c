@@ -49,7 +49,7 @@ static bool is_mmio(uint32_t flags)
            memory_kind_of_flags(flags) == MEMORY_REGISTERS;
 }
 
-static struct ledger_bytes allocate(struct ledger *ledger, const struct record *record)
+static HOT struct ledger_bytes allocate(struct ledger *ledger, const struct record *record)
 {
     const struct snapshot *call = &record->call.snapshot;
     struct allocation alloc = {0};
@@ -118,7 +118,7 @@ static struct ledger_bytes export_dmabuf(struct ledger *ledger, const struct rec
     return no_bytes;
 }
 
-static struct ledger_bytes release(struct ledger *ledger, const struct record *record)
+static HOT struct ledger_bytes release(struct ledger *ledger, const struct record *record)
 {
     uint64_t handle;
     if (!abi_in64(&record->call.snapshot, ABI_FREE_MEMORY_OF_GPU_handle, &handle))
@@ -127,7 +127,7 @@ static struct ledger_bytes release(struct ledger *ledger, const struct record *r
 }
 
 /* The driver starts at the device with index n_success. It writes back how far it got, even if it fails. */
-static struct ledger_bytes map(struct ledger *ledger, const struct record *record, bool mapped)
+static HOT struct ledger_bytes map(struct ledger *ledger, const struct record *record, bool mapped)
 {
     const struct snapshot *call = &record->call.snapshot;
     const bool failed = call->ret < 0;

@@ -86,7 +86,7 @@ static void add_wait(struct ioctl_stats *waits, const struct record *call)
         count_error(waits, outcome_errno(call->call.snapshot.ret), 1);
 }
 
-void summary_add_call(struct summary *summary, const struct event *event)
+HOT void summary_add_call(struct summary *summary, const struct event *event)
 {
     const struct record *call = event->record;
     const struct ledger_bytes *bytes = &event->bytes;

@@ -1,6 +1,7 @@
 #include "analysis/tracker/roles.h"
 
 #include "abi/read.h"
+#include "base/mem.h"
 
 /* What ROCm passes for "no time limit", except in 6.4's listener for exceptions. */
 #define ROCM_NO_TIMEOUT (UINT32_MAX - 1)
@@ -33,7 +34,7 @@ static uint32_t index_of(const struct listeners *listeners, uint32_t tid)
     return i;
 }
 
-enum thread_role listeners_add_wait(struct listeners *listeners, const struct record *wait)
+HOT enum thread_role listeners_add_wait(struct listeners *listeners, const struct record *wait)
 {
     if (!wait->call.snapshot.in_size)
         return listeners_role_of(listeners, wait->tid);
