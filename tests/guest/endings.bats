@@ -23,6 +23,8 @@ await early reader crash spawner
 run leak train.py sleep=8 leak=30
 run slow train.py pin=8
 await leak slow
+# The driver clears VRAM when it is freed, which is slow here. So another process holds most of it.
+workload holder alloc=15G ready await
 run once train.py cache=1
 await once
 run often train.py cache=3
@@ -44,6 +46,8 @@ mode=$(stat -c %a /dev/kfd)
 chmod 600 /dev/kfd
 kfdprof --json refused.json --user nobody -- kfdload open >refused.txt 2>&1 || true
 chmod "$mode" /dev/kfd
+kill "$(<holder.pid)"
+await holder
 chmod a+r all.kfd
 END
 }
@@ -93,8 +97,9 @@ finding_of() {
 }
 
 @test "running out of memory is an error that includes the exit" {
-    finding_of exhaust '.rule == "out_of_memory" and .severity == "error" and .exit.code == 1
-        and (.headline | test("3.00 GiB of VRAM")) and (.evidence | test("held 15.0 GiB"))'
+    held=$(awk '$1 == "MiB" { print $2 }' exhaust.out)
+    finding_of exhaust ".rule == \"out_of_memory\" and .severity == \"error\" and .exit.code == 1
+        and (.headline | test(\"256 MiB of VRAM\")) and (.evidence | test(\"held $held MiB\"))"
 }
 
 @test "a retry that succeeds is a note, and a warning with its cost if it repeats" {

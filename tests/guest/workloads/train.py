@@ -11,7 +11,7 @@ import sys
 import time
 
 MIB = 1 << 20
-GIB = 1 << 30
+BLOCK = 256 * MIB
 HSA_AGENT_INFO_DEVICE = 17
 HSA_STATUS_INFO_BREAK = 1
 PR_SET_NAME = 15
@@ -76,10 +76,10 @@ class Job:
 
     def fill(self):
         """Allocates until there is no memory, and returns the allocations."""
-        return list(iter(lambda: self.allocate(self.vram, 3 * GIB), None))
+        return list(iter(lambda: self.allocate(self.vram, BLOCK), None))
 
     def exhaust(self):
-        self.fill()
+        print("MiB", len(self.fill()) * BLOCK // MIB)
         sys.exit("out of memory")
 
     def cache(self, rounds):
@@ -87,7 +87,7 @@ class Job:
         for _ in range(rounds):
             for memory in self.fill():
                 must(hsa.hsa_amd_memory_pool_free(memory))
-            must(hsa.hsa_amd_memory_pool_free(self.allocate(self.vram, 3 * GIB)))
+            must(hsa.hsa_amd_memory_pool_free(self.allocate(self.vram, BLOCK)))
 
     def read_in_child(self):
         """A forked child reads host memory that the runtime allocated."""
