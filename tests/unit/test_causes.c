@@ -73,16 +73,6 @@ static void an_end_is_part_of_a_failure_only_if_it_follows_soon_and_comes_from_w
                   "came from a\\x0ab (9)");
 }
 
-static void a_call_that_fails_because_of_sigkill_is_part_of_the_death(void **state)
-{
-    (void)state;
-    struct stream *stream = fresh();
-    const struct process_exit exit = {
-        .signal = SIGKILL, .origin = ORIGIN_OOM_KILLER, .signal_ns = stream->now_ns + 1};
-    stream_expect(ended(failing(stream, ABI_NR_ALLOC_MEMORY_OF_GPU, EFAULT, 1), 1, exit), "error killed 100;",
-                  "ran out of RAM. 1 call failed after that.");
-}
-
 static struct stream *allocating(struct stream *stream, uint64_t handle, uint64_t size, uint32_t flags,
                                  int error)
 {
@@ -90,6 +80,25 @@ static struct stream *allocating(struct stream *stream, uint64_t handle, uint64_
     call.ret = -error;
     stream_call(stream, call, MILLISECOND);
     return stream;
+}
+
+static void a_call_that_fails_because_of_sigkill_is_part_of_the_death(void **state)
+{
+    (void)state;
+    struct stream *stream = fresh();
+    const struct process_exit exit = {
+        .signal = SIGKILL, .origin = ORIGIN_OOM_KILLER, .signal_ns = stream->now_ns + 1};
+    const char *evidence = "ran out of RAM. 1 call failed after that.";
+    stream_expect(ended(failing(stream, ABI_NR_ALLOC_MEMORY_OF_GPU, EFAULT, 1), 1, exit), "error killed 100;",
+                  evidence);
+    stream_expect(ended(allocating(fresh(), HANDLE(1, 0), GIB, GTT, ENOMEM), 1, exit), "error killed 100;",
+                  evidence);
+    /* This process had run out of memory before the signal. */
+    stream = allocating(fresh(), HANDLE(1, 0), GIB, GTT, ENOMEM);
+    struct process_exit delayed = exit;
+    delayed.signal_ns = stream->now_ns + 1;
+    stream_expect(ended(allocating(stream, HANDLE(1, 0), GIB, GTT, ENOMEM), 1, delayed),
+                  "error out_of_memory 100;error killed 100;", "ENOMEM 2 times");
 }
 
 static struct stream *mapping(uint32_t flags)

@@ -192,8 +192,9 @@ const struct explanation explain_memory[] = {
          .alone = "The allocation does not fit. GTT is limited by ttm's pages_limit, the driver's system "
                   "memory limit and free RAM. All processes share these limits."},
         {.test = is_userptr, .clause = "USERPTR use exceeds the driver's system memory limit",
-         .alone = "The range does not fit. USERPTR memory is limited by free RAM and by the driver's system "
-                  "memory limit, which all processes share. amdgpu's no_system_mem_limit removes the limit."},
+         .alone = "The range does not fit. USERPTR memory is limited by free RAM, by the process's cgroup, "
+                  "and by the driver's system memory limit, which all processes share. amdgpu's "
+                  "no_system_mem_limit removes that last limit."},
         {.test = is_doorbell, .clause = "the GPU has no doorbell pages left for another process"},
         {.test = is_mmio, .clause = "the GPU offers no MMIO_REMAP page",
          .alone = "The GPU offers no MMIO_REMAP page, for example on an SR-IOV virtual function or with a "

@@ -43,6 +43,7 @@ static void add_shortage(struct incidents *incidents, const struct shortage *sho
     record_free(totals->latest.call);
     totals->latest = *shortage;
     totals->latest.call = record_copy(shortage->call);
+    totals->failed_ns = totals->count ? MIN(totals->failed_ns, shortage->failed_ns) : shortage->failed_ns;
     totals->count++;
     totals->cost_ns += shortage->recovered_ns - MIN(shortage->first_ns, shortage->recovered_ns);
 }

@@ -14,7 +14,8 @@ struct deaths {
 struct shortage_totals {
     struct shortage latest;
     uint64_t count;
-    uint64_t cost_ns; /* from each first failure to the end of its successful retry */
+    uint64_t cost_ns;   /* from each first failure to the end of its successful retry */
+    uint64_t failed_ns; /* the end of the earliest failure */
 };
 
 /* A zeroed struct is empty. */

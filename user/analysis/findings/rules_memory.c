@@ -162,7 +162,10 @@ void rules_of_memory(struct findings *findings, const struct evidence *evidence)
 {
     const struct incidents *incidents = evidence->incidents;
     gpu_exception(findings, evidence);
-    if (incidents->recovered.count && !incidents->given_up.count)
+    /* On newer kernels, an allocation that the OOM killer interrupts fails with ENOMEM. */
+    const bool ran_out =
+        incidents->given_up.count && incidents->given_up.failed_ns < rules_fatal_ns(evidence);
+    if (incidents->recovered.count && !ran_out)
         retried(findings, evidence);
-    memory_growth(findings, evidence, incidents->given_up.count ? gave_up(findings, evidence) : NULL);
+    memory_growth(findings, evidence, ran_out ? gave_up(findings, evidence) : NULL);
 }

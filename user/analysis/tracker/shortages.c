@@ -61,12 +61,14 @@ void shortages_add_alloc(struct shortages *shortages, const struct record *call,
     if (!open) {
         open = MEM_PUSH(shortages->items, shortages->count);
         open->first_ns = call->time_ns;
+        open->failed_ns = record_end_ns(call);
     }
     record_free(open->call);
     request.call = record_copy(call);
     request.held_bytes = held_bytes(ledger_totals(ledger), &request);
     request.tries = open->tries + 1;
     request.first_ns = open->first_ns;
+    request.failed_ns = open->failed_ns;
     request.is_shown = open->is_shown || is_shown;
     *open = request;
 }

@@ -17,6 +17,7 @@ struct shortage {
     uint64_t held_bytes; /* what the process held of that memory then */
     uint64_t tries;
     uint64_t first_ns;     /* the start of the first failure */
+    uint64_t failed_ns;    /* its end */
     uint64_t recovered_ns; /* the end of the retry that succeeded, or 0 */
     bool is_cut_short;     /* tracing ended right after the failure, while the process lived */
     bool is_shown;         /* the filters show one of the failures */
