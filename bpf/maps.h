@@ -97,7 +97,7 @@ TABLE(aux_calls, BPF_MAP_TYPE_HASH, __u32, struct aux_call, 0);
 TABLE(processes, BPF_MAP_TYPE_HASH, __u32, struct wire_identity, 0);
 /* By PID in kfdprof's namespace. */
 TABLE(targets, BPF_MAP_TYPE_HASH, __u32, __u8, 0);
-TABLE(earlier_processes, BPF_MAP_TYPE_HASH, __u32, __u8, 1024);
+TABLE(earlier_processes, BPF_MAP_TYPE_HASH, __u32, __u8, 0);
 /* By signal_key. It is an LRU map because most signals do not end their process. */
 TABLE(signals, BPF_MAP_TYPE_LRU_HASH, __u64, struct wire_signal, 1024);
 /* By slot. */

@@ -31,6 +31,7 @@ enum {
     MIN_TALLIES = 1024,
     MIN_AUX_CALLS = 8192,
     MAX_TARGETS = 32768,
+    MAX_EARLIER_PROCESSES = 1024,
     /* The size of `entry_arrays` where maps must be preallocated. Further waits only lack their events'
      * values at entry. */
     FIXED_ENTRY_ARRAYS = 1024,
@@ -109,6 +110,7 @@ static void size_maps(const struct loader *loader, const struct features *featur
         {probes->maps.processes, threads + MAX_OVERFLOW_THREADS, true},
         {probes->maps.targets,
          request->processes.follow ? MAX_TARGETS : (uint32_t)MAX(request->processes.pid_count, 1), false},
+        {probes->maps.earlier_processes, MAX_EARLIER_PROCESSES, true},
         {probes->maps.entry_arrays, features->growing_maps ? threads : FIXED_ENTRY_ARRAYS, true},
         {probes->maps.tallies, loader->tally_count, false},
     };
@@ -190,6 +192,17 @@ int loader_attach_driver(struct loader *loader, const struct features *features)
     return status;
 }
 
+/* The probes' object file is a part of this program, and is read only to load them. The kernel reads these
+ * pages from the program's file again if they are needed. */
+static void release_object_file(void)
+{
+    const size_t page = (size_t)getpagesize();
+    size_t size;
+    const char *bytes = probes__elf_bytes(&size);
+    const size_t skipped = -(uintptr_t)bytes % page;
+    madvise((void *)(bytes + skipped), (size - skipped) / page * page, MADV_DONTNEED);
+}
+
 static int try_hooks(struct loader **result, const struct features *features, const struct request *request,
                      const char *cgroup, struct hook_set set)
 {
@@ -212,6 +225,7 @@ static int try_hooks(struct loader **result, const struct features *features, co
         size_maps(loader, features, request);
         hooks_select(loader->probes, request, set);
         status = probes__load(loader->probes);
+        release_object_file();
         status = status ? status : prepare_maps(loader, cgroup);
         status = status ? status : hooks_attach(loader->probes, &loader->loaded_hooks, &loader->session_link);
         loader->optional_hooks = loader->loaded_hooks;
