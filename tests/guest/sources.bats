@@ -227,7 +227,7 @@ END
 # Runs threads and trace on processes that already wait, spin or make calls.
 inspect_threads() {
     scene <<'END'
-workload hung name=hung sleepers=2,600000 ready burn
+workload hung name=hung sleepers=6,600000 ready burn
 workload caller name=caller open ready storm=version
 # This one sleeps in an ioctl on a terminal, with /dev/kfd open.
 python3 -c '
@@ -250,8 +250,9 @@ END
 
 @test "threads finds the waits that began before it started, with their arguments" {
     once inspect_threads
-    holds hung.json '[.threads[] | select(.activity == "in_call") | .call | select(.began_before_tracing and .duration_ns > 1.9e9
-        and .in.timeout == 600000 and (.in.events | length) == 1)] | length == 2'
+    # The kernel does not always say when a thread last ran. Its call then counts from the start of tracing.
+    holds hung.json '[.threads[] | select(.activity == "in_call") | .call | select(.began_before_tracing
+        and .in.timeout == 600000 and (.in.events | length) == 1) | .duration_ns] | length == 6 and min > 0.9e9 and max > 1.9e9'
     says threads.txt 'has been in this call for at least [0-9.]+ s:$' 'AMDKFD_IOC_WAIT_EVENTS .*events=\[\{event_id=1'
 }
 
@@ -274,5 +275,5 @@ END
 
 @test "trace shows the calls that were in progress before it started" {
     once inspect_threads
-    same 4 "$(grep -c ' : ? = AMDKFD_IOC_WAIT_EVENTS .*(in progress since before tracing)$' trace.txt)"
+    same 12 "$(grep -c ' : ? = AMDKFD_IOC_WAIT_EVENTS .*(in progress since before tracing)$' trace.txt)"
 }
