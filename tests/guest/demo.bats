@@ -40,6 +40,7 @@ END
 }
 
 @test "with hipcc, the demo builds the HIP program and profiles it" {
+    [[ ${SOAK:-} == 1 ]] || skip "only make soak runs this extra build"
     demo true
     says out '^hip-life: 40 rounds on HIP 5' '^hip-life \([0-9]+\): [0-9,]+ calls'
     says demo.csv ',hip-life,AMDKFD_IOC_WAIT_EVENTS,'
