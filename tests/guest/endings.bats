@@ -23,7 +23,7 @@ await early reader crash spawner
 run leak train.py sleep=8 leak=30
 run slow train.py pin=8
 await leak slow
-# The driver clears VRAM when it is freed, which is slow here. So another process holds most of it.
+# Filling all of VRAM again and again is slow on the emulated GPU. So another process holds most of it.
 workload holder alloc=15G ready await
 run once train.py cache=1
 await once

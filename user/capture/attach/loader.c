@@ -196,7 +196,7 @@ int loader_attach_driver(struct loader *loader, const struct features *features)
  * pages from the program's file again if they are needed. */
 static void release_object_file(void)
 {
-    const size_t page = (size_t)getpagesize();
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t size;
     const char *bytes = probes__elf_bytes(&size);
     const size_t skipped = -(uintptr_t)bytes % page;
