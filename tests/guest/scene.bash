@@ -34,7 +34,12 @@ ready() {
 }
 
 signal() {
-    kill "-$1" "$(<"/tmp/$2.tracer")"
+    kill "-$1" "$(<"/tmp/$2.tracer")" || {
+        echo "the tracer $2 has ended. Its messages and the kernel's follow."
+        cat "$2.err"
+        dmesg | grep -E 'Out of memory|segfault|traps:' | tail -n 5
+        return 1
+    } >&2
 }
 
 ended() {

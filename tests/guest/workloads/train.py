@@ -6,6 +6,7 @@ It runs the steps in order. A step with a rank runs only in that rank. The steps
 """
 
 import ctypes
+import glob
 import os
 import sys
 import time
@@ -41,6 +42,10 @@ def is_gpu(agent):
     kind = ctypes.c_int()
     must(hsa.hsa_agent_get_info(Handle(agent), HSA_AGENT_INFO_DEVICE, ctypes.byref(kind)))
     return kind.value == 1
+
+
+def vram_used():
+    return sum(int(open(path).read()) for path in glob.glob("/sys/class/drm/card*/device/mem_info_vram_used"))
 
 
 class Job:
@@ -82,12 +87,22 @@ class Job:
         print("MiB", len(self.fill()) * BLOCK // MIB)
         sys.exit("out of memory")
 
+    def release(self, blocks):
+        """Frees the blocks of VRAM, and waits until the driver has wiped them.
+
+        Until then an allocation would evict other VRAM to the guest's memory, and the OOM killer would run.
+        """
+        expected = vram_used() - len(blocks) * BLOCK
+        for memory in blocks:
+            must(hsa.hsa_amd_memory_pool_free(memory))
+        while vram_used() > expected + BLOCK // 2:
+            time.sleep(0.05)
+
     def cache(self, rounds):
         """As a caching allocator does, it frees its cache when memory runs out, and tries again."""
         for _ in range(rounds):
-            for memory in self.fill():
-                must(hsa.hsa_amd_memory_pool_free(memory))
-            must(hsa.hsa_amd_memory_pool_free(self.allocate(self.vram, BLOCK)))
+            self.release(self.fill())
+            self.release([self.allocate(self.vram, BLOCK)])
 
     def read_in_child(self):
         """A forked child reads host memory that the runtime allocated."""
