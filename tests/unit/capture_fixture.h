@@ -12,6 +12,7 @@
 #include "capture/attach/request.h"
 #include "capture/process_table.h"
 #include "sys/procfs.h"
+#include "sys/task_stat.h"
 
 enum {
     /* Above the kernel's highest PID, so no real process has it. */
@@ -97,6 +98,6 @@ static inline struct wire_identity identity(uint32_t pid, uint64_t start_ns)
 static inline struct wire_identity own_identity(void)
 {
     struct task_stat stat;
-    assert_true(procfs_stat((uint32_t)getpid(), 0, &stat));
+    assert_true(task_stat_read((uint32_t)getpid(), 0, &stat));
     return identity((uint32_t)getpid(), stat.start_ns + 1234);
 }

@@ -16,6 +16,7 @@
 #include "capture/facts/variable_facts.h"
 #include "stream.h"
 #include "sys/sysfs.h"
+#include "sys/task_stat.h"
 
 #define NODES SYSFS_TOPOLOGY "/nodes"
 #define GPU "/sys/bus/pci/devices/0000:c2:00.0"
@@ -237,7 +238,7 @@ static void a_file_name_gives_a_listed_name_and_only_numbers(void **state)
 static struct process *process_with_pid(pid_t pid)
 {
     struct task_stat stat;
-    assert_true(procfs_stat((uint32_t)pid, 0, &stat));
+    assert_true(task_stat_read((uint32_t)pid, 0, &stat));
     struct process *process = process_new(NULL);
     process->pid = (uint32_t)pid;
     process->start_ns = stat.start_ns;

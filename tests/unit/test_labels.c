@@ -12,6 +12,7 @@
 #include "capture/labels/labels.h"
 #include "capture/labels/labels_parse.h"
 #include "sys/procfs.h"
+#include "sys/task_stat.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define INNER "ffff456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -150,7 +151,7 @@ static void a_job_outlasts_its_process_but_not_a_reused_pid(void **state)
     }
     assert_int_equal(read(ready[0], &(char){0}, 1), 1);
     struct task_stat stat;
-    assert_true(procfs_stat((uint32_t)child, 0, &stat));
+    assert_true(task_stat_read((uint32_t)child, 0, &stat));
     struct labeller *labeller = labeller_new();
     struct process *process = process_new(NULL);
     process->pid = (uint32_t)child;

@@ -5,22 +5,22 @@
 
 #include "stream.h"
 #include "sys/sysfs.h"
+#include "sys/task_stat.h"
 #include "sys/task_syscall.h"
 
 static void a_name_cannot_imitate_the_fields_after_it(void **state)
 {
     (void)state;
     struct task_stat stat;
-    assert_true(
-        procfs_parse_stat("42 (a) Z 9 (\nb) S 7 42 42 0 -1 4194304 1 0 0 0 30 12 0 0 20 0 5 0 1234 0 0 "
-                          "18446744073709551615 0 0 0 0 0 0 0 0 0 0 0 0 17 3 0 0\n",
-                          &stat));
+    assert_true(task_stat_parse("42 (a) Z 9 (\nb) S 7 42 42 0 -1 4194304 1 0 0 0 30 12 0 0 20 0 5 0 1234 0 0 "
+                                "18446744073709551615 0 0 0 0 0 0 0 0 0 0 0 0 17 3 0 0\n",
+                                &stat));
     assert_string_equal(stat.comm, "a) Z 9 (\nb");
     assert_true(stat.state == 'S' && stat.parent_pid == 7 && stat.threads == 5 && stat.cpu == 3);
     assert_int_equal(stat.cpu_ns, 42 * procfs_tick_ns());
     assert_int_equal(stat.start_ns, 1234 * procfs_tick_ns());
-    assert_false(procfs_parse_stat("42 (cut) S 7", &stat));
-    assert_true(procfs_lives((uint32_t)getpid(), &stat));
+    assert_false(task_stat_parse("42 (cut) S 7", &stat));
+    assert_true(task_lives((uint32_t)getpid(), &stat));
     assert_int_equal(stat.parent_pid, getppid());
 }
 

@@ -20,6 +20,7 @@
 #include "sys/cgroup.h"
 #include "sys/signals.h"
 #include "sys/sysfs.h"
+#include "sys/task_stat.h"
 #include "unwind/unwind.h"
 
 /* How much of the ring is read before the caller can check the signals and the clock again. */
@@ -70,7 +71,7 @@ static bool matches_filter(const struct capture *capture, uint32_t pid)
     filter.cgroup = mount ? capture->cgroup.data + strlen(mount) : NULL;
     struct task_stat stat = {0};
     struct buf cgroup = {0};
-    if (filter.comm_count && !procfs_stat(pid, 0, &stat))
+    if (filter.comm_count && !task_stat_read(pid, 0, &stat))
         return false;
     const bool matches =
         process_filter_matches(&filter, stat.comm, mount && cgroup_of(&cgroup, pid) ? cgroup.data : NULL);

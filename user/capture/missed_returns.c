@@ -26,36 +26,34 @@ enum call_state missed_returns_state(const struct missed_returns *missed, const 
                                                                                    : CALL_IN_PROGRESS;
 }
 
+/* What is needed of a slot's call after /proc was read. */
+struct checked_call {
+    uint64_t start_ns;
+    uint64_t arg;
+    uint32_t cmd;
+    uint32_t switches;
+    uint32_t slot;
+};
+
+struct checked_calls {
+    struct checked_call *calls;
+    struct syscall_read *reads; /* one for each call */
+    size_t count;
+};
+
 /* The thread may be in a later call with the same arguments, whose entry hook was skipped too. The test is
  * that of call_is_doubtful in the probes. */
-static bool may_be_later_call(const struct misses *misses, const struct thread_slot *call)
+static bool may_be_later_call(const struct misses *misses, const struct checked_call *call,
+                              const struct syscall_read *read)
 {
     return misses->rose_ns[MISS_ENTRY] > call->start_ns &&
-           task_switches(call->who.pid, call->tid) - call->switches >= 2;
+           task_switches(read->guard.pid, read->tid) - call->switches >= 2;
 }
 
-static void check_call(struct slot_check *check, const struct loader *loader, const struct misses *misses,
-                       uint32_t slot, const struct thread_slot *call)
+static struct checked_calls choose_calls(struct missed_returns *missed, const struct loader *loader,
+                                         const struct misses *misses, uint32_t others)
 {
-    if (check->start_ns != call->start_ns)
-        *check = (struct slot_check){.start_ns = call->start_ns, .confirmed_ns = call->start_ns};
-    const uint64_t now_ns = procfs_boot_ns();
-    const enum task_place place =
-        task_place(call->who.pid, call->tid, (struct task_syscall){.cmd = call->cmd, .arg = call->arg});
-    if (place == TASK_IN_CALL && !may_be_later_call(misses, call))
-        check->confirmed_ns = now_ns;
-    /* The exit hook would have cleared the slot by now, unless the probes have stopped. */
-    check->returned = place == TASK_ELSEWHERE && loader->state->running &&
-                      loader->thread_slots[slot].start_ns == call->start_ns;
-}
-
-void missed_returns_check(struct missed_returns *missed, const struct loader *loader,
-                          const struct misses *misses, uint32_t others)
-{
-    if (!loader->can_miss_returns)
-        return;
-    while (missed->count < thread_slots_used(loader))
-        (void)MEM_PUSH(missed->checks, missed->count);
+    struct checked_calls chosen = {0};
     const uint32_t first = missed->next_slot;
     for (uint32_t i = 0; i < missed->count; i++) {
         const uint32_t slot = (first + i) % (uint32_t)missed->count;
@@ -69,6 +67,37 @@ void missed_returns_check(struct missed_returns *missed, const struct loader *lo
             others--;
             missed->next_slot = slot + 1;
         }
-        check_call(&missed->checks[slot], loader, misses, slot, &call);
+        chosen.reads = mem_grow(chosen.reads, chosen.count, sizeof(*chosen.reads));
+        chosen.reads[chosen.count] = (struct syscall_read){.guard.pid = call.who.pid, .tid = call.tid};
+        *MEM_PUSH(chosen.calls, chosen.count) =
+            (struct checked_call){call.start_ns, call.arg, call.cmd, call.switches, slot};
     }
+    return chosen;
+}
+
+void missed_returns_check(struct missed_returns *missed, const struct loader *loader,
+                          const struct misses *misses, uint32_t others)
+{
+    if (!loader->can_miss_returns)
+        return;
+    while (missed->count < thread_slots_used(loader))
+        (void)MEM_PUSH(missed->checks, missed->count);
+    const struct checked_calls chosen = choose_calls(missed, loader, misses, others);
+    const uint64_t now_ns = procfs_boot_ns();
+    task_syscalls_read(chosen.reads, chosen.count);
+    for (size_t i = 0; i < chosen.count; i++) {
+        const struct checked_call *call = &chosen.calls[i];
+        const struct syscall_read *read = &chosen.reads[i];
+        struct slot_check *check = &missed->checks[call->slot];
+        if (check->start_ns != call->start_ns)
+            *check = (struct slot_check){.start_ns = call->start_ns, .confirmed_ns = call->start_ns};
+        const bool is_in_call = syscall_read_is(read, call->cmd, call->arg);
+        if (is_in_call && !may_be_later_call(misses, call, read))
+            check->confirmed_ns = now_ns;
+        /* The exit hook would have cleared the slot by now, unless the probes have stopped. */
+        check->returned = !is_in_call && read->place != TASK_UNKNOWN && loader->state->running &&
+                          loader->thread_slots[call->slot].start_ns == call->start_ns;
+    }
+    free(chosen.calls);
+    free(chosen.reads);
 }

@@ -10,6 +10,7 @@
 #include "capture/labels/labels.h"
 #include "capture/machine/clock_watch.h"
 #include "sys/procfs.h"
+#include "sys/task_stat.h"
 #include "unwind/unwind.h"
 
 void process_table_init(struct process_table *table, struct emitter emitter)
@@ -197,7 +198,7 @@ static void read_cpu(struct process_table *table, struct process_entry *entry, u
 struct process_entry *process_table_get_or_add_pid(struct process_table *table, uint32_t pid)
 {
     struct task_stat stat;
-    if (!procfs_lives(pid, &stat))
+    if (!task_lives(pid, &stat))
         return NULL;
     for (struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
         if (entry->key.pid == pid && !entry->key.outside && same_start(entry, stat.start_ns))
@@ -294,8 +295,31 @@ void process_table_exit(struct process_table *table, const struct wire_exit *mes
     end(table, entry, (struct record){.type = RECORD_EXIT, .time_ns = message->header.time_ns, .exit = exit});
 }
 
+static bool needs_poll(const struct process_entry *entry)
+{
+    return entry_is_in_proc(entry) && entry->poll_for_exit;
+}
+
+/* Returns a read for each entry that needs_poll, in the order of the table. */
+static struct stat_read *poll_processes(struct process_table *table, bool exit_may_be_lost)
+{
+    struct stat_read *reads = mem_alloc(HASH_COUNT(table->entries), sizeof(*reads));
+    size_t count = 0;
+    for (struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
+        /* After a lost event, keep polling /proc for this process. The probes' `processes` map may have had
+         * no room for it, and then its exit is never reported. */
+        entry->poll_for_exit |= exit_may_be_lost;
+        if (needs_poll(entry))
+            reads[count++].guard.pid = entry->key.pid;
+    }
+    task_stats_read(reads, count);
+    return reads;
+}
+
 void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_may_be_lost)
 {
+    struct stat_read *reads = poll_processes(table, exit_may_be_lost);
+    const struct stat_read *read = reads;
     for (struct process_entry *entry = table->entries, *next; entry; entry = next) {
         next = entry->hh.next;
         if (entry->expired) {
@@ -309,18 +333,13 @@ void process_table_tick(struct process_table *table, uint64_t now_ns, bool exit_
             free_entry(table, entry);
             continue;
         }
-        if (entry_is_in_proc(entry)) {
-            /* After a lost event, keep polling /proc for this process. The probes' `processes` map may have
-             * had no room for it, and then its exit is never reported. */
-            entry->poll_for_exit |= exit_may_be_lost;
-            const bool was_missing = entry->missing;
-            entry->missing =
-                entry->poll_for_exit && !procfs_is_same_process(entry->key.pid, entry->process->start_ns);
-            if (was_missing && entry->missing)
-                end(table, entry, (struct record){.type = RECORD_EXIT, .time_ns = now_ns});
-        }
+        const bool was_missing = entry->missing;
+        entry->missing = needs_poll(entry) && !stat_read_is_same(read++, entry->process->start_ns);
+        if (was_missing && entry->missing)
+            end(table, entry, (struct record){.type = RECORD_EXIT, .time_ns = now_ns});
         entry->expired = entry->exited;
     }
+    free(reads);
 }
 
 void process_table_read_cpu(struct process_table *table, uint64_t now_ns)

@@ -7,6 +7,7 @@
 
 #include "sys/procfs.h"
 #include "sys/sysfs.h"
+#include "sys/task_stat.h"
 
 static int check_pid(uint32_t pid, struct buf *status, struct error *error)
 {
@@ -25,7 +26,7 @@ static int check_pid(uint32_t pid, struct buf *status, struct error *error)
         return error_set(error, EINVAL,
                          "%u is a thread of process %lu. Use -p %lu, which traces all its threads.", pid,
                          leader, leader);
-    if (!procfs_lives(pid, &stat))
+    if (!task_status_read(pid, &stat) || task_has_exited(&stat))
         return error_set(error, ESRCH,
                          "process %u has already exited. `kfdprof -- COMMAND` traces one from its start.",
                          pid);
@@ -67,8 +68,8 @@ static bool look_up(const struct loader *loader, uint32_t pid)
 static bool has_exited(uint32_t pid)
 {
     struct task_stat stat;
-    if (procfs_stat(pid, 0, &stat))
-        return procfs_has_exited(&stat);
+    if (task_status_read(pid, &stat))
+        return task_has_exited(&stat);
     return kill((pid_t)pid, 0) && errno == ESRCH;
 }
 
@@ -98,8 +99,8 @@ uint64_t targets_add(const struct loader *loader, const struct request *request)
         const struct id_list all = procfs_list("", "/proc");
         for (size_t i = 0; i < all.count; i++) {
             struct task_stat stat;
-            if (procfs_lives(all.ids[i], &stat) && look_up(loader, stat.parent_pid) &&
-                !look_up(loader, all.ids[i]))
+            if (task_status_read(all.ids[i], &stat) && !task_has_exited(&stat) &&
+                look_up(loader, stat.parent_pid) && !look_up(loader, all.ids[i]))
                 again |= add(loader, all.ids[i], &refused);
         }
         free(all.ids);

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "capture/thread_slots.h"
+#include "sys/task_stat.h"
 
 struct reading {
     uint32_t tid;
@@ -20,20 +21,29 @@ static int compare_readings(const void *a, const void *b)
     return ORDER(((const struct reading *)a)->tid, ((const struct reading *)b)->tid);
 }
 
+static void read_threads(struct thread_sampler *sampler, struct process *process)
+{
+    const struct id_list tids = procfs_list("", "/proc/%u/task", process->pid);
+    struct stat_read *reads = mem_alloc(tids.count, sizeof(*reads));
+    for (size_t i = 0; i < tids.count; i++)
+        reads[i] = (struct stat_read){.guard.pid = process->pid, .tid = tids.ids[i]};
+    task_stats_read(reads, tids.count);
+    const uint64_t now_ns = procfs_boot_ns();
+    for (size_t i = 0; i < tids.count; i++) {
+        if (reads[i].is_found)
+            *MEM_PUSH(sampler->readings, sampler->count) =
+                (struct reading){reads[i].tid, now_ns, process, reads[i].stat};
+    }
+    free(reads);
+    free(tids.ids);
+}
+
 struct thread_sampler *thread_sampler_new(const struct process_table *table)
 {
     struct thread_sampler *sampler = mem_alloc(1, sizeof(*sampler));
     for (const struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
-        if (!entry_is_in_proc(entry))
-            continue;
-        const struct id_list tids = procfs_list("", "/proc/%u/task", entry->process->pid);
-        for (size_t i = 0; i < tids.count; i++) {
-            struct reading reading = {
-                .tid = tids.ids[i], .time_ns = procfs_boot_ns(), .process = entry->process};
-            if (procfs_stat(entry->process->pid, reading.tid, &reading.stat))
-                *MEM_PUSH(sampler->readings, sampler->count) = reading;
-        }
-        free(tids.ids);
+        if (entry_is_in_proc(entry))
+            read_threads(sampler, entry->process);
     }
     mem_sort(sampler->readings, sampler->count, sizeof(*sampler->readings), compare_readings);
     return sampler;

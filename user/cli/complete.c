@@ -12,6 +12,7 @@
 #include "run/options/option_table.h"
 #include "sys/procfs.h"
 #include "sys/sysfs.h"
+#include "sys/task_stat.h"
 
 #define SHELL_SAFE_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"
 
@@ -95,7 +96,7 @@ static void offer_processes(struct completion completion, bool by_name)
     }
     for (size_t i = 0; i < pids.count; i++) {
         struct task_stat stat;
-        if (!procfs_lives(pids.ids[i], &stat))
+        if (!task_lives(pids.ids[i], &stat))
             continue;
         const char *name = stat.comm[strspn(stat.comm, SHELL_SAFE_CHARS)] ? "" : stat.comm;
         char number[16];

@@ -5,12 +5,13 @@
 
 #include "base/mem.h"
 #include "sys/procfs.h"
+#include "sys/task_stat.h"
 
 bool environment_of_sudo(struct buf *caller)
 {
     struct task_stat parent;
     const uint32_t pid = (uint32_t)getppid();
-    if (procfs_stat(pid, 0, &parent) && strncmp(parent.comm, "sudo", 4) == 0 &&
+    if (task_stat_read(pid, 0, &parent) && strncmp(parent.comm, "sudo", 4) == 0 &&
         procfs_read(caller, "/proc/%u/environ", pid))
         return true;
     caller->size = 0;

@@ -12,6 +12,7 @@
 #include "format/losses.h"
 #include "run/live_filter.h"
 #include "run/say.h"
+#include "sys/deadline.h"
 #include "sys/procfs.h"
 #include "sys/signals.h"
 
@@ -93,6 +94,15 @@ static void say_probe_state(struct live *live)
         say("amdgpu has been loaded, but the probes cannot attach to it: %s. kfdprof keeps trying. `kfdprof "
             "check` says what to change.",
             source->probes_error == ENOEXEC ? "its kfd_ioctl has changed" : strerror(source->probes_error));
+}
+
+static void say_unread_processes(void)
+{
+    uint32_t pid;
+    for (size_t i = 0; (pid = deadline_blocked_pid(LOCK_EXEC, i)); i++)
+        say("kfdprof: warning: process %u may be missing or incomplete here. Its files in /proc cannot be "
+            "read, as when a process is stuck in exec.",
+            pid);
 }
 
 static bool tick(struct live *live, uint64_t now_ns)
@@ -234,6 +244,8 @@ void live_run(struct run *run, struct launch *launch)
     /* Huge pages would fill again the gaps that malloc_trim returns to the kernel. A launched command was
      * forked earlier, so this does not affect it. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    /* The threads that read /proc allocate little, and need no heaps of their own. */
+    mallopt(M_ARENA_MAX, 1);
     struct capture_info *source = mem_alloc(1, sizeof(*source));
     describe_scope(source, run->options, launch);
     struct live live = {.run = run, .launch = launch, .filter = live_filter_new(run), .source = source};
@@ -246,6 +258,7 @@ void live_run(struct run *run, struct launch *launch)
     /* `top` has given the terminal back by now. */
     if (run->finished)
         live_filter_say_result(&live.filter);
+    say_unread_processes();
     live_filter_clear(&live.filter);
     signals_stop_answering();
     capture_close(live.capture);

@@ -96,66 +96,6 @@ uint64_t procfs_tick_ns(void)
     return SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
-bool procfs_parse_stat(const char *text, struct task_stat *stat)
-{
-    enum field {
-        PARENT = 4,
-        USER_TIME = 14,
-        SYSTEM_TIME = 15,
-        THREADS = 20,
-        START = 22,
-        CPU = 39,
-    };
-    /* The name may hold anything, parentheses too. */
-    const char *open = strchr(text, '(');
-    const char *close = strrchr(text, ')');
-    if (!open || !close || close < open || strlen(close) < 4)
-        return false;
-    *stat = (struct task_stat){.state = close[2]};
-    memcpy(stat->comm, open + 1, MIN((size_t)(close - open - 1), sizeof(stat->comm) - 1));
-    uint64_t values[CPU + 1];
-    const char *at = close + 3;
-    for (int field = PARENT; field <= CPU; field++) {
-        char *end;
-        values[field] = strtoull(at, &end, 10);
-        if (end == at)
-            return false;
-        at = end;
-    }
-    stat->parent_pid = (uint32_t)values[PARENT];
-    stat->threads = (uint32_t)values[THREADS];
-    stat->cpu = (uint32_t)values[CPU];
-    stat->cpu_ns = (values[USER_TIME] + values[SYSTEM_TIME]) * procfs_tick_ns();
-    stat->start_ns = values[START] * procfs_tick_ns();
-    return true;
-}
-
-bool procfs_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
-{
-    struct buf text = {0};
-    const bool found = (tid ? procfs_read(&text, "/proc/%u/task/%u/stat", pid, tid)
-                            : procfs_read(&text, "/proc/%u/stat", pid)) &&
-                       procfs_parse_stat(text.data, stat);
-    buf_free(&text);
-    return found;
-}
-
-bool procfs_has_exited(const struct task_stat *stat)
-{
-    return strchr("ZX", stat->state) && stat->threads <= 1;
-}
-
-bool procfs_lives(uint32_t pid, struct task_stat *stat)
-{
-    return procfs_stat(pid, 0, stat) && !procfs_has_exited(stat);
-}
-
-bool procfs_is_same_process(uint32_t pid, uint64_t start_ns)
-{
-    struct task_stat stat;
-    return procfs_lives(pid, &stat) && stat.start_ns / procfs_tick_ns() == start_ns / procfs_tick_ns();
-}
-
 uint32_t procfs_namespace(const char *kind)
 {
     /* The kernel fixes the initial namespaces' inode numbers. */

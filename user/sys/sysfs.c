@@ -6,6 +6,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/mem.h"
+#include "sys/deadline.h"
+
 dev_t sysfs_device(void)
 {
     struct buf text = {0};
@@ -74,14 +77,20 @@ bool sysfs_is_device(dev_t device, uint32_t pid, uint32_t tid, uint32_t fd)
            stat(path, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == device;
 }
 
-static bool holds_device(dev_t device, uint32_t pid)
+struct device_search {
+    struct guard guard;
+    dev_t device;
+    bool is_found;
+};
+
+static void search_descriptors(void *item)
 {
+    struct device_search *search = item;
+    const uint32_t pid = search->guard.pid;
     const struct id_list fds = procfs_list("", "/proc/%u/fd", pid);
-    bool holds = false;
-    for (size_t i = 0; i < fds.count && !holds; i++)
-        holds = sysfs_is_device(device, pid, pid, fds.ids[i]);
+    for (size_t i = 0; i < fds.count && !search->is_found; i++)
+        search->is_found = sysfs_is_device(search->device, pid, pid, fds.ids[i]);
     free(fds.ids);
-    return holds;
 }
 
 struct id_list sysfs_processes(void)
@@ -91,11 +100,17 @@ struct id_list sysfs_processes(void)
         return procfs_list("", SYSFS_KFD "/proc");
     struct id_list list = procfs_list("", "/proc");
     const dev_t device = sysfs_device();
+    struct device_search *searches = mem_alloc(list.count, sizeof(*searches));
+    for (size_t i = 0; i < list.count; i++)
+        searches[i] = (struct device_search){.guard.pid = list.ids[i], .device = device};
+    static const struct guarded_read how = {LOCK_EXEC, sizeof(*searches), search_descriptors, NULL};
+    deadline_read(&how, searches, list.count);
     size_t kept = 0;
     for (size_t i = 0; i < list.count; i++) {
-        if (holds_device(device, list.ids[i]))
+        if (searches[i].is_found)
             list.ids[kept++] = list.ids[i];
     }
+    free(searches);
     list.count = kept;
     return list;
 }

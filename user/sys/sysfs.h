@@ -20,7 +20,7 @@ void sysfs_parse_gpu(struct gpu *gpu, const char *properties);
 void sysfs_add_gpus(struct capture_info *source, const char *topology);
 /* The PIDs, in kfdprof's namespace, of the processes that use the driver. */
 struct id_list sysfs_processes(void);
-/* Whether this descriptor of this thread is /dev/kfd. */
+/* Whether this descriptor of this thread is /dev/kfd. It waits for LOCK_EXEC of sys/deadline.h. */
 bool sysfs_is_device(dev_t device, uint32_t pid, uint32_t tid, uint32_t fd);
 /* Sends a USAGE record for each GPU that the driver has totals of for the process. */
 void sysfs_send_usage(struct process *process, const struct consumer *consumer);

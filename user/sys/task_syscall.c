@@ -8,6 +8,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 #include "sys/procfs.h"
+#include "sys/task_stat.h"
 
 bool task_syscall_parse(const char *text, struct task_syscall *call)
 {
@@ -24,27 +25,27 @@ bool task_syscall_parse(const char *text, struct task_syscall *call)
     return values[0] == SYS_ioctl;
 }
 
-bool task_syscall_read(uint32_t pid, uint32_t tid, struct task_syscall *call)
+static void read_syscall(void *item)
 {
+    struct syscall_read *read = item;
     struct buf text = {0};
-    const bool found =
-        procfs_read(&text, "/proc/%u/task/%u/syscall", pid, tid) && task_syscall_parse(text.data, call);
+    if (procfs_read(&text, "/proc/%u/task/%u/syscall", read->guard.pid, read->tid) && text.size &&
+        !strstr(text.data, "running"))
+        read->place = task_syscall_parse(text.data, &read->call) ? TASK_IN_IOCTL : TASK_ELSEWHERE;
     buf_free(&text);
-    return found;
 }
 
-enum task_place task_place(uint32_t pid, uint32_t tid, struct task_syscall call)
+void task_syscalls_read(struct syscall_read *reads, size_t count)
 {
-    struct buf text = {0};
-    struct task_syscall now;
-    enum task_place place = TASK_UNKNOWN;
-    if (procfs_read(&text, "/proc/%u/task/%u/syscall", pid, tid) && text.size &&
-        !strstr(text.data, "running"))
-        place = task_syscall_parse(text.data, &now) && now.cmd == call.cmd && now.arg == call.arg
-                    ? TASK_IN_CALL
-                    : TASK_ELSEWHERE;
-    buf_free(&text);
-    return place;
+    static const struct guarded_read how = {LOCK_EXEC, sizeof(*reads), read_syscall, NULL};
+    for (size_t i = 0; i < count; i++)
+        reads[i].place = TASK_UNKNOWN;
+    deadline_read(&how, reads, count);
+}
+
+bool syscall_read_is(const struct syscall_read *read, uint32_t cmd, uint64_t arg)
+{
+    return read->place == TASK_IN_IOCTL && read->call.cmd == cmd && read->call.arg == arg;
 }
 
 uint32_t task_switches(uint32_t pid, uint32_t tid)
@@ -114,16 +115,22 @@ uint64_t task_min_sleep_ns(uint64_t asleep_ns, uint64_t age_ns)
     return max_ns - max_ns / 1000;
 }
 
-uint64_t task_asleep_since(struct cpu_clocks *clocks, uint32_t pid, uint32_t tid)
+struct last_run task_last_run(uint32_t pid, uint32_t tid)
 {
-    struct task_stat stat;
+    struct task_stat before;
     struct task_stat after;
-    if (!procfs_stat(pid, tid, &stat))
+    if (!task_stat_read(pid, tid, &before))
+        return (struct last_run){0};
+    const uint64_t ran_ns = last_ran(pid, tid);
+    const bool has_stayed = task_stat_read(pid, tid, &after) && after.cpu == before.cpu;
+    return (struct last_run){has_stayed ? ran_ns : 0, before.start_ns, before.cpu};
+}
+
+uint64_t task_asleep_since(struct cpu_clocks *clocks, struct last_run run)
+{
+    const struct cpu_clock *clock = run.scheduler_ns ? clock_of(clocks, run.cpu) : NULL;
+    if (!clock || run.scheduler_ns >= clock->scheduler_ns)
         return procfs_boot_ns();
-    const uint64_t ran = last_ran(pid, tid);
-    const struct cpu_clock *clock = clock_of(clocks, stat.cpu);
-    if (!ran || ran >= clock->scheduler_ns || !procfs_stat(pid, tid, &after) || after.cpu != stat.cpu)
-        return procfs_boot_ns();
-    const uint64_t age_ns = clock->boot_ns - MIN(stat.start_ns, clock->boot_ns);
-    return clock->boot_ns - task_min_sleep_ns(clock->scheduler_ns - ran, age_ns);
+    const uint64_t age_ns = clock->boot_ns - MIN(run.start_ns, clock->boot_ns);
+    return clock->boot_ns - task_min_sleep_ns(clock->scheduler_ns - run.scheduler_ns, age_ns);
 }

@@ -1,9 +1,7 @@
 /* Reads from /proc which ioctl a thread is asleep in and since when, without stopping or signalling it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sys/deadline.h"
 
 struct task_syscall {
     uint32_t fd;
@@ -21,22 +19,36 @@ struct cpu_clocks {
     size_t count;
 };
 
-/* Parses /proc/PID/task/TID/syscall; false unless it shows an ioctl. */
-bool task_syscall_parse(const char *text, struct task_syscall *call);
-bool task_syscall_read(uint32_t pid, uint32_t tid, struct task_syscall *call);
-
 enum task_place {
     TASK_UNKNOWN, /* it is running, or /proc cannot be read */
-    TASK_IN_CALL,
+    TASK_IN_IOCTL,
     TASK_ELSEWHERE,
 };
 
-/* Whether the thread is asleep in an ioctl with the command and argument of `call`. */
-enum task_place task_place(uint32_t pid, uint32_t tid, struct task_syscall call);
+struct syscall_read {
+    struct guard guard;
+    uint32_t tid;
+    enum task_place place;
+    struct task_syscall call; /* with TASK_IN_IOCTL */
+};
+
+/* When a thread last ran, by the scheduler's clock of its CPU. */
+struct last_run {
+    uint64_t scheduler_ns; /* 0 if that is unknown */
+    uint64_t start_ns;     /* of the thread */
+    uint32_t cpu;
+};
+
+/* Parses /proc/PID/task/TID/syscall; false unless it shows an ioctl. */
+bool task_syscall_parse(const char *text, struct task_syscall *call);
+void task_syscalls_read(struct syscall_read *reads, size_t count);
+/* Whether the thread was asleep in an ioctl with this command and argument. */
+bool syscall_read_is(const struct syscall_read *read, uint32_t cmd, uint64_t arg);
 /* The low 32 bits of the thread's count of context switches, or 0. */
 uint32_t task_switches(uint32_t pid, uint32_t tid);
 /* A lower bound on a sleep, from its length on the scheduler's clock and the thread's age on the boot clock.
  */
 uint64_t task_min_sleep_ns(uint64_t asleep_ns, uint64_t age_ns);
+struct last_run task_last_run(uint32_t pid, uint32_t tid);
 /* Returns a time on CLOCK_BOOTTIME since which the thread has not run. If that is unknown, returns now. */
-uint64_t task_asleep_since(struct cpu_clocks *clocks, uint32_t pid, uint32_t tid);
+uint64_t task_asleep_since(struct cpu_clocks *clocks, struct last_run run);

@@ -12,17 +12,43 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "sys/deadline.h"
 
 enum {
     MAX_RELATIVES = 8,
     PROC_PATH_SIZE = 80,
 };
 
-static int open_in_proc(uint32_t pid, const char *name, int flags)
-{
+struct link_open {
+    struct guard guard;
     char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
-    return open(path, flags | O_CLOEXEC);
+    int flags;
+    int fd;
+};
+
+static void open_link(void *item)
+{
+    struct link_open *link = item;
+    link->fd = open(link->path, link->flags | O_CLOEXEC);
+}
+
+static void close_link(void *item)
+{
+    const struct link_open *link = item;
+    if (link->fd >= 0)
+        close(link->fd);
+}
+
+static int open_in_proc(uint32_t pid, const char *name, int flags, enum job_lock lock)
+{
+    static const struct guarded_read how[] = {
+        [LOCK_EXEC] = {LOCK_EXEC, sizeof(struct link_open), open_link, close_link},
+        [LOCK_MEMORY] = {LOCK_MEMORY, sizeof(struct link_open), open_link, close_link},
+    };
+    struct link_open link = {.guard.pid = pid, .flags = flags, .fd = -1};
+    snprintf(link.path, sizeof(link.path), "/proc/%u/%s", pid, name);
+    deadline_read(&how[lock], &link, 1);
+    return link.fd;
 }
 
 static bool is_same(int fd, const char *path)
@@ -35,8 +61,8 @@ static bool is_same(int fd, const char *path)
 bool root_hold(struct root *root, uint32_t pid)
 {
     /* Unless the namespace is held, the mounts below the root disappear when its last process exits. */
-    root->mounts = open_in_proc(pid, "ns/mnt", O_RDONLY);
-    root->directory = open_in_proc(pid, "root", O_PATH);
+    root->mounts = open_in_proc(pid, "ns/mnt", O_RDONLY, LOCK_EXEC);
+    root->directory = open_in_proc(pid, "root", O_PATH, LOCK_EXEC);
     if (root->directory >= 0 &&
         !(is_same(root->directory, "/") && is_same(root->mounts, "/proc/self/ns/mnt")))
         return true;
@@ -141,7 +167,7 @@ static int keep_if_mapped_file(const struct file_search *search, const struct ma
 
 int file_open_as_seen_by(uint32_t pid, const char *path)
 {
-    const int directory = open_in_proc(pid, "root", O_PATH);
+    const int directory = open_in_proc(pid, "root", O_PATH, LOCK_EXEC);
     if (directory < 0)
         return -1;
     const int fd = open_under(directory, path);
@@ -153,8 +179,8 @@ int file_of_mapping(const struct file_search *search, const struct mapping *mapp
 {
     char link[48];
     snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
-    int fd =
-        keep_if_mapped_file(search, mapping, open_regular(open_in_proc(search->pid, link, O_PATH)), true);
+    int fd = keep_if_mapped_file(search, mapping,
+                                 open_regular(open_in_proc(search->pid, link, O_PATH, LOCK_MEMORY)), true);
     if (fd < 0)
         fd = keep_if_mapped_file(search, mapping, file_open_as_seen_by(search->pid, mapping->path), true);
     if (fd < 0 && search->root->directory >= 0)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "sys/deadline.h"
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE PATH. The path stays in the line. */
 static bool parse_line(char *line, struct mapping *mapping, bool *executable)
@@ -51,11 +52,31 @@ static bool read_file(struct mappings *mappings, const char *path, uint64_t only
     return mappings->count;
 }
 
+struct maps_read {
+    struct guard guard;
+    struct mappings mappings;
+};
+
+static void read_maps(void *item)
+{
+    struct maps_read *read = item;
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%u/maps", read->guard.pid);
+    read_file(&read->mappings, path, 0);
+}
+
+static void discard_maps(void *item)
+{
+    mappings_free(&((struct maps_read *)item)->mappings);
+}
+
 bool mappings_read(struct mappings *mappings, uint32_t pid)
 {
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-    return read_file(mappings, path, 0);
+    static const struct guarded_read how = {LOCK_MEMORY, sizeof(struct maps_read), read_maps, discard_maps};
+    struct maps_read read = {.guard.pid = pid};
+    deadline_read(&how, &read, 1);
+    *mappings = read.mappings;
+    return mappings->count;
 }
 
 void mappings_free(struct mappings *mappings)

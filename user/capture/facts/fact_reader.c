@@ -1,7 +1,6 @@
 #include "capture/facts/fact_reader.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -11,10 +10,10 @@
 #include "capture/facts/library_facts.h"
 #include "capture/facts/variable_facts.h"
 #include "sys/procfs.h"
+#include "sys/task_stat.h"
 
 #define TIMEOUT_NS (2 * SECOND)
 #define MAX_CHECK_PERIOD_NS (10 * SECOND)
-#define STACK_BYTES (256 * KIB)
 
 enum read_state {
     READ_IDLE,
@@ -51,7 +50,7 @@ static void destroy(struct fact_reader *reader)
 static uint32_t living_thread(uint32_t pid)
 {
     struct task_stat stat;
-    if (!procfs_stat(pid, 0, &stat) || stat.state != 'Z')
+    if (!task_stat_read(pid, 0, &stat) || stat.state != 'Z')
         return pid;
     const struct id_list threads = procfs_list("", "/proc/%u/task", pid);
     uint32_t tid = pid;
@@ -67,11 +66,11 @@ static const char *problem_of(const struct fact_reader *reader, int error)
     struct task_stat stat;
     if (error == EMFILE || error == ENFILE)
         return "kfdprof had too many open files";
-    if (procfs_is_same_process(reader->pid, reader->start_ns))
+    if (task_is_same(reader->pid, reader->start_ns))
         return error == EACCES || error == EPERM
                    ? "permission to read the process was denied. Run kfdprof with sudo"
                    : "the process has no memory map: it was exiting, or is a kernel thread";
-    if (!procfs_stat(reader->pid, 0, &stat) && kill((pid_t)reader->pid, 0) && errno == EPERM)
+    if (!task_stat_read(reader->pid, 0, &stat) && kill((pid_t)reader->pid, 0) && errno == EPERM)
         return "/proc hides the process from this user (hidepid). Run kfdprof with sudo";
     return "the process exited before kfdprof could read it";
 }
@@ -87,7 +86,7 @@ static void read_process(struct fact_reader *reader)
     const bool has_mappings = mappings_read(&mappings, tid);
     error = error || has_mappings ? error : errno;
     /* An exiting process has an empty environment and no mappings, and another may have its PID by now. */
-    if (has_mappings && procfs_is_same_process(reader->pid, reader->start_ns)) {
+    if (has_mappings && task_is_same(reader->pid, reader->start_ns)) {
         if (has_environment)
             reader->variables = variable_facts_parse(&environment);
         library_set_add(&reader->libraries, tid, &mappings);
@@ -109,24 +108,16 @@ static void *run_read(void *self)
 
 static void begin_read(struct fact_reader *reader, uint64_t now_ns)
 {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     reader->read_ns = now_ns;
     reader->state = READ_RUNNING;
     pthread_t thread;
-    if (pthread_create(&thread, &attributes, run_read, reader)) {
-        reader->problem = "kfdprof could not start a thread to read the process";
-        reader->code_kib = 0;
-        reader->state = READ_DONE;
+    if (deadline_start_thread(&thread, run_read, reader) == 0) {
+        pthread_detach(thread);
+        return;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
+    reader->problem = "kfdprof could not start a thread to read the process";
+    reader->code_kib = 0;
+    reader->state = READ_DONE;
 }
 
 /* Returns the size of the mapped libraries' code, or 0. Reading it takes no lock on the address space. */

@@ -13,6 +13,7 @@
 #include "sys/cgroup.h"
 #include "sys/procfs.h"
 #include "sys/remote_memory.h"
+#include "sys/task_stat.h"
 
 enum {
     /* The size of a direct-mapped cache, indexed by the cgroup's id. */
@@ -87,13 +88,56 @@ static const struct labels *labels_of_cgroup(struct labeller *labeller, uint64_t
     return &cgroup->labels;
 }
 
+/* A process's environment, and if asked for, its executable and arguments. */
+struct command_read {
+    struct guard guard;
+    uint64_t start_ns;
+    bool wants_program;
+    struct buf environment;
+    struct buf program;
+};
+
+static void read_program(struct buf *program, uint32_t pid)
+{
+    char link[32];
+    char executable[PATH_MAX] = "";
+    struct buf arguments = {0};
+    snprintf(link, sizeof(link), "/proc/%u/exe", pid);
+    if (readlink(link, executable, sizeof(executable) - 1) > 0 &&
+        remote_memory_read_strings(&arguments, pid, "cmdline"))
+        command_parse_program(program, executable, &arguments);
+    buf_free(&arguments);
+}
+
+static void clear_command(void *item)
+{
+    struct command_read *read = item;
+    buf_free(&read->environment);
+    buf_free(&read->program);
+}
+
+static void read_command_files(void *item)
+{
+    struct command_read *read = item;
+    if (read->wants_program)
+        read_program(&read->program, read->guard.pid);
+    remote_memory_read_strings(&read->environment, read->guard.pid, "environ");
+    /* This test comes last, because another process may have got the PID in between. */
+    if (read->wants_program && !task_is_same(read->guard.pid, read->start_ns))
+        read->program.size = 0;
+}
+
+static const struct guarded_read command_files = {LOCK_MEMORY, sizeof(struct command_read),
+                                                  read_command_files, clear_command};
+
 /* Returns false if the environment could not be read. */
 static bool read_environment(struct labels *labels, uint32_t pid)
 {
-    struct buf bytes = {0};
-    const bool has_any = remote_memory_read_strings(&bytes, pid, "environ");
-    labels_parse_environment(labels, &bytes);
-    buf_free(&bytes);
+    struct command_read read = {.guard.pid = pid};
+    deadline_read(&command_files, &read, 1);
+    const bool has_any = read.environment.size > 0;
+    labels_parse_environment(labels, &read.environment);
+    clear_command(&read);
     return has_any;
 }
 
@@ -116,7 +160,7 @@ static void fill_missing(struct labels *labels, char *const *values, enum proces
 static void read_parent_job(struct labels *labels, const struct process *process)
 {
     struct task_stat stat;
-    if (process->parent_pid && procfs_lives(process->parent_pid, &stat) && stat.start_ns <= process->start_ns)
+    if (process->parent_pid && task_lives(process->parent_pid, &stat) && stat.start_ns <= process->start_ns)
         read_environment(labels, process->parent_pid);
 }
 
@@ -128,8 +172,8 @@ void labeller_describe(struct labeller *labeller, struct process *process, uint6
         fill_missing(&found, cgroup->values, label);
 
     const bool lacks_path = !found.values[LABEL_CGROUP] || labeller->has_cgroup_v1;
-    const bool can_read_proc = (lacks_path || !found.values[LABEL_JOB]) && in_proc &&
-                               procfs_is_same_process(process->pid, process->start_ns);
+    const bool can_read_proc =
+        (lacks_path || !found.values[LABEL_JOB]) && in_proc && task_is_same(process->pid, process->start_ns);
     if (can_read_proc && lacks_path)
         read_cgroups(&found, process->pid);
     const bool job_is_settled =
@@ -163,28 +207,17 @@ static void set_number(struct process *process, enum process_label label, int32_
 
 void labeller_read_command(struct process *process)
 {
-    char link[32];
-    char executable[PATH_MAX] = "";
-    struct buf arguments = {0};
-    struct buf environment = {0};
-    struct buf program = {0};
-    snprintf(link, sizeof(link), "/proc/%u/exe", process->pid);
-    if (readlink(link, executable, sizeof(executable) - 1) > 0 &&
-        remote_memory_read_strings(&arguments, process->pid, "cmdline")) {
-        remote_memory_read_strings(&environment, process->pid, "environ");
-        command_parse_program(&program, executable, &arguments);
-    }
-    /* This test comes last, because another process may have got the PID in between. */
-    if (program.size && procfs_is_same_process(process->pid, process->start_ns)) {
-        const struct rank rank = command_parse_rank(&environment);
-        process_set_label(process, LABEL_PROGRAM, buf_text(&program));
+    struct command_read read = {
+        .guard.pid = process->pid, .start_ns = process->start_ns, .wants_program = true};
+    deadline_read(&command_files, &read, 1);
+    if (read.program.size) {
+        const struct rank rank = command_parse_rank(&read.environment);
+        process_set_label(process, LABEL_PROGRAM, buf_text(&read.program));
         set_number(process, LABEL_RANK, rank.rank);
         set_number(process, LABEL_LOCAL_RANK, rank.local_rank);
         process->launch_id = rank.launch_id;
         process->flags &= ~(uint32_t)PROCESS_RANK_UNREAD;
-        process->flags |= environment.size ? 0 : PROCESS_RANK_UNREAD;
+        process->flags |= read.environment.size ? 0 : PROCESS_RANK_UNREAD;
     }
-    buf_free(&arguments);
-    buf_free(&environment);
-    buf_free(&program);
+    clear_command(&read);
 }
