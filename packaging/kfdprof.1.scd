@@ -46,7 +46,9 @@ their latency histograms, and its failures.
 
 *threads*
 	What each thread of a GPU process is doing right now, even in a call that
-	began before tracing. The process is not stopped or signalled.
+	began before tracing, and where in the kernel it sleeps. Also whether each
+	GPU queue is idle, advancing or stuck. The process is not stopped or
+	signalled.
 
 *resources*
 	Live and peak memory, queues and events, for each process and GPU.

@@ -30,12 +30,13 @@ $(FUZZ)/unpack: tests/fuzz/unpack.c tests/unit/random_stream.c $(filter $(BUILD)
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Itests/unit $(CFLAGS) -o $@ $^ -lzstd
 
-$(FUZZ)/seeds: $(FUZZ)/unpack tests/replay/v1.kfd tests/expected/recordings/ranks.kfd
+$(FUZZ)/seeds: $(FUZZ)/unpack tests/replay/v1.kfd tests/expected/recordings/ranks.kfd tests/expected/recordings/hung.kfd
 	rm -rf $@ && mkdir $@
 	for seed in 1 2 3 4; do $< $$seed >$@/random-$$seed || exit; done
 	cp tests/replay/v1.kfd $@
 	head -c 3000 tests/replay/v1.kfd | cat - tests/replay/v1.kfd >$@/joined.kfd
 	$< <tests/replay/v1.kfd >$@/v1-blocks
 	$< <tests/expected/recordings/ranks.kfd >$@/ranks-blocks
+	$< <tests/expected/recordings/hung.kfd >$@/hung-blocks
 
 -include $(FUZZ_OBJECTS:.o=.d) $(FUZZ)/objects/tests/fuzz/recording.d

@@ -119,11 +119,10 @@ static void write_other_views(struct views *views)
     resources_text(&views->out, &held, &style, false);
     resources_json(&views->out, &held);
     resources_report_free(&held);
-    size_t count;
-    struct thread_row *rows = threads_rows(&views->tracker, &count);
-    threads_text(&views->out, rows, count, &style, true);
-    threads_json(&views->out, rows, count, &views->tracker.lost);
-    free(rows);
+    struct thread_listing listing = threads_list(&views->tracker);
+    threads_text(&views->out, &listing, &style, true);
+    threads_json(&views->out, &listing, &views->tracker.lost);
+    thread_listing_free(&listing);
     folded_text(&views->out, &views->folded);
 }
 

@@ -12,7 +12,7 @@
 #include "capture/attach/request.h"
 #include "capture/process_table.h"
 #include "sys/procfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 enum {
     /* Above the kernel's highest PID, so no real process has it. */

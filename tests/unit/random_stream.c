@@ -169,6 +169,19 @@ static void fill_body(struct stream *stream, struct record *record)
             (struct thread_state){.state = "RSDt"[words[0] % 4], .called = flag, .cpu_ns = longs[0] >> 4};
         text(stream, record->thread.name, sizeof(record->thread.name));
         break;
+    case RECORD_QUEUE:
+        record->queue = (struct queue_sample){words[0],
+                                              words[1],
+                                              (enum queue_format)below(stream, QUEUE_FORMATS),
+                                              (enum queue_state)(words[2] % QUEUE_STATES),
+                                              longs[0],
+                                              longs[1],
+                                              ""};
+        text(stream, record->queue.reason, sizeof(record->queue.reason));
+        break;
+    case RECORD_KERNEL_STACK:
+        text(stream, record->reason, sizeof(record->reason));
+        break;
     default:
         break;
     }
@@ -182,6 +195,8 @@ static void send_any(struct stream *stream, struct consumer consumer)
     struct record record = {.type = RECORD_CALL, .source = &stream->source, .process = *process};
     if (!below(stream, 3))
         record.type = (enum record_type)(RECORD_CALL + below(stream, RECORD_THREAD - RECORD_CALL + 1));
+    else if (!below(stream, 20))
+        record.type = below(stream, 2) ? RECORD_QUEUE : RECORD_KERNEL_STACK;
     stream->now_ns += below(stream, 2000000);
     record.tid = below(stream, 4) ? (*process)->pid : word(stream);
     record.duration_ns = bits(stream, below(stream, 50) ? 24 : 39);
@@ -325,6 +340,14 @@ static void add_body(struct buf *out, const struct record *record)
     case RECORD_THREAD:
         ADD(out, (uint8_t)record->thread.state, record->thread.called, record->thread.cpu_ns);
         add_text(out, record->thread.name);
+        break;
+    case RECORD_QUEUE:
+        ADD(out, record->queue.id, record->queue.gpu_id, record->queue.format, record->queue.state,
+            record->queue.read_index, record->queue.write_index);
+        add_text(out, record->queue.reason);
+        break;
+    case RECORD_KERNEL_STACK:
+        add_text(out, record->reason);
         break;
     default:
         add_source(out, record->source);

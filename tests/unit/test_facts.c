@@ -16,7 +16,7 @@
 #include "capture/facts/variable_facts.h"
 #include "stream.h"
 #include "sys/sysfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 #define NODES SYSFS_TOPOLOGY "/nodes"
 #define GPU "/sys/bus/pci/devices/0000:c2:00.0"

@@ -12,7 +12,7 @@
 #include "capture/labels/labels.h"
 #include "capture/labels/labels_parse.h"
 #include "sys/procfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define INNER "ffff456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

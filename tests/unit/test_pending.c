@@ -1,8 +1,12 @@
 /* The calls in progress, from slots in plain memory that are filled as the probes would fill them. */
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "capture_fixture.h"
 
 #include "abi/layout.gen.h"
 #include "capture/pending.h"
+#include "capture/threads/earlier_calls.h"
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
@@ -175,10 +179,36 @@ static void a_hook_that_was_skipped_before_a_call_does_not_hide_it(void **state)
     only_record(RECORD_PENDING);
 }
 
+static void an_earlier_call_is_kept_while_its_thread_runs_but_not_listed_after_user_time(void **state)
+{
+    (void)state;
+    const pid_t child = fork();
+    for (volatile bool spins = !child; spins;)
+        continue;
+    struct process *process = process_new(&fixture.source);
+    process->pid = (uint32_t)child;
+    struct earlier_calls calls = {0};
+    earlier_calls_add_process(&calls, process);
+    struct task_stat stat = {0};
+    while (task_stat_read(process->pid, 0, &stat) && !stat.user_ns)
+        continue;
+    calls.items->is_found = true;
+    earlier_calls_update(&calls);
+    const bool was_kept = calls.count == 1 && !calls.items->is_in_call;
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_true(was_kept);
+    earlier_calls_update(&calls);
+    assert_int_equal(calls.count, 0);
+    earlier_calls_clear(&calls);
+    process_release(process);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_call_in_progress_has_its_age),
+        TEST(an_earlier_call_is_kept_while_its_thread_runs_but_not_listed_after_user_time),
         TEST(an_idle_slot_gives_no_record),
         TEST(a_call_that_began_after_the_tick_gives_no_record),
         TEST(an_unreadable_struct_has_no_bytes),

@@ -5,8 +5,8 @@
 
 #include "stream.h"
 #include "sys/sysfs.h"
-#include "sys/task_stat.h"
-#include "sys/task_syscall.h"
+#include "sys/task/task_stat.h"
+#include "sys/task/task_syscall.h"
 
 static void a_name_cannot_imitate_the_fields_after_it(void **state)
 {

@@ -331,13 +331,12 @@ static void only_an_allocation_that_is_given_up_counts_as_out_of_memory(void **s
 
 static const char *threads(struct stream *stream)
 {
-    size_t count;
     stream_send(stream, (struct record){.type = RECORD_TICK});
-    struct thread_row *rows = threads_rows(&stream->tracker, &count);
+    struct thread_listing listing = threads_list(&stream->tracker);
     stream->out.size = 0;
-    threads_text(&stream->out, rows, count, &(struct style){0}, false);
-    threads_json(&stream->out, rows, count, &stream->tracker.lost);
-    free(rows);
+    threads_text(&stream->out, &listing, &(struct style){0}, false);
+    threads_json(&stream->out, &listing, &stream->tracker.lost);
+    thread_listing_free(&listing);
     return buf_text(&stream->out);
 }
 

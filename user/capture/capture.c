@@ -13,6 +13,7 @@
 #include "capture/machine/clock_watch.h"
 #include "capture/machine/gpu_watch.h"
 #include "capture/pending.h"
+#include "capture/queue_watch.h"
 #include "capture/ring.h"
 #include "capture/tallies.h"
 #include "capture/targets.h"
@@ -20,7 +21,7 @@
 #include "sys/cgroup.h"
 #include "sys/signals.h"
 #include "sys/sysfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 #include "unwind/unwind.h"
 
 /* How much of the ring is read before the caller can check the signals and the clock again. */
@@ -46,6 +47,7 @@ struct capture {
     struct ring *ring;
     struct pending *pending;
     struct thread_sampler *sampler;
+    struct queue_watch queues;
     struct clock_watch clock;
     struct gpu_watch gpus;
     struct machine_watch machine;
@@ -97,7 +99,8 @@ static void describe_probes(const struct capture *capture)
     source->probes_error = status->error;
     source->features = status->optional_hooks | (capture->request->stacks ? CAPTURES_STACKS : 0) |
                        (capture->request->all_ioctls ? CAPTURES_OTHER_IOCTLS : 0) |
-                       (capture->request->facts ? CAPTURES_FACTS : 0);
+                       (capture->request->facts ? CAPTURES_FACTS : 0) |
+                       (capture->request->hangs ? CAPTURES_HANGS : 0);
 }
 
 static void describe_machine(struct capture *capture)
@@ -216,6 +219,9 @@ void capture_begin(struct capture *capture)
     capture->pending = pending_new(capture->loader, capture->request, &capture->table, &capture->misses);
     send_usage(capture);
     pending_send_earlier(capture->pending, procfs_boot_ns());
+    capture->queues.is_eager = capture->request->all_queues;
+    if (capture->request->hangs)
+        queue_watch_tick(&capture->queues, &capture->table);
     send(capture, (struct record){.type = RECORD_TICK, .time_ns = capture->source->start_ns});
 }
 
@@ -318,6 +324,11 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
     if (usage)
         send_usage(capture);
     send_loss(capture, LOSS_CALLS, lost_calls + pending_send(capture->pending, now_ns), now_ns);
+    /* At the end, the sampler sends every thread's stack. */
+    if (capture->request->hangs && (state->running || !capture->sampler))
+        kernel_stacks_send(pending_slow_threads(capture->pending), &capture->table.emitter);
+    if (capture->request->hangs)
+        queue_watch_tick(&capture->queues, &capture->table);
     process_table_read_cpu(&capture->table, now_ns);
 }
 

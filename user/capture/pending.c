@@ -5,138 +5,52 @@
 
 #include "abi/abi.h"
 #include "base/mem.h"
-#include "capture/call_memory.h"
-#include "capture/missed_returns.h"
-#include "capture/thread_slots.h"
-#include "sys/sysfs.h"
-#include "sys/task_syscall.h"
+#include "base/units.h"
+#include "capture/threads/earlier_calls.h"
+#include "capture/threads/missed_returns.h"
+#include "capture/threads/thread_slots.h"
 
 enum {
     CHECKS_PER_TICK = 64,
 };
 
-struct earlier_call {
-    struct process *process;
-    struct task_syscall call;
-    struct call_memory memory;
-    uint64_t since_ns;
-    uint32_t tid;
-};
-
 struct pending {
     const struct loader *loader;
+    const struct request *request;
     struct process_table *table;
     const struct misses *misses;
     struct missed_returns missed;
-    struct earlier_call *earlier;
-    size_t earlier_count;
+    struct earlier_calls earlier;
+    bool has_searched;         /* for earlier calls, at the start */
     struct call_memory *saved; /* by slot; it is read once for each call */
     size_t slot_count;
+    struct thread_list slow;
 };
-
-/* Asks whether one thread sleeps in an ioctl on /dev/kfd. */
-struct earlier_search {
-    struct syscall_read read;
-    dev_t device;
-    struct process *process; /* for the main thread only */
-    bool is_found;
-    struct last_run last_run;
-};
-
-static void search_thread(void *item)
-{
-    struct earlier_search *search = item;
-    struct syscall_read *read = &search->read;
-    task_syscalls_read(read, 1);
-    search->is_found = read->place == TASK_IN_IOCTL &&
-                       sysfs_is_device(search->device, read->guard.pid, read->tid, read->call.fd);
-    if (search->is_found)
-        search->last_run = task_last_run(read->guard.pid, read->tid);
-}
-
-static void find_earlier(struct pending *pending, const struct ioctl_set *excluded)
-{
-    static const struct guarded_read how = {LOCK_EXEC, sizeof(struct earlier_search), search_thread, NULL};
-    struct earlier_search *searches = NULL;
-    size_t count = 0;
-    const dev_t device = sysfs_device();
-    for (const struct process_entry *entry = pending->table->entries; entry; entry = entry->hh.next) {
-        const uint32_t pid = entry->process->pid;
-        const struct id_list tids = procfs_list("", "/proc/%u/task", pid);
-        for (size_t i = 0; i < tids.count; i++)
-            *MEM_PUSH(searches, count) = (struct earlier_search){
-                .read = {.guard.pid = pid, .tid = tids.ids[i]}, .device = device, .process = entry->process};
-        free(tids.ids);
-    }
-    deadline_read(&how, searches, count);
-    struct cpu_clocks clocks = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct earlier_search *search = &searches[i];
-        if (search->is_found && !ioctl_set_has(excluded, CMD_NR(search->read.call.cmd)))
-            *MEM_PUSH(pending->earlier, pending->earlier_count) =
-                (struct earlier_call){.process = process_hold(search->process),
-                                      .call = search->read.call,
-                                      .since_ns = task_asleep_since(&clocks, search->last_run),
-                                      .tid = search->read.tid};
-    }
-    free(clocks.items);
-    free(searches);
-}
-
-static struct thread_slot slot_of_earlier(const struct earlier_call *earlier)
-{
-    return (struct thread_slot){.start_ns = earlier->since_ns,
-                                .arg = earlier->call.arg,
-                                .cmd = earlier->call.cmd,
-                                .flags = THREAD_NOT_COPIED,
-                                .tid = earlier->tid};
-}
-
-/* A call that returns meanwhile leaves anything in that memory, but it is then never sent. */
-static void read_earlier(struct pending *pending)
-{
-    struct call_read *reads = mem_alloc(pending->earlier_count, sizeof(*reads));
-    for (size_t i = 0; i < pending->earlier_count; i++) {
-        const struct earlier_call *earlier = &pending->earlier[i];
-        reads[i] = (struct call_read){.guard.pid = earlier->process->pid, .call = slot_of_earlier(earlier)};
-    }
-    call_memory_read(reads, pending->earlier_count);
-    for (size_t i = 0; i < pending->earlier_count; i++)
-        pending->earlier[i].memory = reads[i].memory;
-    free(reads);
-}
 
 struct pending *pending_new(const struct loader *loader, const struct request *request,
                             struct process_table *table, const struct misses *misses)
 {
     struct pending *pending = mem_alloc(1, sizeof(*pending));
-    *pending = (struct pending){.loader = loader, .table = table, .misses = misses};
-    find_earlier(pending, &request->calls.excluded);
-    read_earlier(pending);
+    *pending = (struct pending){.loader = loader, .request = request, .table = table, .misses = misses};
+    for (const struct process_entry *entry = table->entries; entry; entry = entry->hh.next)
+        earlier_calls_add_process(&pending->earlier, entry->process);
     return pending;
-}
-
-static void release_earlier(struct earlier_call *earlier)
-{
-    process_release(earlier->process);
-    call_memory_clear(&earlier->memory);
 }
 
 void pending_free(struct pending *pending)
 {
     if (!pending)
         return;
-    for (size_t i = 0; i < pending->earlier_count; i++)
-        release_earlier(&pending->earlier[i]);
-    free(pending->earlier);
+    earlier_calls_clear(&pending->earlier);
     for (size_t i = 0; i < pending->slot_count; i++)
         call_memory_clear(&pending->saved[i]);
     free(pending->saved);
+    free(pending->slow.items);
     missed_returns_free(&pending->missed);
     free(pending);
 }
 
-static void send(const struct pending *pending, const struct process_entry *entry, struct thread_slot *call,
+static void send(struct pending *pending, const struct process_entry *entry, struct thread_slot *call,
                  const struct call_memory *memory, uint64_t now_ns, bool began_earlier)
 {
     call_memory_apply(memory, call);
@@ -156,6 +70,9 @@ static void send(const struct pending *pending, const struct process_entry *entr
                               .chunks = (const uint8_t *)memory->chunks.data,
                               .chunks_size = (uint32_t)memory->chunks.size}},
     };
+    if (record.duration_ns >= SECOND && !(abi_plan(CMD_NR(call->cmd))->flags & PLAN_WAIT) &&
+        entry->process->pid && entry_is_in_proc(entry))
+        *MEM_PUSH(pending->slow.items, pending->slow.count) = (struct thread_ref){entry->process, call->tid};
     abi_redact(call->cmd, call->in, record.call.snapshot.in_size);
     capture_emit(&pending->table->emitter, &record);
 }
@@ -261,34 +178,52 @@ static uint64_t send_overflow(struct pending *pending, uint64_t now_ns)
     return unconfirmed;
 }
 
+struct earlier_test {
+    const struct pending *pending;
+    struct id_list callers;
+};
+
+/* A thread that the probes have seen has left its earlier call. */
+static bool is_over(const struct earlier_call *earlier, const void *context)
+{
+    const struct earlier_test *test = context;
+    const struct process_entry *entry = entry_of(test->pending->table, earlier->process);
+    return !entry || entry->exited || id_list_has(&test->callers, earlier->tid) ||
+           (earlier->is_found &&
+            ioctl_set_has(&test->pending->request->calls.excluded, CMD_NR(earlier->call.cmd)));
+}
+
+static bool is_not_found(const struct earlier_call *earlier, const void *unused)
+{
+    (void)unused;
+    return !earlier->is_found;
+}
+
+/* Whether a call that begins now might get no slot, and so look like an earlier one. */
+static bool may_miss_entries(const struct pending *pending)
+{
+    const struct loader *loader = pending->loader;
+    return !loader->state->running || thread_slots_used(loader) == loader->slot_count ||
+           pending->misses->rose_ns[MISS_ENTRY] > pending->table->emitter.source->start_ns;
+}
+
 void pending_send_earlier(struct pending *pending, uint64_t now_ns)
 {
-    if (!pending->earlier_count)
+    if (pending->has_searched && may_miss_entries(pending))
+        earlier_calls_drop(&pending->earlier, is_not_found, NULL);
+    pending->has_searched = true;
+    if (!pending->earlier.count)
         return;
-    struct syscall_read *reads = mem_alloc(pending->earlier_count, sizeof(*reads));
-    for (size_t i = 0; i < pending->earlier_count; i++)
-        reads[i] = (struct syscall_read){.guard.pid = pending->earlier[i].process->pid,
-                                         .tid = pending->earlier[i].tid};
-    task_syscalls_read(reads, pending->earlier_count);
-    const struct id_list callers = thread_slots_tids(pending->loader);
-    size_t kept = 0;
-    for (size_t i = 0; i < pending->earlier_count; i++) {
-        struct earlier_call *earlier = &pending->earlier[i];
-        const struct process_entry *entry = entry_of(pending->table, earlier->process);
-        /* The call is over if the thread has left it, or has begun another that the probes saw. */
-        if (!entry || entry->exited || id_list_has(&callers, earlier->tid) ||
-            !syscall_read_is(&reads[i], earlier->call.cmd, earlier->call.arg) ||
-            reads[i].call.fd != earlier->call.fd) {
-            release_earlier(earlier);
-            continue;
-        }
-        struct thread_slot call = slot_of_earlier(earlier);
-        send(pending, entry, &call, &earlier->memory, now_ns, true);
-        pending->earlier[kept++] = *earlier;
+    earlier_calls_update(&pending->earlier);
+    const struct earlier_test test = {pending, thread_slots_tids(pending->loader)};
+    earlier_calls_drop(&pending->earlier, is_over, &test);
+    free(test.callers.ids);
+    for (size_t i = 0; i < pending->earlier.count; i++) {
+        const struct earlier_call *earlier = &pending->earlier.items[i];
+        struct thread_slot call = earlier_call_slot(earlier);
+        if (earlier->is_in_call)
+            send(pending, entry_of(pending->table, earlier->process), &call, &earlier->memory, now_ns, true);
     }
-    pending->earlier_count = kept;
-    free(callers.ids);
-    free(reads);
 }
 
 void pending_check_all(struct pending *pending)
@@ -299,10 +234,17 @@ void pending_check_all(struct pending *pending)
 uint64_t pending_send(struct pending *pending, uint64_t now_ns)
 {
     const volatile struct state *state = pending->loader->state;
+    free(pending->slow.items);
+    pending->slow = (struct thread_list){0};
     missed_returns_check(&pending->missed, pending->loader, pending->misses,
                          state->running ? CHECKS_PER_TICK : 0);
     pending_send_earlier(pending, now_ns);
     const uint64_t lost = send_slots(pending, now_ns);
     const uint64_t unconfirmed = state->overflow_calls ? send_overflow(pending, now_ns) : 0;
     return lost + (state->running ? 0 : unconfirmed);
+}
+
+const struct thread_list *pending_slow_threads(const struct pending *pending)
+{
+    return &pending->slow;
 }

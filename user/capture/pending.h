@@ -3,12 +3,12 @@
 #pragma once
 
 #include "capture/attach/misses.h"
+#include "capture/kernel_stacks.h"
 #include "capture/process_table.h"
 
 struct pending;
 
-/* Call it after the probes have started. It finds the threads of the table's processes that are already in a
- * call. */
+/* Call it after the probes have started. The threads of the table's processes may already be in calls. */
 struct pending *pending_new(const struct loader *loader, const struct request *request,
                             struct process_table *table, const struct misses *misses);
 void pending_free(struct pending *pending);
@@ -19,3 +19,5 @@ void pending_check_all(struct pending *pending);
 /* Does the same as pending_send_earlier, and also sends a record for each traced call that has not returned.
  * Returns the number of calls that are left in slots but are lost, as the probes missed their return. */
 uint64_t pending_send(struct pending *pending, uint64_t now_ns);
+/* Returns the threads whose calls, other than waits, had lasted a second at the last pending_send. */
+const struct thread_list *pending_slow_threads(const struct pending *pending);

@@ -10,7 +10,7 @@
 #include "capture/labels/labels.h"
 #include "capture/machine/clock_watch.h"
 #include "sys/procfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 #include "unwind/unwind.h"
 
 void process_table_init(struct process_table *table, struct emitter emitter)
@@ -24,6 +24,7 @@ static void free_entry(struct process_table *table, struct process_entry *entry)
     if (table->latest == entry)
         table->latest = NULL;
     fact_reader_free(entry->fact_reader);
+    queue_set_clear(&entry->queues);
     process_release(entry->process);
     free(entry);
 }
@@ -32,6 +33,7 @@ void process_table_destroy(struct process_table *table)
 {
     HASH_DRAIN(table->entries, entry)
         free_entry(table, entry);
+    queue_set_clear(&table->other.queues);
     process_release(table->other.process);
     labeller_free(table->labeller);
 }
@@ -235,6 +237,7 @@ static void end(struct process_table *table, struct process_entry *entry, struct
         return;
     entry->exited = record.type == RECORD_EXIT;
     entry->has_execed = record.type == RECORD_EXEC;
+    queue_set_clear(&entry->queues);
     if (entry->has_execed && entry->fact_reader)
         stop_reading_facts_at_exec(entry);
     if (table->unwinder)

@@ -7,6 +7,7 @@
 
 #include "abi/abi.h"
 #include "capture/emit.h"
+#include "capture/queues/queue_set.h"
 
 struct process_key {
     uint64_t start_ns; /* 0 while the process is known only from /proc, which rounds the time */
@@ -32,6 +33,7 @@ struct process_entry {
     bool has_execed;
     bool expired;                    /* it had exited by the last tick, so the next tick removes it */
     struct fact_reader *fact_reader; /* or null */
+    struct queue_set queues;
     UT_hash_handle hh;
 };
 

@@ -124,6 +124,10 @@ static void on_call(struct ring *ring, const struct wire_call *call, struct proc
     entry->called = true;
     if (CMD_NR(call->cmd) == ABI_NR_GET_VERSION && ring->table->reads_facts && !ring->table->seen_abi[0])
         abi_driver_version(&record.call.snapshot, ring->table->seen_abi);
+    /* With --slower-than, a later queue may get the same id unseen. */
+    if (CMD_NR(call->cmd) == ABI_NR_CREATE_QUEUE && ring->request->hangs &&
+        !ring->request->calls.slower_than_ns)
+        queue_set_add_creation(&entry->queues, &record.call.snapshot);
     capture_emit(&ring->table->emitter, &record);
 }
 

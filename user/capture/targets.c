@@ -7,7 +7,7 @@
 
 #include "sys/procfs.h"
 #include "sys/sysfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 static int check_pid(uint32_t pid, struct buf *status, struct error *error)
 {

@@ -1,8 +1,9 @@
 #include "capture/thread_sampler.h"
 
 #include "base/mem.h"
-#include "capture/thread_slots.h"
-#include "sys/task_stat.h"
+#include "capture/kernel_stacks.h"
+#include "capture/threads/thread_slots.h"
+#include "sys/task/task_stat.h"
 
 struct reading {
     uint32_t tid;
@@ -72,6 +73,7 @@ void thread_sampler_send(const struct thread_sampler *sampler, const struct load
 {
     struct thread_sampler *second = thread_sampler_new(table);
     const struct id_list callers = thread_slots_tids(loader);
+    struct thread_list threads = {0};
     for (const struct reading *last = second->readings; last < second->readings + second->count; last++) {
         const struct reading first = first_reading(sampler, last);
         struct record record = {
@@ -86,7 +88,10 @@ void thread_sampler_send(const struct thread_sampler *sampler, const struct load
         };
         memcpy(record.thread.name, last->stat.comm, sizeof(record.thread.name));
         capture_emit(&table->emitter, &record);
+        *MEM_PUSH(threads.items, threads.count) = (struct thread_ref){last->process, last->tid};
     }
+    kernel_stacks_send(&threads, &table->emitter);
+    free(threads.items);
     free(callers.ids);
     thread_sampler_free(second);
 }

@@ -12,7 +12,7 @@
 #include "run/options/option_table.h"
 #include "sys/procfs.h"
 #include "sys/sysfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 #define SHELL_SAFE_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"
 

@@ -43,11 +43,9 @@ void frames_line(struct buf *out, const struct stack *stack)
         buf_str(out, stack->count ? " < ..." : "...");
 }
 
-void frames_json(struct buf *out, const struct stack *stack)
+void frames_array_json(struct buf *out, const char *key, const struct stack *stack)
 {
-    if (!stack)
-        return;
-    json_array(out, "stack");
+    json_array(out, key);
     for (size_t i = 0; i < stack->count; i++) {
         json_object(out, NULL);
         json_string(out, "function", stack->frames[i].function);
@@ -56,6 +54,13 @@ void frames_json(struct buf *out, const struct stack *stack)
         json_object_end(out);
     }
     json_array_end(out);
+}
+
+void frames_json(struct buf *out, const struct stack *stack)
+{
+    if (!stack)
+        return;
+    frames_array_json(out, "stack", stack);
     if (stack->truncated)
         json_bool(out, "stack_truncated", true);
 }

@@ -10,3 +10,5 @@ void frames_text(struct buf *out, const struct stack *stack, size_t indent, size
 void frames_line(struct buf *out, const struct stack *stack);
 /* Adds the member "stack", and "stack_truncated" if the stack is incomplete. */
 void frames_json(struct buf *out, const struct stack *stack);
+/* Adds only the frames. The stack must not be null. */
+void frames_array_json(struct buf *out, const char *key, const struct stack *stack);

@@ -16,6 +16,8 @@ struct style {
     bool utf8;
     /* --all: long lists are not shortened. */
     bool all;
+    /* Findings that are only notes are shown even without --all. */
+    bool notes;
     /* --summary: no histograms, and no list of the slowest calls. */
     bool tables_only;
 };

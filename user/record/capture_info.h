@@ -62,6 +62,7 @@ enum capture_feature {
     CAPTURES_STACKS = 1 << 2,
     CAPTURES_OTHER_IOCTLS = 1 << 3,
     CAPTURES_FACTS = 1 << 4,
+    CAPTURES_HANGS = 1 << 5, /* queues and kernel stacks */
 };
 
 enum probe_state {

@@ -7,6 +7,7 @@
 
 #include "record/process.h"
 #include "record/process_exit.h"
+#include "record/queue_sample.h"
 #include "record/stack.h"
 #include "record/stored_field.h"
 
@@ -38,10 +39,13 @@ enum record_type {
     /* The machine has changed. The record's source has the change already. */
     RECORD_CLOCK_STEP = 18,
     RECORD_GPU = 19,
+    /* As with PENDING, the complete set of these two comes before a TICK or the END. */
+    RECORD_QUEUE = 20,
+    RECORD_KERNEL_STACK = 21, /* where a thread sleeps; the frames are in `stack` */
 };
 
 enum {
-    RECORD_TYPE_LIMIT = RECORD_GPU + 1,
+    RECORD_TYPE_LIMIT = RECORD_KERNEL_STACK + 1,
 };
 
 /* The properties of one record type, for code that handles every type. */
@@ -50,6 +54,7 @@ struct record_traits {
     bool has_process;
     bool has_snapshot;        /* it is a KFD ioctl, and uses the member `call` */
     bool is_tick;             /* it ends a set of calls in progress */
+    bool is_in_set;           /* it is kept until the tick after the next one */
     bool has_optional_fields; /* older recordings have none of `fields` */
     /* For a system call that has returned, the offset of its result in struct record. Otherwise 0. */
     uint16_t result_offset;
@@ -193,7 +198,7 @@ struct record {
     uint32_t tid;
     const struct capture_info *source;
     struct process *process; /* null unless the type has_process */
-    struct stack *stack;     /* a call's user stack, or null */
+    struct stack *stack;     /* a call's user stack, a KERNEL_STACK's frames, or null */
     uint64_t time_ns;        /* CLOCK_BOOTTIME; for a call, its start */
     uint64_t duration_ns;    /* for a pending call, the time so far */
     union {
@@ -209,6 +214,8 @@ struct record {
         struct usage usage;
         uint64_t cpu_ns; /* CPU: the CPU time that the process used during `duration_ns` */
         struct thread_state thread;
+        struct queue_sample queue;
+        char reason[REASON_SIZE];  /* KERNEL_STACK: why it has no frames */
         struct clock_change clock; /* CLOCK_STEP */
         struct gpu gpu;            /* GPU: it is new, has changed or is gone */
     };

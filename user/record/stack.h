@@ -1,4 +1,4 @@
-/* An unwound and symbolized user stack. It is reference-counted. A source uses one object for equal stacks,
+/* An unwound and symbolized stack. It is reference-counted. A source uses one object for equal user stacks,
  * so the address can be used as a key. */
 #pragma once
 
@@ -12,8 +12,8 @@ enum {
 
 struct frame {
     char *function;  /* demangled; null if it has no name */
-    char *module;    /* the file's path; null if unknown */
-    uint64_t offset; /* in the module; the address if there is no module */
+    char *module;    /* the file's path, or a kernel module's name; null if unknown */
+    uint64_t offset; /* in the module, or the address if there is none; in a kernel stack, in the function */
 };
 
 struct stack {

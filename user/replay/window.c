@@ -106,6 +106,10 @@ void window_add(struct window *window, const struct record *record)
         add_tick(window, record);
     } else if (record->type == RECORD_PENDING) {
         forward(window, record, true);
+    } else if (record->type == RECORD_QUEUE || record->type == RECORD_KERNEL_STACK) {
+        /* The last set before --from still holds after it. */
+        if (end_ns < window->to_ns)
+            forward(window, record, true);
     } else if (end_ns < window->to_ns || record->type == RECORD_LOSS) {
         /* A loss is recorded late, so one just after --to may be about calls before --to. */
         if (window->needs_first_tick && end_ns >= window->from_ns)

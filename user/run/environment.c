@@ -5,7 +5,7 @@
 
 #include "base/mem.h"
 #include "sys/procfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 bool environment_of_sudo(struct buf *caller)
 {

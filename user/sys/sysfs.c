@@ -29,7 +29,7 @@ uint64_t sysfs_driver_instance(void)
     return stat(SYSFS_KFD "/dev", &status) ? 0 : status.st_ino;
 }
 
-static uint32_t property(const char *properties, const char *key)
+uint32_t sysfs_property(const char *properties, const char *key)
 {
     const char *value = procfs_value(properties, key);
     return value ? (uint32_t)strtoul(value, NULL, 10) : 0;
@@ -37,15 +37,16 @@ static uint32_t property(const char *properties, const char *key)
 
 void sysfs_parse_gpu(struct gpu *gpu, const char *properties)
 {
-    const uint32_t version = property(properties, "gfx_target_version");
-    const uint32_t location = property(properties, "location_id");
+    const uint32_t version = sysfs_property(properties, "gfx_target_version");
+    const uint32_t location = sysfs_property(properties, "location_id");
     if (version)
         snprintf(gpu->name, sizeof(gpu->name), "gfx%u%x%x", version / 10000, version / 100 % 100,
                  version % 100);
     /* A GPU partition's number takes the place of the PCI function, as in AMD's own tools. */
     if (procfs_value(properties, "location_id"))
-        snprintf(gpu->pci, sizeof(gpu->pci), "%04x:%02x:%02x.%x", property(properties, "domain") & 0xfffff,
-                 location >> 8 & 0xff, location >> 3 & 0x1f, location & 7);
+        snprintf(gpu->pci, sizeof(gpu->pci), "%04x:%02x:%02x.%x",
+                 sysfs_property(properties, "domain") & 0xfffff, location >> 8 & 0xff, location >> 3 & 0x1f,
+                 location & 7);
 }
 
 void sysfs_add_gpus(struct capture_info *source, const char *topology)
@@ -115,13 +116,18 @@ struct id_list sysfs_processes(void)
     return list;
 }
 
+uint64_t sysfs_queue_number(uint32_t pid, uint32_t queue, const char *file)
+{
+    return procfs_number(SYSFS_KFD "/proc/%u/queues/%u/%s", pid, queue, file);
+}
+
 void sysfs_send_usage(struct process *process, const struct consumer *consumer)
 {
     const uint32_t pid = process->host_pid;
     const struct id_list gpus = procfs_list("vram_", SYSFS_KFD "/proc/%u", pid);
     struct id_list queues = procfs_list("", SYSFS_KFD "/proc/%u/queues", pid);
     for (size_t i = 0; i < queues.count; i++)
-        queues.ids[i] = (uint32_t)procfs_number(SYSFS_KFD "/proc/%u/queues/%u/gpuid", pid, queues.ids[i]);
+        queues.ids[i] = (uint32_t)sysfs_queue_number(pid, queues.ids[i], "gpuid");
     for (size_t i = 0; i < gpus.count; i++) {
         const uint32_t id = gpus.ids[i];
         struct record record = {

@@ -2,7 +2,6 @@
 
 #include "abi/abi.h"
 #include "base/mem.h"
-#include "record/record_copy.h"
 
 static const struct {
     const char *name;
@@ -11,6 +10,8 @@ static const struct {
     [RULE_HARDWARE_EXCEPTION] = {"hardware_exception", "Hardware exception"},
     [RULE_GPU_FAULT] = {"gpu_fault", "GPU fault"},
     [RULE_STUCK_CALL] = {"stuck_call", "Stuck call"},
+    [RULE_STUCK_QUEUE] = {"stuck_queue", "Stuck queue"},
+    [RULE_IDLE_WAIT] = {"idle_wait", "Idle queues"},
     [RULE_SLOW_HOST] = {"slow_host", "Slow host"},
     [RULE_SLOW_PROCESS] = {"slow_process", "Slow process"},
     [RULE_OUT_OF_MEMORY] = {"out_of_memory", "Out of memory"},
@@ -31,6 +32,11 @@ static const struct {
 const char *rule_name(enum rule_id rule)
 {
     return rules[rule].name;
+}
+
+bool rule_is_about_now(enum rule_id rule)
+{
+    return rule == RULE_STUCK_CALL || rule == RULE_STUCK_QUEUE || rule == RULE_IDLE_WAIT;
 }
 
 const char *severity_name(enum severity severity)
@@ -73,6 +79,8 @@ static void finding_clear(struct finding *finding)
     buf_free(&finding->evidence);
     buf_free(&finding->next_step);
     record_free(finding->call);
+    record_free(finding->kernel_stack);
+    record_list_clear(&finding->queues);
     stack_release(finding->allocated_by);
 }
 

@@ -3,6 +3,7 @@
 
 #include "analysis/tracker/events.h"
 #include "base/buf.h"
+#include "record/record_copy.h"
 
 enum severity {
     SEVERITY_ERROR,
@@ -16,6 +17,8 @@ enum rule_id {
     RULE_HARDWARE_EXCEPTION,
     RULE_GPU_FAULT,
     RULE_STUCK_CALL,
+    RULE_STUCK_QUEUE,
+    RULE_IDLE_WAIT,
     RULE_SLOW_HOST,
     RULE_SLOW_PROCESS,
     RULE_OUT_OF_MEMORY,
@@ -53,12 +56,14 @@ struct finding {
     struct buf statement;
     struct buf evidence;
     struct buf next_step;
-    struct record *call;        /* an example call, or null */
-    struct stack *allocated_by; /* of the memory that the evidence names, or null */
-    uint32_t nr;                /* the ioctl that it is about, or FINDING_NO_IOCTL */
-    uint32_t gpu_id;            /* the GPU that it is about, or 0 */
-    uint64_t time_ns;           /* when it happened; 0 if it is about the whole time */
-    uint64_t cost_ns;           /* the time that it cost, or 0 */
+    struct record *call;         /* an example call, or null */
+    struct stack *allocated_by;  /* of the memory that the evidence names, or null */
+    struct record *kernel_stack; /* the KERNEL_STACK record of the call's thread, or null */
+    struct record_list queues;   /* all of the process's, if the finding is about them */
+    uint32_t nr;                 /* the ioctl that it is about, or FINDING_NO_IOCTL */
+    uint32_t gpu_id;             /* the GPU that it is about, or 0 */
+    uint64_t time_ns;            /* when it happened; 0 if it is about the whole time */
+    uint64_t cost_ns;            /* the time that it cost, or 0 */
     /* Findings with the same rule, severity and non-zero `kind` say the same of different processes. */
     uint32_t kind;
     struct process_exit exit; /* of `process`; zeroed unless the finding includes its end */
@@ -78,6 +83,8 @@ struct findings {
 
 /* Returns the key for scripts: "gpu_fault". */
 const char *rule_name(enum rule_id rule);
+/* Returns whether the rule describes the moment at which the report ends, and not the time before it. */
+bool rule_is_about_now(enum rule_id rule);
 /* Returns "error", "warning" or "note". */
 const char *severity_name(enum severity severity);
 

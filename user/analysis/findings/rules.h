@@ -7,6 +7,9 @@
 #include "analysis/stats/summary.h"
 #include "analysis/tracker/tracker.h"
 
+/* Healthy jobs have long kernels too, so a queue's state is only a note until it has lasted this long. */
+#define HANG_WARNING_NS (10 * SECOND)
+
 /* The input of the rules. `tracked` covers the whole run, and the rest covers the report's time. */
 struct evidence {
     const struct tracked_process *tracked;
@@ -18,6 +21,11 @@ struct evidence {
 };
 
 void rules_of_time(struct findings *findings, const struct evidence *evidence);
+/* These two need only the tracker. `calls` are the process's calls in progress. */
+void rules_of_stuck_calls(struct findings *findings, const struct tracked_process *tracked,
+                          const struct record_list *calls);
+/* It ignores a state that has lasted less than `min_ns`, which is above 0. */
+void rules_of_queues(struct findings *findings, const struct tracked_process *tracked, uint64_t min_ns);
 void rules_of_failures(struct findings *findings, const struct evidence *evidence);
 void rules_of_memory(struct findings *findings, const struct evidence *evidence);
 /* Call it last. The findings from index `first` on are this process's, and one may come to include its end.
@@ -33,7 +41,11 @@ void rules_add_later_failures(struct finding *finding, const struct evidence *ev
 static inline void rules_apply(struct findings *findings, const struct evidence *evidence)
 {
     const size_t first = findings->count;
+    rules_of_stuck_calls(findings, evidence->tracked, &evidence->summary->at_end);
     rules_of_time(findings, evidence);
+    /* A GPU fault halts the queues, and has a finding of its own. */
+    if (!evidence->summary->fault_count && !evidence->tracked->exited_earlier)
+        rules_of_queues(findings, evidence->tracked, SECOND);
     rules_of_failures(findings, evidence);
     rules_of_memory(findings, evidence);
     rules_of_exits(findings, evidence, first);

@@ -4,7 +4,6 @@
 #include "analysis/findings/rules.h"
 #include "base/mem.h"
 
-#define STUCK_NS (5 * SECOND)
 #define SLOW_TOTAL_NS (2 * SECOND)
 #define SLOW_MEAN_NS MILLISECOND
 #define SPIN_WAITS 10000
@@ -19,51 +18,6 @@
 static uint64_t per_second(uint64_t count, const struct evidence *evidence)
 {
     return (uint64_t)((double)count / ((double)MAX(evidence->lived_ns, SECOND) / SECOND));
-}
-
-static bool is_wait(const struct record *call)
-{
-    return abi_plan(CMD_NR(call->call.snapshot.cmd))->flags & PLAN_WAIT;
-}
-
-static void stuck_call(struct findings *findings, const struct evidence *evidence)
-{
-    const struct record_list *calls = &evidence->summary->at_end;
-    const struct record *longest = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < calls->count; i++) {
-        if (is_wait(calls->items[i]) || calls->items[i]->duration_ns < STUCK_NS)
-            continue;
-        count++;
-        longest = longest && record_compare_longest(longest, calls->items[i]) < 0 ? longest : calls->items[i];
-    }
-    if (!longest)
-        return;
-    struct process *process = evidence->tracked->process;
-    struct finding *finding = findings_add(findings, RULE_STUCK_CALL, SEVERITY_ERROR, process);
-    finding_set_call(finding, longest);
-    if (process->labels[LABEL_RANK] && !evidence->tracked->is_rank_child)
-        finding->title = "Stuck rank";
-    finding->time_ns = longest->time_ns;
-    finding->cost_ns = longest->duration_ns;
-    finding->kind = finding->nr + 1;
-    buf_printf(&finding->statement, "has been in %s for %s%s", abi_short_name(finding->nr),
-               longest->call.began_earlier ? "at least " : "", AS_TIME(longest->duration_ns));
-    buf_printf(&finding->evidence, "The call of thread %u has not returned.", longest->tid);
-    const struct allocation *memory = ledger_allocation_of(evidence->tracked->ledger, longest);
-    if (memory && memory->bytes) {
-        buf_printf(&finding->evidence, " Its handle is %s of %s.", AS_SIZE(memory->bytes),
-                   memory_kinds[memory->kind].text);
-        finding->allocated_by = stack_hold(memory->stack);
-    }
-    if (count > 1)
-        buf_printf(&finding->evidence, " The process has %s in the driver for %s or more.",
-                   AS_COUNTED(count - 1, "other call"), AS_TIME(STUCK_NS));
-    buf_printf(
-        &finding->next_step,
-        "While it is stuck, `sudo cat /proc/%u/task/%u/stack` shows where the driver blocks. Look in dmesg "
-        "for a GPU timeout or reset.",
-        process->pid, longest->tid);
 }
 
 static const struct slow_call *slowest_of(const struct summary *summary, uint32_t nr)
@@ -248,7 +202,6 @@ static void busy_without_calls(struct findings *findings, const struct evidence 
 
 void rules_of_time(struct findings *findings, const struct evidence *evidence)
 {
-    stuck_call(findings, evidence);
     slow_call(findings, evidence);
     wait_spin(findings, evidence);
     eviction_storm(findings, evidence);

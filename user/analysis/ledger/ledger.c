@@ -188,6 +188,8 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
     case RECORD_THREAD:
     case RECORD_CLOCK_STEP:
     case RECORD_GPU:
+    case RECORD_QUEUE:
+    case RECORD_KERNEL_STACK:
         break;
     }
     return (struct ledger_bytes){0};

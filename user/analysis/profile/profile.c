@@ -252,7 +252,7 @@ void profile_add(struct profile *profile, const struct event *event)
     }
 }
 
-/* Adds the calls that are in progress now, and marks the processes that are evicted now. */
+/* Adds the calls that are in progress now, and the processes that are evicted or have a stuck queue now. */
 static void add_current_state(struct profile *profile, const struct tracked_source *source)
 {
     const struct record_list *calls = &source->in_progress;
@@ -264,6 +264,10 @@ static void add_current_state(struct profile *profile, const struct tracked_sour
             add_to_summaries(profile, &event, add_in_progress_at_end);
     }
     for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next) {
+        /* The rules look only at processes that have statistics, even if those are empty. */
+        if (tracked->is_selected && !tracked->exited_earlier &&
+            hang_samples_count(&tracked->hang).longest_stuck)
+            get_entry(profile, tracked, NULL);
         if (!tracked->eviction.depth || !tracked->is_selected)
             continue;
         const struct profile_entry *entry = get_entry(profile, tracked, NULL);

@@ -13,11 +13,11 @@ void tracked_source_free(struct tracked_source *source)
     free(source);
 }
 
-void tracked_source_take_set(struct tracked_source *source, const struct record *tick)
+bool tracked_source_take_set(struct tracked_source *source, const struct record *tick)
 {
     /* The END of a truncated recording has no set of its own, so the last tick's set stays current. */
     if (tick->type == RECORD_END && !source->next_set.count && tick->time_ns <= source->now_ns)
-        return;
+        return false;
     record_list_clear(&source->in_progress);
     record_list_clear(&source->threads);
     for (size_t i = 0; i < source->next_set.count; i++) {
@@ -27,6 +27,7 @@ void tracked_source_take_set(struct tracked_source *source, const struct record 
     }
     free(source->next_set.items);
     source->next_set = (struct record_list){0};
+    return true;
 }
 
 static void drop_call(struct record_list *calls, size_t index)

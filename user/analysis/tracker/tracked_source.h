@@ -49,8 +49,9 @@ static inline const struct tracked_source *tracked_source_later(const struct tra
 }
 
 void tracked_source_free(struct tracked_source *source);
-/* Replaces `in_progress` and `threads` with `next_set`, at a TICK or the END. */
-void tracked_source_take_set(struct tracked_source *source, const struct record *tick);
+/* Replaces `in_progress` and `threads` with `next_set`, at a TICK or the END. Returns false if the tick has
+ * no set. */
+bool tracked_source_take_set(struct tracked_source *source, const struct record *tick);
 /* Sets each call in progress to the duration that it had at `time_ns`, and drops those that began later. */
 void tracked_source_age_calls(struct tracked_source *source, uint64_t time_ns);
 void tracked_source_note_return(struct tracked_source *source, const struct record *call);

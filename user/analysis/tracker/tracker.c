@@ -20,6 +20,7 @@ void tracked_process_release(struct tracked_process *tracked)
         return;
     ledger_free(tracked->ledger);
     shortages_clear(&tracked->shortages);
+    hang_samples_clear(&tracked->hang);
     process_release(tracked->process);
     free(tracked);
 }
@@ -316,10 +317,25 @@ static void hide_source(struct tracked_source *source)
         tracked->is_selected = false;
 }
 
+/* At --to, a process keeps its earlier samples if the next ones were taken too late. */
+static void take_samples(const struct tracker *tracker, const struct tracked_source *source, bool is_boundary)
+{
+    for (struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next) {
+        if (!process_exit_failed(&tracked->exit) && (!is_boundary || tracked->hang.next.count))
+            hang_samples_advance(&tracked->hang);
+    }
+    for (size_t i = 0; i < source->in_progress.count; i++) {
+        struct tracked_process *tracked = tracker_find(tracker, source->in_progress.items[i]->process);
+        if (tracked)
+            hang_samples_add_pending(&tracked->hang, source->in_progress.items[i]);
+    }
+}
+
 static RARE void add_tick(struct tracker *tracker, const struct record *tick, bool is_shown)
 {
     struct tracked_source *source = get_source(tracker, tick->source);
-    tracked_source_take_set(source, tick);
+    if (tracked_source_take_set(source, tick))
+        take_samples(tracker, source, false);
     advance(tracker, source, tick, is_shown);
     if (tick->type == RECORD_END && !is_shown)
         hide_source(source);
@@ -335,6 +351,8 @@ void tracker_add_boundary(struct tracker *tracker, const struct record *tick)
     if (tick->type == RECORD_END)
         tracked_source_take_set(source, tick);
     tracked_source_age_calls(source, tick->time_ns);
+    if (tick->type == RECORD_END)
+        take_samples(tracker, source, true);
     /* The time before the TICK at --from is hidden, and the time before the END at --to is shown. */
     advance(tracker, source, tick, tick->type == RECORD_END && source->has_shown_tick);
     show_tick(tracker, source, tick);
@@ -412,6 +430,8 @@ static RARE void add_exec_or_exit(struct tracker *tracker, struct tracked_proces
         tracked->exit = record->exit;
     else
         tracked->listeners = (struct listeners){0};
+    if (!process_exit_failed(&tracked->exit))
+        hang_samples_clear(&tracked->hang);
     if (is_shown && tracked->has_process_event)
         emit(tracker, &(struct event){.type = EVENT_EXEC_OR_EXIT, .record = record, .tracked = tracked});
     if (is_shown && record->type == RECORD_EXIT && process_exit_failed(&record->exit))
@@ -480,6 +500,11 @@ void tracker_add(struct tracker *tracker, const struct record *record, enum visi
     case RECORD_THREAD:
         if (is_shown)
             record_list_add(&tracked->source->next_set, record);
+        break;
+    case RECORD_QUEUE:
+    case RECORD_KERNEL_STACK:
+        if (is_shown)
+            record_list_add(&tracked->hang.next, record);
         break;
     case RECORD_EVICTION:
         add_eviction(tracker, tracked, record, is_shown);

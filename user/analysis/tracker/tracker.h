@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/tracker/events.h"
+#include "analysis/tracker/hang_samples.h"
 #include "analysis/tracker/tracked_source.h"
 
 /* Replay's filters choose this for each record. A hidden record still updates the tracker's state. */
@@ -20,6 +21,8 @@ struct tracked_process {
     struct eviction_state eviction;
     struct listeners listeners;
     struct shortages shortages;
+    /* After a signal or a non-zero code, the process keeps the samples of its last tick. */
+    struct hang_samples hang;
     struct process_exit exit; /* zeroed until it exits */
     /* It has a rank only because it inherited the variables of that rank's process. */
     bool is_rank_child;

@@ -27,8 +27,12 @@ struct request {
     bool as_service;
     bool stacks;
     bool all_ioctls;
-    /* At the end, send a THREAD record for each thread of each GPU process. */
+    /* At the end, send a THREAD and a KERNEL_STACK record for each thread of each GPU process. */
     bool sample_threads;
+    /* At each tick, read the queues, and the kernel stacks of the threads that are in long calls. */
+    bool hangs;
+    /* Look for earlier queues in debugfs at once, and not only if a process makes no calls. */
+    bool all_queues;
     /* Read what `kfdprof info` shows of the machine and of each process. */
     bool facts;
     /* Leave out the hooks for opens, mmaps and evictions, so that the capture starts and stops sooner. */

@@ -2,17 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "abi/abi.h"
 #include "abi/layout.gen.h"
 #include "abi/tables.h"
 #include "base/mem.h"
+#include "base/units.h"
 #include "capture/facts/machine_facts.h"
+#include "sys/child.h"
 #include "sys/sysfs.h"
 
 enum {
@@ -39,48 +38,26 @@ static bool may_have_queues(void)
     return found;
 }
 
-static _Noreturn void answer_in_child(int pipe_fd)
+static void answer_in_child(struct buf *out, const void *unused)
 {
-    /* If the driver hangs, this process must not keep kfdprof's outputs open. */
-    const struct id_list fds = procfs_list("", "/proc/self/fd");
-    for (size_t i = 0; i < fds.count; i++) {
-        if ((int)fds.ids[i] != pipe_fd)
-            close((int)fds.ids[i]);
-    }
+    (void)unused;
     const int fd = open("/dev/kfd", O_RDWR | O_CLOEXEC);
     struct abi_answer answer = {.has_opened = fd >= 0};
     if (fd < 0 || ioctl(fd, abi_ioctl(ABI_NR_GET_VERSION)->cmd, answer.arguments))
         answer.error = errno;
-    _exit(write(pipe_fd, &answer, sizeof(answer)) != sizeof(answer));
-}
-
-static ssize_t read_in_time(int fd, struct abi_answer *answer)
-{
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, TIMEOUT_MS) > 0
-               ? read(fd, answer, sizeof(*answer))
-               : -1;
+    buf_add(out, &answer, sizeof(answer));
 }
 
 /* Returns 0 or an errno. */
 static int ask(struct abi_answer *answer)
 {
-    int fds[2];
-    if (pipe2(fds, O_CLOEXEC))
-        return errno;
-    const pid_t child = fork();
-    if (!child)
-        answer_in_child(fds[1]);
-    int error = child < 0 ? errno : 0;
-    close(fds[1]);
-    if (!error && read_in_time(fds[0], answer) != sizeof(*answer))
-        error = ETIMEDOUT;
-    /* The pipe closes when the driver has let the child exit. */
-    if (!error && read_in_time(fds[0], &(struct abi_answer){0}) == 0)
-        waitpid(child, NULL, 0);
-    else if (child > 0)
-        kill(child, SIGKILL);
-    close(fds[0]);
-    return error;
+    struct buf bytes = {0};
+    const int error = child_ask(answer_in_child, NULL, TIMEOUT_MS * MILLISECOND, &bytes);
+    const bool is_whole = bytes.size == sizeof(*answer);
+    if (is_whole)
+        memcpy(answer, bytes.data, sizeof(*answer));
+    buf_free(&bytes);
+    return is_whole ? 0 : error ? error : ETIMEDOUT;
 }
 
 static const char *remedy_of(int error)

@@ -10,7 +10,7 @@
 #include "capture/facts/library_facts.h"
 #include "capture/facts/variable_facts.h"
 #include "sys/procfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 #define TIMEOUT_NS (2 * SECOND)
 #define MAX_CHECK_PERIOD_NS (10 * SECOND)
@@ -46,20 +46,6 @@ static void destroy(struct fact_reader *reader)
     free(reader);
 }
 
-/* Once the main thread has exited, only the other threads show the address space. */
-static uint32_t living_thread(uint32_t pid)
-{
-    struct task_stat stat;
-    if (!task_stat_read(pid, 0, &stat) || stat.state != 'Z')
-        return pid;
-    const struct id_list threads = procfs_list("", "/proc/%u/task", pid);
-    uint32_t tid = pid;
-    for (size_t i = 0; i < threads.count && tid == pid; i++)
-        tid = threads.ids[i];
-    free(threads.ids);
-    return tid;
-}
-
 /* `error` is the errno of a file of the process that could not be read, or 0. */
 static const char *problem_of(const struct fact_reader *reader, int error)
 {
@@ -77,7 +63,7 @@ static const char *problem_of(const struct fact_reader *reader, int error)
 
 static void read_process(struct fact_reader *reader)
 {
-    const uint32_t tid = living_thread(reader->pid);
+    const uint32_t tid = task_living_thread(reader->pid);
     struct buf environment = {0};
     struct mappings mappings;
     const bool has_environment = !reader->variables && procfs_read(&environment, "/proc/%u/environ", tid);

@@ -12,8 +12,8 @@
 #include "capture/labels/labels_parse.h"
 #include "sys/cgroup.h"
 #include "sys/procfs.h"
-#include "sys/remote_memory.h"
-#include "sys/task_stat.h"
+#include "sys/task/remote_memory.h"
+#include "sys/task/task_stat.h"
 
 enum {
     /* The size of a direct-mapped cache, indexed by the cgroup's id. */

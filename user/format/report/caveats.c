@@ -1,10 +1,37 @@
 #include "format/report/caveats.h"
 
+#include "analysis/sentences/naming.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "format/losses.h"
+#include "format/style.h"
+
+/* Someone who watches a hung job for only a few seconds must not read that all is well. */
+static void add_short_hang(struct buf *out, const struct report *report)
+{
+    const struct finding *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct finding *finding = &report->findings.items[i];
+        if (finding->severity == SEVERITY_NOTE && rule_is_about_now(finding->rule) && !count++)
+            first = finding;
+    }
+    if (!first)
+        return;
+    struct buf text = {0};
+    buf_str(&text, "Too short to call a hang: ");
+    names_process(&text, first->process, report->is_merged);
+    buf_printf(&text, " %s.", first->statement.data);
+    if (count > 1)
+        buf_printf(&text, " There are such notes on %s.", AS_COUNTED(count, "process"));
+    buf_str(&text, " --all says more.");
+    text_wrap(out, buf_text(&text), 0, STYLE_WIDTH);
+    buf_free(&text);
+}
 
 void report_caveats(struct buf *out, const struct report *report)
 {
+    add_short_hang(out, report);
     if (report->in_progress)
         buf_printf(out, "Still in progress, and so not in the counts: %s",
                    AS_COUNTED(report->in_progress, "call"));

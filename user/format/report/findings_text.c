@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "format/calls.h"
 #include "format/frames.h"
+#include "format/hang_json.h"
 #include "format/names.h"
 
 enum {
@@ -127,7 +128,7 @@ void findings_text(struct buf *out, const struct findings *findings, bool with_h
             end++;
         while (!style->all && end < findings->count && findings->items[end].rule == finding->rule &&
                findings->items[end].severity == finding->severity);
-        if (style->all || finding->severity != SEVERITY_NOTE)
+        if (style->all || style->notes || finding->severity != SEVERITY_NOTE)
             add_rule(out, finding, findings->items + end, with_host, style);
     }
 }
@@ -177,6 +178,10 @@ void finding_json(struct buf *out, const struct finding *finding)
     }
     if (finding->call)
         calls_object(out, "call", finding->call);
+    if (finding->kernel_stack)
+        hang_json_kernel_stack(out, finding->kernel_stack);
+    if (finding->queues.count)
+        hang_json_queues(out, &finding->queues);
     json_object_end(out);
     buf_free(&headline);
 }

@@ -279,7 +279,7 @@ static const struct record *read_record(struct decoder *decoder, enum record_typ
         record_traits[type].has_process != (record->process != NULL) ||
         !source_has_room(decoder->source, type) ||
         tally_or_loss_count(record) > STORED_MAX_COUNT - decoder->counted ||
-        (type == RECORD_THREAD && !fits_in_set(decoder, sizeof(*record)))) {
+        (record_traits[type].is_in_set && !fits_in_set(decoder, sizeof(*record)))) {
         decoder->malformed = true;
         return NULL;
     }

@@ -54,6 +54,8 @@ static bool is_about_gpus(const struct gpu_choices *gpus, const struct record *r
     if (record->type == RECORD_USAGE)
         return gpu_choices_match(gpus, record->source, record->usage.gpu_id) &&
                (record->usage.vram_bytes || record->usage.queues);
+    if (record->type == RECORD_QUEUE)
+        return gpu_choices_match(gpus, record->source, record->queue.gpu_id);
     /* An eviction stops a process's queues on every GPU. */
     return record->type == RECORD_EVICTION;
 }

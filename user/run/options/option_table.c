@@ -30,7 +30,7 @@ const struct view_info view_table[VIEW_COUNT] = {
     [VIEW_SUMMARY] = {"", "", "latencies, histograms, failures and findings of each process",
                       .by = BY_PROCESS},
     [VIEW_TRACE] = {.name = "trace", "", "a decoded line for each call, as it happens"},
-    [VIEW_THREADS] = {"threads", "", "what each thread of a GPU process is doing right now",
+    [VIEW_THREADS] = {"threads", "", "what each thread and queue of a GPU process is doing now",
                       .duration_ns = 400 * MILLISECOND},
     [VIEW_RESOURCES] = {.name = "resources", "", "live and peak memory, queues and events"},
     [VIEW_TOP] = {"top", "", "a live full-screen table", .interval_ns = SECOND, .by = BY_PROCESS},

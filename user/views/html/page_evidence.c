@@ -214,6 +214,11 @@ static void add_links(const struct link_writer *writer)
         add_link(writer, locate(writer, "pending", find_pending), "the call in progress");
         link_comparison(writer, find_pending);
         break;
+    case RULE_STUCK_QUEUE:
+    case RULE_IDLE_WAIT:
+        if (writer->finding->call)
+            add_link(writer, locate(writer, "pending", find_pending), "the wait in progress");
+        break;
     case RULE_SLOW_HOST:
     case RULE_SLOW_PROCESS:
         link_comparison(writer, find_ioctl);

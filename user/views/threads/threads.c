@@ -3,7 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/findings/rules.h"
 #include "base/mem.h"
+
+/* A little less than the time for which the view watches by default. */
+#define MIN_HANG_NS (300 * MILLISECOND)
 
 enum {
     /* On an overloaded machine, a spinning thread gets much less than a whole CPU. */
@@ -35,11 +39,10 @@ static enum activity activity_of(const struct thread_row *row)
 }
 
 /* A listener that is between two waits is known from its earlier ones. */
-static enum thread_role role_of(const struct tracker *tracker, const struct thread_row *row)
+static enum thread_role role_of(const struct tracked_process *tracked, const struct thread_row *row)
 {
     if (row->call && role_of_call(row->call) == ROLE_RUNTIME)
         return ROLE_RUNTIME;
-    const struct tracked_process *tracked = tracker_find(tracker, row->process);
     return tracked ? listeners_role_of(&tracked->listeners, row->tid) : ROLE_APPLICATION;
 }
 
@@ -66,7 +69,7 @@ static int compare_rows(const void *left, const void *right)
     return ORDER(a->tid, b->tid);
 }
 
-struct thread_row *threads_rows(const struct tracker *tracker, size_t *count)
+static struct thread_row *make_rows(const struct tracker *tracker, size_t *count)
 {
     const struct record **items = NULL;
     size_t item_count = 0;
@@ -86,9 +89,67 @@ struct thread_row *threads_rows(const struct tracker *tracker, size_t *count)
         struct thread_row *row = &rows[*count - 1];
         *(items[i]->type == RECORD_PENDING ? &row->call : &row->state) = items[i];
         row->activity = activity_of(row);
-        row->role = role_of(tracker, row);
+        const struct tracked_process *tracked = tracker_find(tracker, row->process);
+        row->role = role_of(tracked, row);
+        row->place = tracked ? hang_samples_stack_of(&tracked->hang, row->tid) : NULL;
     }
     free(items);
     mem_sort(rows, *count, sizeof(*rows), compare_rows);
     return rows;
+}
+
+static void add_process(struct thread_listing *listing, const struct tracker *tracker,
+                        const struct process *process, const struct thread_row *rows, size_t count)
+{
+    const struct tracked_process *tracked = tracker_find(tracker, process);
+    struct record_list calls = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].call)
+            record_list_add(&calls, rows[i].call);
+    }
+    /* "other" stands for many processes. */
+    if (tracked && process->pid)
+        rules_of_stuck_calls(&listing->findings, tracked, &calls);
+    record_list_clear(&calls);
+    const bool has_queues = tracked && (process->source->features & CAPTURES_HANGS);
+    *MEM_PUSH(listing->processes, listing->count) =
+        (struct process_threads){process, rows, count, has_queues ? &tracked->hang.queues : NULL};
+}
+
+static int compare_processes(const void *a, const void *b)
+{
+    return process_compare(((const struct process_threads *)a)->process,
+                           ((const struct process_threads *)b)->process);
+}
+
+struct thread_listing threads_list(const struct tracker *tracker)
+{
+    size_t count;
+    struct thread_listing listing = {.rows = make_rows(tracker, &count)};
+    const struct thread_row *rows = listing.rows;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && process_compare(rows[end].process, rows[first].process) == 0)
+            end++;
+        add_process(&listing, tracker, rows[first].process, rows + first, end - first);
+    }
+    /* Before its end, a recording knows only the threads that are in a call. */
+    const size_t with_threads = listing.count;
+    for (const struct tracked_process *tracked = tracker->processes; tracked; tracked = tracked->hh.next) {
+        if (!tracked->is_selected || !tracked->hang.queues.count || ledger_totals(tracked->ledger)->exited)
+            continue;
+        rules_of_queues(&listing.findings, tracked, MIN_HANG_NS);
+        const struct process_threads key = {.process = tracked->process};
+        if (!with_threads || !bsearch(&key, listing.processes, with_threads, sizeof(key), compare_processes))
+            add_process(&listing, tracker, tracked->process, rows, 0);
+    }
+    mem_sort(listing.processes, listing.count, sizeof(*listing.processes), compare_processes);
+    findings_sort(&listing.findings);
+    return listing;
+}
+
+void thread_listing_free(struct thread_listing *listing)
+{
+    findings_clear(&listing->findings);
+    free(listing->processes);
+    free(listing->rows);
 }

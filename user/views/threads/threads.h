@@ -1,6 +1,8 @@
-/* The threads view's analysis: what each thread of each GPU process is doing when the source ends. */
+/* The threads view's analysis: what each thread and queue of each GPU process is doing when the source ends.
+ */
 #pragma once
 
+#include "analysis/findings/findings.h"
 #include "analysis/tracker/tracker.h"
 
 enum activity {
@@ -22,11 +24,26 @@ struct thread_row {
     enum thread_role role;
     const struct record *call;  /* its PENDING record, or null */
     const struct record *state; /* its THREAD record, or null */
+    const struct record *place; /* its KERNEL_STACK record, or null */
 };
 
-/* Returns rows sorted by process, activity and thread. They point into the tracker. The caller frees the
- * array. */
-struct thread_row *threads_rows(const struct tracker *tracker, size_t *count);
+struct process_threads {
+    const struct process *process;
+    const struct thread_row *rows; /* by activity and thread */
+    size_t count;
+    const struct record_list *queues; /* null if the source did not read queues */
+};
+
+/* It points into the tracker. */
+struct thread_listing {
+    struct thread_row *rows;
+    struct process_threads *processes;
+    size_t count;
+    struct findings findings; /* those on stuck calls and on queues */
+};
+
+struct thread_listing threads_list(const struct tracker *tracker);
+void thread_listing_free(struct thread_listing *listing);
 /* Returns whether it is a listener that only waits, as it does for the whole of a healthy run. */
 bool thread_is_listening(const struct thread_row *row);
 uint64_t thread_cpu_percent(const struct record *state);

@@ -1,23 +1,32 @@
 #include "views/threads/threads_writers.h"
 
+#include "analysis/sentences/hang_text.h"
 #include "base/json.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/calls.h"
+#include "format/hang_json.h"
 #include "format/losses.h"
 #include "format/names.h"
+#include "format/report/findings_text.h"
+#include "views/threads/queue_lines.h"
 
 enum {
     MAX_THREADS_PER_ACTIVITY = 20,
 };
 
-static size_t process_end(const struct thread_row *rows, size_t first, size_t count)
+static void add_place(struct buf *out, const struct record *place)
 {
-    size_t end = first;
-    while (end < count && process_compare(rows[end].process, rows[first].process) == 0)
-        end++;
-    return end;
+    struct buf text = {0};
+    if (place->stack) {
+        hang_text_sleep(&text, place->stack);
+    } else {
+        buf_str(&text, "no kernel stack: ");
+        text_safe(&text, place->reason);
+    }
+    text_wrap(out, buf_text(&text), 4, STYLE_WIDTH);
+    buf_free(&text);
 }
 
 static void add_row(struct buf *out, const struct thread_row *row)
@@ -43,12 +52,15 @@ static void add_row(struct buf *out, const struct thread_row *row)
         buf_printf(out, " uses %u%% of a CPU and makes KFD calls that return: `kfdprof -p %u` shows them",
                    percent, row->process->pid);
     } else if (row->activity == ACTIVITY_BLOCKED && row->state && row->state->thread.state == 'D') {
-        buf_printf(out, " is blocked in the kernel, in no KFD ioctl: `sudo cat /proc/%u/stack` shows where",
-                   row->tid);
+        buf_str(out, " is blocked in the kernel, in no KFD ioctl");
+        if (!row->place)
+            buf_printf(out, ": `sudo cat /proc/%u/stack` shows where", row->tid);
     } else {
         buf_str(out, row->activity == ACTIVITY_BLOCKED ? " is stopped" : " is idle");
     }
     buf_char(out, '\n');
+    if (row->place && row->activity != ACTIVITY_SPINNING && row->activity != ACTIVITY_CALLING)
+        add_place(out, row->place);
 }
 
 static void add_activities(struct buf *out, const struct thread_row *rows, size_t count,
@@ -106,18 +118,23 @@ static void add_process(struct buf *out, const struct thread_row *rows, size_t c
     free(others);
 }
 
-void threads_text(struct buf *out, const struct thread_row *rows, size_t count, const struct style *style,
+void threads_text(struct buf *out, const struct thread_listing *listing, const struct style *style,
                   bool with_host)
 {
-    for (size_t first = 0, end; first < count; first = end) {
-        end = process_end(rows, first, count);
-        buf_str(out, first ? "\n" : "");
+    struct style with_notes = *style;
+    with_notes.notes = true;
+    findings_text(out, &listing->findings, with_host, &with_notes);
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct process_threads *item = &listing->processes[i];
+        buf_str(out, i ? "\n" : "");
         style_set(out, style, ATTR_BOLD);
-        names_process(out, rows[first].process, with_host);
+        names_process(out, item->process, with_host);
         style_set(out, style, ATTR_NORMAL);
-        names_labels(out, ": ", rows[first].process);
+        names_labels(out, ": ", item->process);
         buf_char(out, '\n');
-        add_process(out, rows + first, end - first, style);
+        add_process(out, item->rows, item->count, style);
+        if (item->queues)
+            queue_lines(out, item->queues, style);
     }
 }
 
@@ -135,24 +152,33 @@ static void add_thread(struct buf *out, const struct thread_row *row)
         json_uint(out, "watched_ns", row->state->duration_ns);
     }
     calls_object(out, "call", row->call);
+    hang_json_kernel_stack(out, row->place);
     json_object_end(out);
 }
 
-void threads_json(struct buf *out, const struct thread_row *rows, size_t count, const struct losses *lost)
+void threads_json(struct buf *out, const struct thread_listing *listing, const struct losses *lost)
 {
     json_object(out, NULL);
     losses_json(out, lost);
     json_array(out, "processes");
-    for (size_t first = 0, end; first < count; first = end) {
-        end = process_end(rows, first, count);
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct process_threads *item = &listing->processes[i];
         json_object(out, NULL);
-        names_process_json(out, rows[first].process);
+        names_process_json(out, item->process);
         json_array(out, "threads");
-        for (size_t i = first; i < end; i++)
-            add_thread(out, &rows[i]);
+        for (size_t j = 0; j < item->count; j++)
+            add_thread(out, &item->rows[j]);
         json_array_end(out);
+        if (item->queues)
+            hang_json_queues(out, item->queues);
+        else
+            json_null(out, "queues");
         json_object_end(out);
     }
+    json_array_end(out);
+    json_array(out, "findings");
+    for (size_t i = 0; i < listing->findings.count; i++)
+        finding_json(out, &listing->findings.items[i]);
     json_array_end(out);
     json_object_end(out);
     buf_char(out, '\n');

@@ -37,12 +37,12 @@ void top_findings_clear(struct top_findings *findings)
     *findings = (struct top_findings){0};
 }
 
-/* A stuck call and growth describe the present, so each holds only until the next report that would have it.
+/* A hang and growth describe the present, so each holds only until the next report that would have it.
  */
 static bool is_outdated(const struct top_finding *kept, const struct report *report, enum origin origin)
 {
     const struct finding *finding = kept->finding;
-    if (finding->rule == RULE_STUCK_CALL)
+    if (rule_is_about_now(finding->rule))
         return origin == FROM_INTERVAL;
     /* A window that had too many processes may lack what its intervals found. */
     if (origin == FROM_WINDOW)
@@ -70,7 +70,7 @@ static bool is_wanted(const struct finding *finding, enum origin origin)
 {
     if (finding->severity == SEVERITY_NOTE || !finding->owner)
         return false;
-    return origin == FROM_WINDOW ? finding->rule != RULE_STUCK_CALL : !needs_window(finding->rule);
+    return origin == FROM_WINDOW ? !rule_is_about_now(finding->rule) : !needs_window(finding->rule);
 }
 
 /* A later warning must not replace an error. */

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct step *const tables[] = {call_steps,   wait_steps,  process_steps,
-                                            memory_steps, queue_steps, eviction_steps};
+static const struct step *const tables[] = {call_steps,  wait_steps,     process_steps, memory_steps,
+                                            queue_steps, eviction_steps, lock_steps};
 
 uint64_t argument(const struct invocation *step, size_t index, uint64_t fallback)
 {

@@ -1,8 +1,17 @@
-/* Steps for queues, which stay idle. */
+/* Steps for queues, which run no packet. */
 #include "gpu.h"
 #include "steps.h"
 
 #include <stdio.h>
+
+enum {
+    AQL_PACKET_WORDS = 16,
+    AQL_INVALID_HEADER = 1,
+};
+
+static struct kfd_ioctl_create_queue_args last;
+static uint32_t *last_ring;
+static struct queue_pointers *last_pointers;
 
 static void queue(const struct invocation *step)
 {
@@ -14,6 +23,29 @@ static void queue(const struct invocation *step)
     args.ring_size = (uint32_t)argument(step, 2, args.ring_size);
     const int ret = kfd_call(AMDKFD_IOC_CREATE_QUEUE, &args);
     printf("queue %d %u\n", ret, args.queue_id);
+    last = args;
+    last_ring = ring.address;
+    last_pointers = pointers.address;
+}
+
+/* No doorbell is rung. An AQL queue stops at a packet that its writer has not finished. */
+static void indices(const struct invocation *step)
+{
+    for (size_t i = 0; last.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL && i < GPU_PAGE / sizeof(*last_ring);
+         i += AQL_PACKET_WORDS)
+        last_ring[i] = AQL_INVALID_HEADER;
+    last_pointers->read = argument(step, 0, 0);
+    last_pointers->write = argument(step, 1, 0);
+}
+
+static void pause_queue(const struct invocation *step)
+{
+    (void)step;
+    kfd_must(AMDKFD_IOC_UPDATE_QUEUE,
+             &(struct kfd_ioctl_update_queue_args){.ring_base_address = last.ring_base_address,
+                                                   .queue_id = last.queue_id,
+                                                   .ring_size = last.ring_size,
+                                                   .queue_priority = last.queue_priority});
 }
 
 static void unqueue(const struct invocation *step)
@@ -25,6 +57,8 @@ static void unqueue(const struct invocation *step)
 const struct step queue_steps[] = {
     {"queue", "[=TYPE[,GPU[,RING_SIZE]]]", "SDMA by default, in two pages of GTT; prints `queue RESULT ID`",
      0, queue},
+    {"indices", "=READ,WRITE", "set those of the last queue", 2, indices},
+    {"pause", "", "take the last queue off the GPU", 0, pause_queue},
     {"unqueue", "=ID", "prints `unqueue RESULT`", 1, unqueue},
     {0},
 };

@@ -132,7 +132,7 @@ struct kfd_ioctl_create_queue_args gpu_queue_args(const struct gpu *gpu, uint32_
         .queue_percentage = KFD_MAX_QUEUE_PERCENTAGE,
         .queue_priority = DEFAULT_PRIORITY,
     };
-    if (type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) {
+    if (type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL || type == KFD_IOC_QUEUE_TYPE_COMPUTE) {
         args.eop_buffer_size = GPU_PAGE;
         args.eop_buffer_address = (uintptr_t)gpu_allocate(gpu, GPU_PAGE, GPU_VRAM).address;
         args.ctl_stack_size = CONTROL_STACK_BYTES;

@@ -1,4 +1,4 @@
-#include "sys/task_syscall.h"
+#include "sys/task/task_syscall.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 #include "sys/procfs.h"
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 bool task_syscall_parse(const char *text, struct task_syscall *call)
 {
@@ -29,9 +29,10 @@ static void read_syscall(void *item)
 {
     struct syscall_read *read = item;
     struct buf text = {0};
-    if (procfs_read(&text, "/proc/%u/task/%u/syscall", read->guard.pid, read->tid) && text.size &&
-        !strstr(text.data, "running"))
-        read->place = task_syscall_parse(text.data, &read->call) ? TASK_IN_IOCTL : TASK_ELSEWHERE;
+    if (procfs_read(&text, "/proc/%u/task/%u/syscall", read->guard.pid, read->tid) && text.size)
+        read->place = strstr(text.data, "running")                 ? TASK_RUNNING
+                      : task_syscall_parse(text.data, &read->call) ? TASK_IN_IOCTL
+                                                                   : TASK_ELSEWHERE;
     buf_free(&text);
 }
 

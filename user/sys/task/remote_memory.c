@@ -1,4 +1,4 @@
-#include "sys/remote_memory.h"
+#include "sys/task/remote_memory.h"
 
 #include <fcntl.h>
 #include <stdio.h>

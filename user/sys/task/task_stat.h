@@ -10,6 +10,7 @@ struct task_stat {
     uint32_t threads;
     uint32_t cpu; /* where it last ran */
     uint64_t cpu_ns;
+    uint64_t user_ns;  /* the part of that in user space */
     uint64_t start_ns; /* rounded down to a clock tick */
 };
 
@@ -27,11 +28,13 @@ void task_stats_read(struct stat_read *reads, size_t count);
  * taken to be the same. */
 bool stat_read_is_same(const struct stat_read *read, uint64_t start_ns);
 
-/* Each of these three starts a thread. For many tasks, use task_stats_read. */
+/* Each of these starts a thread. For many tasks, use task_stats_read. */
 bool task_stat_read(uint32_t pid, uint32_t tid, struct task_stat *stat);
 /* Returns false for a missing process, and for a zombie whose threads have all exited. */
 bool task_lives(uint32_t pid, struct task_stat *stat);
 bool task_is_same(uint32_t pid, uint64_t start_ns);
+/* Returns the PID, or another thread if the main thread has exited. Only that shows the address space. */
+uint32_t task_living_thread(uint32_t pid);
 
 /* Fills in only the state, the parent and the threads, from a file that cannot block. */
 bool task_status_read(uint32_t pid, struct task_stat *stat);

@@ -20,7 +20,8 @@ struct cpu_clocks {
 };
 
 enum task_place {
-    TASK_UNKNOWN, /* it is running, or /proc cannot be read */
+    TASK_UNKNOWN, /* /proc cannot be read */
+    TASK_RUNNING,
     TASK_IN_IOCTL,
     TASK_ELSEWHERE,
 };

@@ -1,10 +1,10 @@
-#include "capture/call_memory.h"
+#include "capture/threads/call_memory.h"
 
 #include <unistd.h>
 
 #include "abi/abi.h"
 #include "base/mem.h"
-#include "sys/remote_memory.h"
+#include "sys/task/remote_memory.h"
 
 static uint64_t field(const struct snapshot *snapshot, size_t offset, size_t size)
 {

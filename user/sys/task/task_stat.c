@@ -1,4 +1,4 @@
-#include "sys/task_stat.h"
+#include "sys/task/task_stat.h"
 
 #include "base/mem.h"
 #include "sys/procfs.h"
@@ -33,6 +33,7 @@ bool task_stat_parse(const char *text, struct task_stat *stat)
     stat->threads = (uint32_t)values[THREADS];
     stat->cpu = (uint32_t)values[CPU];
     stat->cpu_ns = (values[USER_TIME] + values[SYSTEM_TIME]) * procfs_tick_ns();
+    stat->user_ns = values[USER_TIME] * procfs_tick_ns();
     stat->start_ns = values[START] * procfs_tick_ns();
     return true;
 }
@@ -78,6 +79,19 @@ bool task_is_same(uint32_t pid, uint64_t start_ns)
     struct stat_read read = {.guard.pid = pid};
     task_stats_read(&read, 1);
     return stat_read_is_same(&read, start_ns);
+}
+
+uint32_t task_living_thread(uint32_t pid)
+{
+    struct task_stat stat;
+    if (!task_stat_read(pid, 0, &stat) || stat.state != 'Z')
+        return pid;
+    const struct id_list threads = procfs_list("", "/proc/%u/task", pid);
+    uint32_t tid = pid;
+    for (size_t i = 0; i < threads.count && tid == pid; i++)
+        tid = threads.ids[i];
+    free(threads.ids);
+    return tid;
 }
 
 bool task_status_read(uint32_t pid, struct task_stat *stat)

@@ -1,8 +1,8 @@
-#include "capture/missed_returns.h"
+#include "capture/threads/missed_returns.h"
 
 #include "base/mem.h"
-#include "capture/thread_slots.h"
-#include "sys/task_syscall.h"
+#include "capture/threads/thread_slots.h"
+#include "sys/task/task_syscall.h"
 
 struct slot_check {
     uint64_t start_ns; /* of the call that was checked */
@@ -95,7 +95,8 @@ void missed_returns_check(struct missed_returns *missed, const struct loader *lo
         if (is_in_call && !may_be_later_call(misses, call, read))
             check->confirmed_ns = now_ns;
         /* The exit hook would have cleared the slot by now, unless the probes have stopped. */
-        check->returned = !is_in_call && read->place != TASK_UNKNOWN && loader->state->running &&
+        check->returned = !is_in_call && read->place != TASK_UNKNOWN && read->place != TASK_RUNNING &&
+                          loader->state->running &&
                           loader->thread_slots[call->slot].start_ns == call->start_ns;
     }
     free(chosen.calls);

@@ -1,4 +1,4 @@
-#include "capture/thread_slots.h"
+#include "capture/threads/thread_slots.h"
 
 #include "base/mem.h"
 
