@@ -97,10 +97,11 @@ END
 }
 
 # Queues of every format, whose indices tell them apart. Id 0 is reused, so the ids are not in the order of creation.
+# The PM4 queues are paused, or the GPU would run them up to what an earlier process left in their doorbells.
 raw_queues() {
     scene <<'END'
 workload mixed queue=2 queue=1 indices=64,64 queue=2 indices=7,9 unqueue=0 queue=1 indices=128,128 \
-    queue=0 indices=0,1024 queue=0 indices=0,5 queue=2 indices=3,3 ready await
+    queue=0 pause indices=0,1024 queue=0 pause indices=0,5 queue=2 indices=3,3 ready await
 workload odd queue=1 indices=64,0 queue=1 pause ready await
 copy-queue 600000 >copy.out &
 echo $! >copy.pid
