@@ -43,6 +43,9 @@ static void exec_child(const struct invocation *step)
 {
     (void)step;
     static _Alignas(16) char stack[1 << 16];
+    /* Before Linux 6.4 every page fault takes the mmap lock, and the child would block before its exec. */
+    if (mlockall(MCL_CURRENT))
+        err(1, "mlockall");
     const pid_t pid = clone(exec_at_signal, stack + sizeof(stack), CLONE_VM | SIGCHLD, NULL);
     if (pid < 0)
         err(1, "clone");
