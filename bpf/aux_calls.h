@@ -84,7 +84,7 @@ VERIFIED_ONCE int aux_leave(__u32 type, __s64 ret)
     else
         send_aux_call(call, ret < 0 ? ret : 0, false);
     /* The system call's own exit hook runs next, and must not report this failure as a denial. */
-    if (settings.by_pid && type == WIRE_OPEN && ret < 0)
+    if (settings.failed_opens && type == WIRE_OPEN && ret < 0)
         call->reported = true;
     else
         bpf_map_delete_elem(&aux_calls, &tid);
@@ -118,31 +118,5 @@ static __always_inline int enter_other_ioctl(const struct pt_regs___call *regist
     if (BPF_CORE_READ(file, f_inode, i_rdev) != state.kfd_device)
         aux_enter(WIRE_OTHER_IOCTL, fd, (__u32)BPF_CORE_READ(registers, CALL_ARG2),
                   BPF_CORE_READ(registers, CALL_ARG3));
-    return 0;
-}
-
-/* Called when an openat fails. If it was for /dev/kfd and did not reach the driver, it is a denial. */
-VERIFIED_ONCE int open_failed(__u64 path, __u64 flags, __s64 ret)
-{
-    static const char wanted[] = "/dev/kfd";
-    char name[sizeof(wanted) + 1] = {};
-    const __u32 tid = bpf_get_current_pid_tgid();
-    if (!state.running || !bpf_map_delete_elem(&aux_calls, &tid) ||
-        bpf_probe_read_user_str(name, sizeof(name), (const void *)path) != sizeof(wanted))
-        return 0;
-#pragma unroll
-    for (__u32 i = 0; i < sizeof(wanted); i++) {
-        if (name[i] != wanted[i])
-            return 0;
-    }
-    aux_enter(WIRE_OPEN_DENIED, flags, 0, 0);
-    aux_leave(WIRE_OPEN_DENIED, ret);
-    return 0;
-}
-
-static __always_inline int leave_openat(const struct pt_regs___call *registers, __s64 ret)
-{
-    if (settings.by_pid && ret < 0)
-        open_failed(registers->CALL_ARG2, registers->CALL_ARG3, ret);
     return 0;
 }

@@ -1,49 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Evictions of a process's queues, and their restores. Both run in whichever task caused them. The hooked
- * functions' arguments do not say enough, so hooks on their callers store a note for that task in a map. */
+/* Evictions of a process's queues, their causes, and their restores. None need run in the evicted process.
+ * The hooked functions' arguments do not say enough, so hooks on their callers leave notes. */
 #pragma once
 
-#include "maps.h"
+#include "identity.h"
+#include "task_notes.h"
 
 enum {
-    HIGHEST_PID = 1 << 22,
     MEMORY_TRIGGERS = 1 << TRIGGER_SVM | 1 << TRIGGER_USERPTR,
 };
 
-/* The current task's note, or 0. */
-static __always_inline __u32 note_in(void *map)
+static __always_inline int set_eviction_note(enum note_kind kind, __u64 note)
 {
-    const __u32 tid = bpf_get_current_pid_tgid();
-    const __u32 *note = bpf_map_lookup_elem(map, &tid);
-    return note ? *note : 0;
+    if (!set_note(kind, note))
+        count_one(&state.lost_events);
+    return 0;
 }
 
-static __always_inline int set_note(void *map, __u32 note)
+/* Sends the current task and its kernel stack. If that fails, the eviction's cause is only unknown. */
+static __always_inline int send_cause(void *context, __u32 victim, __u64 address)
 {
-    const __u32 tid = bpf_get_current_pid_tgid();
-    if (!note)
-        bpf_map_delete_elem(map, &tid);
-    else if (bpf_map_update_elem(map, &tid, &note, BPF_ANY))
-        count_one(&state.lost_events);
+    if (!settings.causes || !state.running || !ring_is_half_empty())
+        return 0;
+    struct wire_cause *cause = bpf_ringbuf_reserve(&ring, sizeof(*cause), 0);
+    if (!cause)
+        return 0;
+    struct wire_identity who;
+    identify(&who, false);
+    cause->header = (struct wire_header){.type = WIRE_CAUSE,
+                                         .tid = bpf_get_current_pid_tgid(),
+                                         .time_ns = bpf_ktime_get_boot_ns(),
+                                         .who = who};
+    cause->victim = victim;
+    cause->address = address;
+    bpf_get_stack(context, cause->frames, sizeof(cause->frames), 0);
+    bpf_ringbuf_submit(cause, wake_flag());
+    return 0;
+}
+
+/* Called when pages of memory that is registered with a GPU change. */
+static __always_inline int note_address(const struct mmu_interval_notifier *registered,
+                                        const struct mmu_notifier_range *changed)
+{
+    const __u64 first_registered = BPF_CORE_READ(registered, interval_tree.start);
+    const __u64 first_changed = BPF_CORE_READ(changed, start);
+    set_note(NOTE_INVALIDATED_ADDRESS, first_registered > first_changed ? first_registered : first_changed);
     return 0;
 }
 
 /* Exit and exec invalidate a whole address space, and the driver evicts its queues as for any other
  * invalidation. Such evictions are not reported. They run in the last task to use the address space, which
  * can belong to another process. */
-static __always_inline int note_invalidation(const struct mm_struct *mm)
+static __always_inline int note_invalidation(void *context, const struct mm_struct *mm)
 {
-    return set_note(&tearing_down, BPF_CORE_READ(mm, mm_users.counter) == 0);
+    const bool is_teardown = BPF_CORE_READ(mm, mm_users.counter) == 0;
+    if (!is_teardown)
+        send_cause(context, 0, take_note(NOTE_INVALIDATED_ADDRESS));
+    return set_eviction_note(NOTE_TEARING_DOWN, is_teardown);
 }
 
-/* The driver passes the evicted process's PID, or from Linux 7.2 a pointer to its leader. DKMS builds have no
- * BTF to say which, so this decides by the value. Returns 0 if it is neither. */
-static __always_inline __u32 victim_pid(__u64 victim)
+/* TTM, the GPU memory manager, asks for an eviction in the task that needs it. A worker does it later. */
+static __always_inline int eviction_requested(void *context, const struct mm_struct *mm)
 {
-    const struct task_struct *task = (const void *)victim;
-    if ((__s64)victim < 0)
-        return BPF_CORE_READ(task, group_leader) == task ? BPF_CORE_READ(task, tgid) : 0;
-    return victim <= HIGHEST_PID ? victim : 0;
+    const __u32 victim = bpf_core_field_exists(mm->owner) ? BPF_CORE_READ(mm, owner, tgid) : 0;
+    return victim ? send_cause(context, victim, 0) : 0;
 }
 
 /* User space applies the filters, because the current task need not be in the evicted process. */
@@ -51,40 +71,56 @@ static __always_inline int send_eviction(enum wire_type type, __u64 device, __u6
 {
     if (!state.running)
         return 0;
-    const __u32 pid = victim_pid(victim);
     struct wire_event event = {
-        .header = {.type = type, .time_ns = bpf_ktime_get_boot_ns(), .who.host_pid = pid},
-        .values = {hash_pointer(device), trigger},
+        .header = {.type = type, .time_ns = bpf_ktime_get_boot_ns()},
+        .values = {hash_pointer(device), trigger, (__u32)bpf_get_current_pid_tgid()},
     };
-    const struct wire_identity *known = bpf_map_lookup_elem(&processes, &pid);
-    if (known)
-        event.header.who = *known;
-    if (!pid || bpf_ringbuf_output(&ring, &event, sizeof(event), wake_flag()))
+    if (!identify_subject(&event.header.who, victim) ||
+        bpf_ringbuf_output(&ring, &event, sizeof(event), wake_flag()))
         count_one(&state.lost_events);
     return 0;
 }
 
-static __always_inline int evicted(__u64 device, __u64 victim, __u32 trigger)
+static __always_inline int evicted(void *context, __u64 device, __u64 victim, __u32 trigger)
 {
-    if (trigger <= TRIGGER_USERPTR && note_in(&tearing_down))
+    if (trigger <= TRIGGER_USERPTR && get_note(NOTE_TEARING_DOWN))
         return 0;
-    /* The worker of TTM, the GPU memory manager, may restore at once. Its thread may still have a note from
-     * earlier work that restored nothing. */
+    /* TTM's worker may restore at once. Its thread may still have a note from earlier work that restored
+     * nothing. */
     if (trigger > TRIGGER_USERPTR)
-        set_note(&restoring, 0);
+        set_note(NOTE_RESTORING, 0);
+    if (trigger > TRIGGER_TTM)
+        send_cause(context, 0, 0);
     return send_eviction(WIRE_EVICT, device, victim, trigger);
 }
 
 static __always_inline int note_restore_worker(enum wire_trigger trigger)
 {
-    return set_note(&restoring, 1 << trigger);
+    return set_eviction_note(NOTE_RESTORING, 1 << trigger);
 }
 
 /* The driver does not say which eviction a restore ends, so the worker's note does. The note is removed at
  * the first GPU's restore, because the thread goes on to other work. */
 static __always_inline int restored(__u64 device, __u64 victim)
 {
-    const __u32 triggers = note_in(&restoring);
-    set_note(&restoring, 0);
+    const __u32 triggers = take_note(NOTE_RESTORING);
     return send_eviction(WIRE_RESTORE, device, victim, triggers ? triggers : ~(__u32)MEMORY_TRIGGERS);
+}
+
+static __always_inline int gpu_reset(__u64 device, bool is_done)
+{
+    struct wire_event event = {
+        .header = {.type = WIRE_RESET, .time_ns = bpf_ktime_get_boot_ns()},
+        .values = {hash_pointer(device), is_done},
+    };
+    if (state.running && bpf_ringbuf_output(&ring, &event, sizeof(event), wake_flag()))
+        count_one(&state.lost_events);
+    return 0;
+}
+
+/* Writes the name of the kernel function at this address to `function_name`. */
+static __always_inline int name_function(__u64 address)
+{
+    static const char format[] = "%ps";
+    return bpf_snprintf(function_name, sizeof(function_name), format, &address, sizeof(address)) < 0;
 }

@@ -6,6 +6,7 @@
 
 enum {
     MAX_NAMESPACE_DEPTH = 33,
+    HIGHEST_PID = 1 << 22,
 };
 
 static __always_inline const struct upid *upid_at(const struct pid *pid, __u64 level)
@@ -84,6 +85,27 @@ static __noinline bool identify(struct wire_identity *who, bool filter)
     who->parent_pid = pid_in_our_ns(BPF_CORE_READ(leader, real_parent));
     who->cgroup_id = bpf_get_current_cgroup_id();
     return true;
+}
+
+/* The driver's event functions get a process's PID, or from Linux 7.2 a pointer to its leader. DKMS builds
+ * have no BTF to say which, so this decides by the value. Returns 0 if it is neither. */
+static __always_inline __u32 subject_pid(__u64 subject)
+{
+    const struct task_struct *task = (const void *)subject;
+    if ((__s64)subject < 0)
+        return BPF_CORE_READ(task, group_leader) == task ? BPF_CORE_READ(task, tgid) : 0;
+    return subject <= HIGHEST_PID ? subject : 0;
+}
+
+/* Fills in only `host_pid` if the probes have not seen the process use the driver. Returns that PID. */
+static __always_inline __u32 identify_subject(struct wire_identity *who, __u64 subject)
+{
+    const __u32 pid = subject_pid(subject);
+    const struct wire_identity *known = bpf_map_lookup_elem(&processes, &pid);
+    if (known)
+        *who = *known;
+    who->host_pid = pid;
+    return pid;
 }
 
 static __noinline bool emit_lifecycle(enum wire_type type, const struct wire_identity *who)

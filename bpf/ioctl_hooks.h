@@ -85,7 +85,8 @@ static __always_inline bool read_args(struct thread_slot *thread)
 static __always_inline void copy_at_exit(struct thread_slot *thread, __s32 ret)
 {
     const bool has_inputs = read_args(thread) && ret != -OUTCOME_ERESTARTSYS;
-    thread->flags = has_inputs ? THREAD_COPIED_AT_EXIT : THREAD_IN_UNREADABLE;
+    thread->flags =
+        (thread->flags & THREAD_HAS_LOGGED) | (has_inputs ? THREAD_COPIED_AT_EXIT : THREAD_IN_UNREADABLE);
 }
 
 VERIFIED_ONCE int keep_entry_arrays(__u32 slot, __u32 count)
@@ -166,7 +167,7 @@ VERIFIED_ONCE int tally_unsent(__u32 slot, __s32 ret, __u32 wanted)
 static __always_inline bool is_wanted(const struct thread_slot *thread, __u32 slot, __s32 ret, bool failed)
 {
     const struct plan *plan = plan_of(thread->cmd);
-    if (settings.send_all || failed || (thread->flags & THREAD_SAMPLED))
+    if (settings.send_all || failed || (thread->flags & (THREAD_SAMPLED | THREAD_HAS_LOGGED)))
         return true;
     if (!(plan->flags & PLAN_WAIT))
         return thread->last_duration_ns > SEND_SLOWER_THAN_NS;

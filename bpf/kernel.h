@@ -45,6 +45,38 @@ struct signal_struct {
 struct mm_struct {
     atomic_t mm_users;
     unsigned long task_size;
+    struct task_struct *owner;
+};
+
+struct interval_tree_node {
+    unsigned long start;
+};
+
+struct mmu_interval_notifier {
+    struct interval_tree_node interval_tree;
+};
+
+struct mmu_notifier_range {
+    unsigned long start;
+};
+
+typedef struct {
+    __u32 val;
+} kuid_t;
+
+typedef struct {
+    __u32 val;
+} kgid_t;
+
+struct group_info {
+    int ngroups;
+    kgid_t gid[];
+};
+
+struct cred {
+    kuid_t fsuid;
+    kgid_t fsgid;
+    struct group_info *group_info;
 };
 
 struct qstr {
@@ -54,10 +86,12 @@ struct qstr {
 struct dentry {
     struct dentry *d_parent;
     struct qstr d_name;
+    struct inode *d_inode;
 };
 
 struct vfsmount {
     struct dentry *mnt_root;
+    int mnt_flags;
 };
 
 struct mount {
@@ -108,6 +142,8 @@ struct task_struct {
     struct signal_struct *signal;
     struct files_struct *files;
     struct mm_struct *mm;
+    const struct cred *cred;
+    const void *stack;
     __u64 start_boottime;
     unsigned long nvcsw;
     unsigned long nivcsw;
@@ -135,6 +171,7 @@ struct pt_regs___call {
 #define REGISTERS_SIZE (34 * 8)
 #else
 struct pt_regs___call {
+    unsigned long r9;
     unsigned long dx;
     unsigned long si;
     unsigned long di;
@@ -186,6 +223,39 @@ static __always_inline const struct file *file_of(__u32 fd)
 static __always_inline const struct pt_regs___call *current_registers(void)
 {
     return (const struct pt_regs___call *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
+/* At a kprobe on a function's entry. libbpf has these only from version 1.2. */
+static __always_inline __u32 sixth_argument(const void *context)
+{
+    const struct pt_regs___call *registers = context;
+#ifdef __TARGET_ARCH_arm64
+    return BPF_CORE_READ(registers, regs[5]);
+#else
+    return BPF_CORE_READ(registers, r9);
+#endif
+}
+
+static __always_inline __u32 seventh_argument(const void *context)
+{
+    const struct pt_regs___call *registers = context;
+#ifdef __TARGET_ARCH_arm64
+    return BPF_CORE_READ(registers, regs[6]);
+#else
+    __u32 value = 0;
+    bpf_probe_read_kernel(&value, sizeof(value), (const __u64 *)BPF_CORE_READ(registers, sp) + 1);
+    return value;
+#endif
+}
+
+/* `size` must be a constant. */
+static __always_inline bool has_prefix(const char *text, const char *prefix, __u32 size)
+{
+    for (__u32 i = 0; i < size; i++) {
+        if (text[i] != prefix[i])
+            return false;
+    }
+    return true;
 }
 
 /* Stands for the kernel's bpf_session_is_return, whose prototype differs between kernels. libbpf would refuse

@@ -17,11 +17,19 @@ enum {
     SEARCH_BYTES = SEARCH_ELEMENTS * EXCEPTION_MAX_STRIDE,
 };
 
+/* The level of the line that a thread is about to log. */
+struct log_note {
+    __u32 tid;
+    __u16 level;
+    __u16 is_set;
+};
+
 /* The message of a call with arrays or a large struct is built here, because a reservation in the ring must
  * have a constant size. */
 struct scratch {
     __u64 users; /* it is per CPU, but some kernels let a second task enter a preempted program there */
     __u64 size;
+    struct log_note log_note; /* it needs no lock */
     __u8 search[SEARCH_BYTES + 8];
     struct wire_call call;
     __u8 body[BODY_SIZE];
@@ -49,6 +57,8 @@ struct state state = {};
  * share entries without a lock: an entry is one aligned word that includes the thread id, so a thread whose
  * entry was overwritten only takes the slow path. */
 __u64 tid_cache[TID_CACHE_SIZE] = {};
+/* The result of a program that only user space runs. */
+char function_name[FUNCTION_NAME_SIZE] = {};
 
 #define TABLE(name, map_type, key_type, value_type, entries)                                                 \
     struct {                                                                                                 \
@@ -102,10 +112,8 @@ TABLE(earlier_processes, BPF_MAP_TYPE_HASH, __u32, __u8, 0);
 TABLE(signals, BPF_MAP_TYPE_LRU_HASH, __u64, struct wire_signal, 1024);
 /* By slot. */
 TABLE(entry_arrays, BPF_MAP_TYPE_HASH, __u32, struct entry_array, 0);
-/* By thread id: the notes of eviction_hooks.h. They are LRU maps because a thread may exit and leave its
- * note. */
-TABLE(tearing_down, BPF_MAP_TYPE_LRU_HASH, __u32, __u32, 1024);
-TABLE(restoring, BPF_MAP_TYPE_LRU_HASH, __u32, __u32, 1024);
+/* By note_key. It is an LRU map because a thread may exit and leave its notes. */
+TABLE(task_notes, BPF_MAP_TYPE_LRU_HASH, __u64, __u64, 2048);
 TABLE(scratches, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct scratch, 1);
 
 static __always_inline void count_one(__u64 *counter)
@@ -156,6 +164,21 @@ static __always_inline __u64 wake_flag(void)
         return BPF_RB_NO_WAKEUP;
     state.wake_sent = 1;
     return BPF_RB_FORCE_WAKEUP;
+}
+
+/* For a failure that user space looks into, before the process exits because of it. */
+static __always_inline __u64 wake_at_once(void)
+{
+    if (state.wake_sent)
+        return BPF_RB_NO_WAKEUP;
+    state.wake_sent = 1;
+    return BPF_RB_FORCE_WAKEUP;
+}
+
+/* What can come in floods gets only half of the ring, so that it does not push out the calls. */
+static __always_inline bool ring_is_half_empty(void)
+{
+    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2;
 }
 
 static __always_inline __u32 hash_pointer(__u64 kernel_address)

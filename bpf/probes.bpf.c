@@ -4,6 +4,9 @@
 #include "eviction_hooks.h"
 #include "ioctl_hooks.h"
 #include "lifecycle.h"
+#include "log_hooks.h"
+#include "refusals.h"
+#include "svm_hooks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -24,6 +27,14 @@ SEC("socket")
 int fill_free_slots(void *packet)
 {
     return list_free_slot();
+}
+
+/* It is never attached either. User space runs it for each new address in the stack of an eviction's cause.
+ */
+SEC("raw_tp")
+int BPF_PROG(look_up_function, __u64 address)
+{
+    return name_function(address);
 }
 
 /* fentry */
@@ -233,13 +244,13 @@ int BPF_PROG(fexit_openat, const struct pt_regs___call *registers, long ret)
 SEC("kprobe/kgd2kfd_quiesce_mm")
 int BPF_KPROBE(quiesce, const struct mm_struct *mm)
 {
-    return note_invalidation(mm);
+    return note_invalidation(ctx, mm);
 }
 
 SEC("kprobe/kfd_smi_event_queue_eviction")
 int BPF_KPROBE(evict, __u64 device, __u64 victim, __u32 trigger)
 {
-    return evicted(device, victim, trigger);
+    return evicted(ctx, device, victim, trigger);
 }
 
 SEC("kprobe/amdgpu_amdkfd_restore_userptr_worker")
@@ -258,6 +269,91 @@ SEC("kprobe/kfd_smi_event_queue_restore")
 int BPF_KPROBE(restore, __u64 device, __u64 victim)
 {
     return restored(device, victim);
+}
+
+SEC("kprobe/kgd2kfd_schedule_evict_and_restore_process")
+int BPF_KPROBE(request_eviction, const struct mm_struct *mm)
+{
+    return eviction_requested(ctx, mm);
+}
+
+SEC("kprobe/amdgpu_hmm_invalidate_hsa")
+int BPF_KPROBE(userptr_change, const void *registered, const void *changed)
+{
+    return note_address(registered, changed);
+}
+
+/* Its name before Linux 6.2. */
+SEC("kprobe/amdgpu_mn_invalidate_hsa")
+int BPF_KPROBE(old_userptr_change, const void *registered, const void *changed)
+{
+    return note_address(registered, changed);
+}
+
+SEC("kprobe/svm_range_cpu_invalidate_pagetables")
+int BPF_KPROBE(svm_change, const void *registered, const void *changed)
+{
+    return note_address(registered, changed);
+}
+
+SEC("kprobe/kfd_smi_event_migration_start")
+int BPF_KPROBE(migration_start)
+{
+    return note_svm_start(NOTE_MIGRATION_START, false);
+}
+
+SEC("kprobe/kfd_smi_event_migration_end")
+int BPF_KPROBE(migration_end, __u64 device, __u64 subject, __u64 first_page, __u64 end_page, __u32 from)
+{
+    return migration_ended(ctx, subject, first_page, end_page, from);
+}
+
+SEC("kprobe/kfd_smi_event_page_fault_start")
+int BPF_KPROBE(page_fault_start, __u64 device, __u64 subject, __u64 page, __u8 is_write)
+{
+    return note_svm_start(NOTE_PAGE_FAULT_START, is_write);
+}
+
+SEC("kprobe/kfd_smi_event_page_fault_end")
+int BPF_KPROBE(page_fault_end, __u64 device, __u64 subject, __u64 page)
+{
+    return page_fault_ended(subject, page);
+}
+
+SEC("kprobe/kfd_smi_event_unmap_from_gpu")
+int BPF_KPROBE(svm_unmap, __u64 device, __u64 subject, __u64 first_page, __u64 last_page, __u32 trigger)
+{
+    return unmapped(subject, first_page, last_page, trigger);
+}
+
+SEC("kprobe/kfd_smi_event_update_gpu_reset")
+int BPF_KPROBE(reset, __u64 device, __u8 is_done)
+{
+    return gpu_reset(device, is_done);
+}
+
+SEC("kprobe/vprintk_emit")
+int BPF_KPROBE(log_level, int facility, int level, const void *device, const char *format)
+{
+    return note_level(facility, level, format);
+}
+
+SEC("raw_tp/console")
+int BPF_PROG(log_line, const char *text, __u64 size)
+{
+    return logged(ctx, text, size);
+}
+
+SEC("fexit/devcgroup_check_permission")
+int BPF_PROG(device_cgroup, __u16 type, __u32 major, __u32 minor, __u16 access, int ret)
+{
+    return cgroup_answered(type, major, minor, ret);
+}
+
+SEC("kprobe/path_noexec")
+int BPF_KPROBE(noexec, const struct path *path)
+{
+    return noexec_tested(path);
 }
 
 /* On Linux 7.x a task can be preempted in these, and the kernel then skips the program for other tasks on

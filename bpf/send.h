@@ -18,6 +18,11 @@ static __always_inline void fill_header(struct wire_header *header, enum wire_ty
     header->who = thread->who;
 }
 
+static __always_inline __u64 wake_flag_for(__s32 ret)
+{
+    return UNLIKELY(ret == -ENOMEM) ? wake_at_once() : wake_flag();
+}
+
 static __always_inline bool send_stack_within(const struct thread_slot *thread, __u64 sp, __u64 size,
                                               __u64 room)
 {
@@ -117,7 +122,7 @@ VERIFIED_ONCE int send_large_call(__u32 slot, __s32 ret)
         add_arrays(slot);
     const __u64 size = at_most(scratch->size, BODY_SIZE);
     call->chunks_size = size - snapshots_size;
-    const bool sent = !bpf_ringbuf_output(&ring, call, sizeof(*call) + size, wake_flag());
+    const bool sent = !bpf_ringbuf_output(&ring, call, sizeof(*call) + size, wake_flag_for(ret));
     unlock(&scratch->users);
     return sent;
 }
@@ -134,7 +139,7 @@ static __always_inline bool send_call(const struct thread_slot *thread, __u32 sl
         return false;
     __builtin_memcpy((__u64 *)(call + 1), (const __u64 *)thread->in, SMALL_ARGS);
     fill_call(call, thread, ret, sent_in_size(thread), SMALL_ARGS);
-    bpf_ringbuf_submit(call, wake_flag());
+    bpf_ringbuf_submit(call, wake_flag_for(ret));
     return true;
 }
 

@@ -41,7 +41,10 @@ struct settings {
     __u8 by_gpu;
     __u8 count_switches; /* see call_is_doubtful */
     __u8 only_failed;
-    __u8 by_pid; /* then opens that never reach the driver are reported too */
+    __u8 by_pid;
+    __u8 failed_opens; /* opens of /dev/kfd that never reach the driver are reported too */
+    __u8 refusals;
+    __u8 causes;
     __u8 by_cgroup;
     __u8 stacks;
     __u8 other_ioctl;
@@ -81,6 +84,8 @@ struct state {
     __u64 lost_events;
     __u64 lost_children;
     __u64 lost_stacks;
+    __u64 lost_messages;
+    __u64 lost_svm_events;
 };
 
 enum thread_flag {
@@ -93,6 +98,8 @@ enum thread_flag {
     THREAD_DOUBTFUL = 1 << 5,
     /* `file` holds the file's private_data instead. */
     THREAD_HAS_CONTEXT = 1 << 6,
+    /* The driver has logged a message during the call. */
+    THREAD_HAS_LOGGED = 1 << 7,
 };
 
 /* A slot holds one thread's call from its entry to its exit. Only that thread writes it. It writes `start_ns`

@@ -2,6 +2,7 @@
 /* What the probes put in the ring buffer. Both sides are built together, so it may change in any release. */
 #pragma once
 
+#include "driver_events.h"
 #include "plan.h"
 #include "snapshot.h"
 
@@ -10,16 +11,24 @@ enum wire_type {
     /* A process has used the driver for the first time. User space can now read its /proc entry while it
      * lives. */
     WIRE_NEW_PROCESS,
-    WIRE_EXEC,
-    WIRE_EXIT,
     WIRE_OPEN,
     WIRE_OPEN_DENIED,
     WIRE_MMAP,
     WIRE_OTHER_IOCTL,
-    WIRE_EVICT,
-    WIRE_RESTORE,
+    WIRE_REFUSAL,
     /* It comes before the call that it belongs to. */
     WIRE_STACK,
+    /* Up to here, a traced process sends them as it uses the driver. */
+    WIRE_LAST_USE_OF_DRIVER = WIRE_STACK,
+    WIRE_EXEC,
+    WIRE_EXIT,
+    WIRE_EVICT,
+    WIRE_RESTORE,
+    /* It comes before the eviction that it explains. */
+    WIRE_CAUSE,
+    WIRE_SVM,
+    WIRE_RESET,
+    WIRE_LOG,
 };
 
 /* Every message and tally carries this, so none depends on an earlier message. */
@@ -85,15 +94,17 @@ struct wire_exit {
     struct wire_signal signal;
 };
 
-/* The first two of the driver's eviction triggers. */
+/* The first three of the driver's eviction triggers. */
 enum wire_trigger {
     TRIGGER_SVM,
     TRIGGER_USERPTR,
+    TRIGGER_TTM,
 };
 
 /* What `values` holds. An open: the flags, and 32 or 64 for the caller if it reached the driver. An mmap: the
  * address, size and offset. Another device's ioctl: the descriptor, command and argument. An eviction: the
- * device and trigger. A restore: the device, and a bit for each trigger whose eviction it may end. */
+ * device, the trigger, and the current thread on the host. A restore: the device, and a bit for each trigger
+ * whose eviction it may end. A reset: the device, and whether the reset is done. */
 struct wire_event {
     struct wire_header header;
     __s64 ret;
@@ -106,6 +117,10 @@ enum {
     WIRE_REGISTERS = 34,
     WIRE_STACK_PAGE = 4096,
     WIRE_STACK_PAGES = 16,
+    WIRE_CAUSE_FRAMES = 32,
+    WIRE_LOG_TEXT = 320,
+    WIRE_GROUPS = 128,
+    FUNCTION_NAME_SIZE = 128,
 };
 
 struct wire_other_ioctl {
@@ -120,4 +135,44 @@ struct wire_stack {
     struct wire_header header;
     __u64 registers[WIRE_REGISTERS]; /* the start of struct pt_regs */
     __u64 size;
+};
+
+/* The task that causes an eviction. The header has its process, and its thread id on the host. */
+struct wire_cause {
+    struct wire_header header;
+    __u64 address; /* in the evicted process, of the first page that changed; or 0 */
+    __u64 victim;  /* its PID on the host, if another task will evict it; otherwise 0 */
+    /* Kernel addresses, which must reach no record. The innermost is first, and unused ones are 0. */
+    __u64 frames[WIRE_CAUSE_FRAMES];
+};
+
+struct wire_svm {
+    struct wire_header header;
+    __u64 first_page;
+    __u64 pages;
+    __u32 kind; /* enum svm_kind */
+    __u32 trigger;
+    __u32 from;
+    __u32 to;
+};
+
+/* A line of the kernel's log. The header has the task that logged it, which need not be traced. */
+struct wire_log {
+    struct wire_header header;
+    __u64 call_ns; /* the start of that task's traced call, or 0 */
+    __u16 level;   /* enum log_level */
+    __u16 context; /* enum log_context */
+    __u32 size;    /* of the whole line, which may not fit */
+    char text[WIRE_LOG_TEXT];
+};
+
+struct wire_refusal {
+    struct wire_header header;
+    __u32 kind; /* enum refusal_kind */
+    __u32 node; /* a render node's minor number, or NODE_KFD */
+    __u32 error;
+    __u32 uid;
+    __u32 gid;
+    __u32 group_count; /* they may not all fit */
+    __u32 groups[WIRE_GROUPS];
 };

@@ -1,5 +1,6 @@
 #include "abi/abi.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -57,6 +58,17 @@ uint32_t abi_gpu_of(const struct snapshot *snapshot)
     if (offset != PLAN_NONE)
         abi_in32(snapshot, offset, &gpu_id);
     return gpu_id;
+}
+
+bool abi_ran_out_on_gpu(const struct snapshot *snapshot)
+{
+    const uint32_t shared = ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM | ABI_KFD_IOC_ALLOC_MEM_FLAGS_GTT |
+                            ABI_KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL;
+    uint32_t flags;
+    if (CMD_NR(snapshot->cmd) == ABI_NR_CREATE_QUEUE)
+        return snapshot->ret == -ENOMEM || snapshot->ret == -EPERM || snapshot->ret == -EBUSY;
+    return CMD_NR(snapshot->cmd) == ABI_NR_ALLOC_MEMORY_OF_GPU && snapshot->ret == -ENOMEM &&
+           abi_in32(snapshot, ABI_ALLOC_MEMORY_OF_GPU_flags, &flags) && (flags & shared);
 }
 
 static void redact(const struct abi_struct *layout, uint8_t *bytes, uint32_t size)

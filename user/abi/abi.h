@@ -22,6 +22,9 @@ bool abi_is_out_of_tree(uint32_t nr);
 const struct plan *abi_plan(uint32_t nr);
 /* The gpu_id that the plan finds in a call, or 0. */
 uint32_t abi_gpu_of(const struct snapshot *snapshot);
+/* Whether the call failed for lack of something that the processes on its GPU share: memory, queues or
+ * doorbells. */
+bool abi_ran_out_on_gpu(const struct snapshot *snapshot);
 /* Room for two numbers of 32 bits and a dot. */
 enum {
     ABI_VERSION_SIZE = 24

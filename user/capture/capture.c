@@ -48,6 +48,7 @@ struct capture {
     struct pending *pending;
     struct thread_sampler *sampler;
     struct queue_watch queues;
+    struct holder_watch holders;
     struct clock_watch clock;
     struct gpu_watch gpus;
     struct machine_watch machine;
@@ -91,6 +92,15 @@ static struct process_entry *get_if_traced(void *self, uint32_t pid)
     return process_table_get_or_add_pid(&capture->table, pid);
 }
 
+static struct process *find_by_host_pid(void *self, uint32_t host_pid)
+{
+    const struct capture *capture = self;
+    struct process *found = NULL;
+    for (const struct process_entry *entry = capture->table.entries; entry; entry = entry->hh.next)
+        found = entry->process->host_pid == host_pid && !entry->key.outside ? entry->process : found;
+    return found;
+}
+
 static void describe_probes(const struct capture *capture)
 {
     const struct driver_status *status = &capture->watch.status;
@@ -100,7 +110,8 @@ static void describe_probes(const struct capture *capture)
     source->features = status->optional_hooks | (capture->request->stacks ? CAPTURES_STACKS : 0) |
                        (capture->request->all_ioctls ? CAPTURES_OTHER_IOCTLS : 0) |
                        (capture->request->facts ? CAPTURES_FACTS : 0) |
-                       (capture->request->hangs ? CAPTURES_HANGS : 0);
+                       (capture->request->hangs ? CAPTURES_HANGS : 0) |
+                       (capture->request->holders != HOLDERS_NEVER ? CAPTURES_HOLDERS : 0);
 }
 
 static void describe_machine(struct capture *capture)
@@ -159,6 +170,10 @@ int capture_open(struct capture **result, const struct request *request, struct 
         return status;
     }
     describe_machine(capture);
+    capture->holders = (struct holder_watch){.sender = {source, consumer, capture->table.labeller,
+                                                        &capture->table.accounts, find_by_host_pid, capture},
+                                             .reads = request->holders};
+    ring_set_holder_watch(capture->ring, &capture->holders);
     if (request->stacks)
         capture->table.unwinder = unwinder_new();
     capture->unfollowed = targets_add(capture->loader, request);
@@ -174,6 +189,7 @@ void capture_close(struct capture *capture)
     thread_sampler_free(capture->sampler);
     pending_free(capture->pending);
     ring_free(capture->ring);
+    holder_watch_clear(&capture->holders);
     unwinder_free(capture->table.unwinder);
     process_table_destroy(&capture->table);
     attach_process_stop(&capture->attach_process);
@@ -201,6 +217,8 @@ void capture_start(struct capture *capture)
     capture->lost[LOSS_CALLS] = capture->misses.skipped[MISS_ENTRY];
     capture->lost[LOSS_EVENTS] = capture->misses.skipped[MISS_EVENT];
     capture->lost[LOSS_CHILDREN] = capture->misses.forks;
+    capture->lost[LOSS_MESSAGES] = capture->misses.skipped[MISS_MESSAGE];
+    capture->lost[LOSS_SVM_EVENTS] = capture->misses.skipped[MISS_SVM];
     capture->clock = clock_watch_start(capture->source, capture->table.emitter.consumer);
     capture->table.clock = &capture->clock;
     capture->tallies.since_ns[0] = capture->source->start_ns;
@@ -219,6 +237,7 @@ void capture_begin(struct capture *capture)
     capture->pending = pending_new(capture->loader, capture->request, &capture->table, &capture->misses);
     send_usage(capture);
     pending_send_earlier(capture->pending, procfs_boot_ns());
+    holder_watch_tick(&capture->holders, true);
     capture->queues.is_eager = capture->request->all_queues;
     if (capture->request->hangs)
         queue_watch_tick(&capture->queues, &capture->table);
@@ -315,6 +334,8 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
     send_loss(capture, LOSS_EVENTS, state->lost_events + misses->skipped[MISS_EVENT], now_ns);
     send_loss(capture, LOSS_CHILDREN, state->lost_children + capture->unfollowed + misses->forks, now_ns);
     send_loss(capture, LOSS_STACKS, state->lost_stacks, now_ns);
+    send_loss(capture, LOSS_MESSAGES, state->lost_messages + misses->skipped[MISS_MESSAGE], now_ns);
+    send_loss(capture, LOSS_SVM_EVENTS, state->lost_svm_events + misses->skipped[MISS_SVM], now_ns);
     process_table_tick(&capture->table, now_ns, capture->exit_poll_ticks > 0);
     refresh_identities(capture);
     if (capture->exit_poll_ticks) {
@@ -330,6 +351,7 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
     if (capture->request->hangs)
         queue_watch_tick(&capture->queues, &capture->table);
     process_table_read_cpu(&capture->table, now_ns);
+    holder_watch_tick(&capture->holders, usage);
 }
 
 int capture_tick(struct capture *capture, bool usage, bool ends_interval, struct error *error)

@@ -36,6 +36,7 @@ void process_table_destroy(struct process_table *table)
     queue_set_clear(&table->other.queues);
     process_release(table->other.process);
     labeller_free(table->labeller);
+    account_names_clear(&table->accounts);
 }
 
 static struct process_entry *find(const struct process_table *table, const struct process_key *key)

@@ -8,6 +8,7 @@
 #include "abi/abi.h"
 #include "capture/emit.h"
 #include "capture/queues/queue_set.h"
+#include "capture/reasons/account_names.h"
 
 struct process_key {
     uint64_t start_ns; /* 0 while the process is known only from /proc, which rounds the time */
@@ -43,6 +44,7 @@ struct process_table {
     struct process_entry *latest;  /* the last one that was looked up */
     struct process_entry other;
     struct labeller *labeller;
+    struct account_names accounts;
     struct unwinder *unwinder; /* or null */
     struct clock_watch *clock; /* null until tracing begins */
     bool reads_facts;

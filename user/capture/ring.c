@@ -9,6 +9,9 @@
 #include "abi/abi.h"
 #include "abi/layout.gen.h"
 #include "base/mem.h"
+#include "capture/reasons/eviction_causes.h"
+#include "capture/reasons/log_lines.h"
+#include "capture/reasons/refusals.h"
 #include "sys/procfs.h"
 #include "sys/signals.h"
 #include "unwind/unwind.h"
@@ -38,7 +41,9 @@ struct ring {
     struct losses skipped; /* not yet sent in LOSS records */
     uint64_t page_size;
     bool in_namespace;
-    struct buf path;
+    struct holder_watch *holders;   /* or null */
+    struct eviction_causes *causes; /* null until the first */
+    struct buf text;
     struct early_stack early[EARLY_STACKS];
     size_t next_early;
     uint8_t in[PLAN_MAX_ARGS];
@@ -61,6 +66,7 @@ static void begin(struct record *record, enum record_type type, const struct wir
     record->tid = header->tid;
     record->process = process;
     record->stack = NULL;
+    record->notes = NULL;
     record->time_ns = header->time_ns;
     record->duration_ns = header->duration_ns;
 }
@@ -128,6 +134,8 @@ static void on_call(struct ring *ring, const struct wire_call *call, struct proc
     if (CMD_NR(call->cmd) == ABI_NR_CREATE_QUEUE && ring->request->hangs &&
         !ring->request->calls.slower_than_ns)
         queue_set_add_creation(&entry->queues, &record.call.snapshot);
+    if (call->ret < 0 && ring->holders && abi_ran_out_on_gpu(&record.call.snapshot))
+        holder_watch_failure(ring->holders);
     capture_emit(&ring->table->emitter, &record);
 }
 
@@ -137,7 +145,7 @@ _Static_assert((int)WIRE_IN_UNREADABLE == SNAPSHOT_IN_UNREADABLE &&
 
 static const char *path_of(struct ring *ring, const struct wire_other_ioctl *other_ioctl)
 {
-    struct buf *path = &ring->path;
+    struct buf *path = &ring->text;
     path->size = 0;
     if (!other_ioctl->whole && other_ioctl->depth == WIRE_PATH_DEPTH)
         buf_str(path, "...");
@@ -175,7 +183,8 @@ static void on_event(struct ring *ring, const struct wire_event *event, const st
     capture_emit(&ring->table->emitter, &record);
 }
 
-static struct process_entry *evicted_process(const struct ring *ring, const struct wire_header *header)
+/* Returns the process that an eviction or an SVM event is about, or null if it is not traced. */
+static struct process_entry *subject_of(const struct ring *ring, const struct wire_header *header)
 {
     const struct wire_identity *who = &header->who;
     if (who->start_ns)
@@ -183,7 +192,7 @@ static struct process_entry *evicted_process(const struct ring *ring, const stru
     struct process_entry *entry = NULL;
     if (!ring->in_namespace) {
         entry = ring->lookup.get_if_traced(ring->lookup.self, who->host_pid);
-        /* The evicted process may have exited since, and another may have its PID now. */
+        /* The process may have exited since, and another may have its PID now. */
         if (!entry || entry->process->start_ns > header->time_ns)
             entry = process_table_find_at(ring->table, who->host_pid, header->time_ns);
     }
@@ -192,14 +201,68 @@ static struct process_entry *evicted_process(const struct ring *ring, const stru
     return !entry && traces_all ? &ring->table->other : entry;
 }
 
+static const char *function_at(const void *loader, uint64_t address)
+{
+    return loader_function_at(loader, address);
+}
+
+static void on_cause(struct ring *ring, const struct wire_cause *cause)
+{
+    if (!ring->causes)
+        ring->causes = eviction_causes_new((struct function_lookup){function_at, ring->loader});
+    eviction_causes_add(ring->causes, cause);
+}
+
 static void on_eviction(const struct ring *ring, const struct wire_event *event)
 {
-    const struct process_entry *evicted = evicted_process(ring, &event->header);
+    const bool is_restore = event->header.type == WIRE_RESTORE;
+    struct record record = {
+        .eviction = {is_restore, (uint32_t)event->values[1], (uint32_t)event->values[0], {0}}};
+    if (ring->causes && !is_restore)
+        record.eviction.origin = eviction_causes_take(ring->causes, event);
+    const struct process_entry *evicted = subject_of(ring, &event->header);
     if (!evicted)
         return;
-    struct record record = {.eviction = {event->header.type == WIRE_RESTORE, (uint32_t)event->values[1],
-                                         (uint32_t)event->values[0]}};
     begin(&record, RECORD_EVICTION, &event->header, evicted->process);
+    capture_emit(&ring->table->emitter, &record);
+}
+
+static void on_svm(const struct ring *ring, const struct wire_svm *svm)
+{
+    const struct process_entry *entry = subject_of(ring, &svm->header);
+    if (!entry)
+        return;
+    struct record record = {.svm = {svm->kind, svm->trigger, svm->first_page * ring->page_size,
+                                    svm->pages * ring->page_size, svm->from, svm->to}};
+    begin(&record, RECORD_SVM, &svm->header, entry->process);
+    capture_emit(&ring->table->emitter, &record);
+}
+
+static void on_reset(const struct ring *ring, const struct wire_event *event)
+{
+    struct record record = {.reset = {event->values[1] != 0, (uint32_t)event->values[0]}};
+    begin(&record, RECORD_RESET, &event->header, NULL);
+    capture_emit(&ring->table->emitter, &record);
+}
+
+static void on_log(struct ring *ring, const struct wire_log *line)
+{
+    struct record record = {0};
+    if (!log_line_parse(line, &record.message, &ring->text))
+        return;
+    if (ring->holders && strstr(record.message.text, OVERSUBSCRIPTION_WORDS))
+        holder_watch_failure(ring->holders);
+    begin(&record, RECORD_MESSAGE, &line->header, NULL);
+    capture_emit(&ring->table->emitter, &record);
+}
+
+static void on_refusal(const struct ring *ring, const struct wire_refusal *refusal,
+                       const struct process_entry *entry)
+{
+    struct record record = {0};
+    if (!refusal_describe(&record.refusal, refusal, ring->table->emitter.source, &ring->table->accounts))
+        return;
+    begin(&record, RECORD_REFUSAL, &refusal->header, entry->process);
     capture_emit(&ring->table->emitter, &record);
 }
 
@@ -213,21 +276,37 @@ static void on_use_of_driver(struct ring *ring, const void *message)
         on_call(ring, message, entry);
     else if (header->type == WIRE_STACK)
         on_stack(ring, message, entry);
+    else if (header->type == WIRE_REFUSAL)
+        on_refusal(ring, message, entry);
     else if (header->type != WIRE_NEW_PROCESS)
         on_event(ring, message, entry);
 }
 
-void ring_decode(struct ring *ring, const void *message)
+static RARE void decode_other(struct ring *ring, const void *message)
 {
     const struct wire_header *header = message;
     if (header->type == WIRE_EVICT || header->type == WIRE_RESTORE)
         on_eviction(ring, message);
+    else if (header->type == WIRE_CAUSE)
+        on_cause(ring, message);
+    else if (header->type == WIRE_SVM)
+        on_svm(ring, message);
+    else if (header->type == WIRE_RESET)
+        on_reset(ring, message);
+    else if (header->type == WIRE_LOG)
+        on_log(ring, message);
     else if (header->type == WIRE_EXIT)
         process_table_exit(ring->table, message);
-    else if (header->type == WIRE_EXEC)
-        process_table_exec(ring->table, header);
     else
+        process_table_exec(ring->table, header);
+}
+
+void ring_decode(struct ring *ring, const void *message)
+{
+    if (((const struct wire_header *)message)->type <= WIRE_LAST_USE_OF_DRIVER)
         on_use_of_driver(ring, message);
+    else
+        decode_other(ring, message);
 }
 
 void ring_report_skipped(struct ring *ring, uint64_t time_ns)
@@ -254,8 +333,12 @@ void ring_skip(struct ring *ring, const void *message)
     } else if (header->type == WIRE_STACK) {
         skipped[LOSS_STACKS]++;
     } else if (header->type == WIRE_EVICT || header->type == WIRE_RESTORE) {
-        skipped[LOSS_EVENTS] += evicted_process(ring, header) != NULL;
-    } else if (header->type != WIRE_NEW_PROCESS) {
+        skipped[LOSS_EVENTS] += subject_of(ring, header) != NULL;
+    } else if (header->type == WIRE_SVM) {
+        skipped[LOSS_SVM_EVENTS] += subject_of(ring, header) != NULL;
+    } else if (header->type == WIRE_LOG) {
+        skipped[LOSS_MESSAGES]++;
+    } else if (header->type != WIRE_NEW_PROCESS && header->type != WIRE_CAUSE) {
         skipped[LOSS_EVENTS]++;
     }
 }
@@ -301,6 +384,11 @@ int ring_attach(struct ring *ring, const struct loader *loader, struct misses *m
     return ring->buffer ? 0 : -errno;
 }
 
+void ring_set_holder_watch(struct ring *ring, struct holder_watch *holders)
+{
+    ring->holders = holders;
+}
+
 void ring_free(struct ring *ring)
 {
     if (!ring)
@@ -310,7 +398,8 @@ void ring_free(struct ring *ring)
     ring_buffer__free(ring->buffer);
     if (ring->wake >= 0)
         close(ring->wake);
-    buf_free(&ring->path);
+    buf_free(&ring->text);
+    eviction_causes_free(ring->causes);
     free(ring);
 }
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "capture/attach/misses.h"
+#include "capture/holders/holder_watch.h"
 #include "capture/process_table.h"
 
 struct ring;
 
-/* Returns the entry for a PID, or null if the filters reject it. The probes cannot apply the filters to an
- * evicted process. */
+/* Returns the entry for a PID, or null if the filters reject it. The probes cannot apply the filters to a
+ * process that is evicted, or whose pages migrate. */
 struct pid_lookup {
     struct process_entry *(*get_if_traced)(void *self, uint32_t pid);
     void *self;
@@ -24,6 +25,8 @@ void ring_report_skipped(struct ring *ring, uint64_t time_ns);
 
 /* Maps the probes' ring buffer, for the two functions below. Returns a negative errno. */
 int ring_attach(struct ring *ring, const struct loader *loader, struct misses *misses);
+/* Makes the ring ask this watch for a reading before it sends a failure that the holders may explain. */
+void ring_set_holder_watch(struct ring *ring, struct holder_watch *holders);
 /* The descriptor becomes readable when the probes wake user space. */
 int ring_fd(const struct ring *ring);
 bool ring_has_data(const struct ring *ring);

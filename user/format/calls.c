@@ -8,6 +8,8 @@
 #include "analysis/tracker/roles.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "format/driver_json.h"
 #include "format/frames.h"
 #include "format/names.h"
 
@@ -75,6 +77,22 @@ void calls_brief(struct buf *out, const struct record *call)
     calls_fields_text(out, call, FIELDS_BRIEF);
 }
 
+void calls_messages_text(struct buf *out, const struct record *call, size_t indent, size_t width)
+{
+    struct buf line = {0};
+    for (size_t i = 0; i < call_notes_messages(call->notes); i++) {
+        line.size = 0;
+        buf_str(&line, "driver: ");
+        text_safe(&line, call->notes->messages[i].text);
+        text_wrap(out, buf_text(&line), indent, width);
+    }
+    if (call->notes && call->notes->messages_left_out) {
+        buf_repeat(out, " ", indent);
+        buf_printf(out, "driver: and %s\n", AS_COUNTED(call->notes->messages_left_out, "more line"));
+    }
+    buf_free(&line);
+}
+
 static void add_type_members(struct buf *out, const struct record *call, enum fields_style style)
 {
     if (call->type == RECORD_OPEN) {
@@ -121,6 +139,8 @@ void calls_json(struct buf *out, const struct record *call, enum fields_style st
         names_errno_json(out, outcome_errno(record_result(call)));
     }
     add_type_members(out, call, style);
+    if (call->notes)
+        call_messages_json(out, call->notes);
     frames_json(out, call->stack);
 }
 

@@ -13,3 +13,5 @@ void calls_brief(struct buf *out, const struct record *call);
 void calls_json(struct buf *out, const struct record *call, enum fields_style style);
 /* Writes the call as a complete JSON object, or null if `call` is null. */
 void calls_object(struct buf *out, const char *key, const struct record *call);
+/* Writes a line for each message that the driver logged during the call. */
+void calls_messages_text(struct buf *out, const struct record *call, size_t indent, size_t width);

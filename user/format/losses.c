@@ -22,7 +22,8 @@ static const struct {
          "Raise --max-threads (8192 by default)."},
     [LOSS_EVENTS] =
         {"events", "Lost ", "record",
-         " of opens, mappings, other ioctls, evictions or exits. The ring buffer was full (raise "
+         " of opens, mappings, other ioctls, refusals, evictions, resets or exits. The ring buffer was full "
+         "(raise "
          "--buffer-size), a preemptible kernel skipped a probe, or a second Ctrl-C skipped them."},
     [LOSS_CHILDREN] =
         {"children", "Did not follow up to ", "process",
@@ -33,6 +34,11 @@ static const struct {
     [LOSS_BLOCKS] = {"blocks", "The recording lacks ", "block", ": damaged, or dropped for --max-size."},
     [LOSS_UNTRACED_MS] = {"untraced_ms", "amdgpu was loaded during the run, and was not traced for up to ",
                           NULL, " ms. Calls in that time are not counted."},
+    [LOSS_MESSAGES] =
+        {"driver_messages", "Lost up to ", "message",
+         " of the driver, as the ring buffer was half full or a probe was skipped. dmesg has them."},
+    [LOSS_SVM_EVENTS] = {"svm_events", "Lost ", "SVM event",
+                         ", as the ring buffer was half full (raise --buffer-size) or a probe was skipped."},
 };
 
 const char *losses_key(enum loss_kind kind)

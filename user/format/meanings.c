@@ -10,18 +10,20 @@ enum {
     INDENT = 6,
 };
 
-void meanings_paragraph(struct buf *out, struct abi_meaning meaning)
+void meanings_paragraph(struct buf *out, const struct failure_cause *cause)
 {
     struct buf text = {0};
-    abi_meaning_text(&text, meaning);
+    failure_cause_text(&text, cause);
     text_wrap(out, buf_text(&text), INDENT, STYLE_WIDTH);
     buf_free(&text);
+    if (cause->example)
+        calls_messages_text(out, cause->example, INDENT, STYLE_WIDTH);
 }
 
-static void meanings_json(struct buf *out, struct abi_meaning meaning)
+static void meanings_json(struct buf *out, const struct failure_cause *cause)
 {
     struct buf text = {0};
-    abi_meaning_text(&text, meaning);
+    failure_cause_text(&text, cause);
     json_text(out, "meaning", buf_text(&text));
     buf_free(&text);
 }
@@ -32,7 +34,7 @@ void meanings_failure_json(struct buf *out, const struct failure *failure)
     names_errno_json(out, failure->error);
     json_uint(out, "count", failure->count);
     json_bool(out, "expected", failure_expected_calls(failure) == failure->count);
-    meanings_json(out, failure_meaning(failure));
+    meanings_json(out, failure_first_cause(failure));
     if (failure->retried_calls) {
         json_object(out, "retries");
         json_uint(out, "calls", failure->retried_calls);
@@ -45,7 +47,7 @@ void meanings_failure_json(struct buf *out, const struct failure *failure)
     for (size_t i = 0; i < failure->cause_count; i++) {
         const struct failure_cause *cause = &failure->causes[i];
         json_object(out, NULL);
-        meanings_json(out, cause->meaning);
+        meanings_json(out, cause);
         json_uint(out, "count", cause->count);
         json_bool(out, "expected", failure_cause_is_expected(failure, cause));
         calls_object(out, "example", cause->example);

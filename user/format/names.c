@@ -10,29 +10,6 @@ static void separate(struct buf *out, size_t start)
         buf_str(out, ", ");
 }
 
-static void add_label(struct buf *out, const struct process *process, enum process_label label)
-{
-    const char *value = process->labels[label];
-    buf_printf(out, value ? "%s " : "no %s", label_table[label].name);
-    const size_t digits = label_table[label].short_hex_digits;
-    if (value && digits && strspn(value, "0123456789abcdef") > digits)
-        buf_add(out, value, digits);
-    else if (value)
-        text_safe(out, value);
-}
-
-bool names_labels(struct buf *out, const char *before, const struct process *process)
-{
-    const size_t start = out->size;
-    for (enum process_label label = 0; label < LABEL_COUNT; label++) {
-        if (process->labels[label] && !label_table[label].is_verbose && !label_table[label].is_in_name) {
-            buf_str(out, out->size > start ? ", " : before);
-            add_label(out, process, label);
-        }
-    }
-    return out->size > start;
-}
-
 void names_group(struct buf *out, const struct report *report, const struct summary *group)
 {
     const struct process *process = group->process;
@@ -45,7 +22,7 @@ void names_group(struct buf *out, const struct report *report, const struct summ
     for (enum process_label label = 0; label < LABEL_COUNT && !is_one_process; label++) {
         if (report->by & BY_LABEL(label)) {
             separate(out, start);
-            add_label(out, process, label);
+            names_label(out, process, label);
         }
     }
     if (report->by & BY_GPU) {
@@ -117,6 +94,10 @@ void names_source_json(struct buf *out, const struct capture_info *source)
     json_string(out, "filters", source->filters);
     json_bool(out, "sees_opens", source->features & CAPTURES_OPENS);
     json_bool(out, "sees_evictions", source->features & CAPTURES_EVICTIONS);
+    json_bool(out, "sees_eviction_causes", source->features & CAPTURES_CAUSES);
+    json_bool(out, "sees_driver_messages", source->features & CAPTURES_MESSAGES);
+    json_bool(out, "sees_svm", source->features & CAPTURES_SVM);
+    json_bool(out, "sees_resets", source->features & CAPTURES_RESETS);
 }
 
 void names_exit_json(struct buf *out, const struct process_exit *exit)

@@ -1,12 +1,9 @@
-/* Writes the labels of processes and the names of groups as text, and identities as JSON. */
+/* Writes the names of groups as text, and identities as JSON. */
 #pragma once
 
 #include "analysis/profile/report.h"
 #include "analysis/sentences/naming.h"
 
-/* `before`, then `job 1234, container 0123456789ab`. If there is no label, writes nothing and returns false.
- */
-bool names_labels(struct buf *out, const char *before, const struct process *process);
 /* Names a group by the --by keys that its processes share. */
 void names_group(struct buf *out, const struct report *report, const struct summary *group);
 

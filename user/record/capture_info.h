@@ -13,6 +13,9 @@ struct gpu {
     char name[16]; /* gfx942 */
     char pci[16];  /* 0000:c2:00.0 */
     bool is_gone;  /* it has left the driver's topology during the capture */
+    /* Only a live capture sets these: its directory in the topology, and its render node's minor number. */
+    uint32_t node;
+    uint32_t render_minor;
 };
 
 /* From this time on CLOCK_BOOTTIME, the wall clock counts on from this date. */
@@ -63,6 +66,12 @@ enum capture_feature {
     CAPTURES_OTHER_IOCTLS = 1 << 3,
     CAPTURES_FACTS = 1 << 4,
     CAPTURES_HANGS = 1 << 5, /* queues and kernel stacks */
+    CAPTURES_MESSAGES = 1 << 6,
+    CAPTURES_CAUSES = 1 << 7, /* of evictions */
+    CAPTURES_SVM = 1 << 8,
+    CAPTURES_RESETS = 1 << 9,
+    CAPTURES_DENIALS = 1 << 10, /* by a device cgroup or a noexec mount */
+    CAPTURES_HOLDERS = 1 << 11,
 };
 
 enum probe_state {

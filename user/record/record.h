@@ -5,6 +5,7 @@
 #include "buckets.h"
 #include "snapshot.h"
 
+#include "record/driver/call_notes.h"
 #include "record/process.h"
 #include "record/process_exit.h"
 #include "record/queue_sample.h"
@@ -42,20 +43,25 @@ enum record_type {
     /* As with PENDING, the complete set of these two comes before a TICK or the END. */
     RECORD_QUEUE = 20,
     RECORD_KERNEL_STACK = 21, /* where a thread sleeps; the frames are in `stack` */
+    RECORD_MESSAGE = 22,      /* it comes before the call in which it was logged */
+    RECORD_RESET = 23,
+    RECORD_SVM = 24,
+    RECORD_REFUSAL = 25,
+    RECORD_HOLDER = 26, /* of the GPU of the next GPU_USE */
+    RECORD_GPU_USE = 27,
 };
 
 enum {
-    RECORD_TYPE_LIMIT = RECORD_KERNEL_STACK + 1,
+    RECORD_TYPE_LIMIT = RECORD_GPU_USE + 1,
 };
 
 /* The properties of one record type, for code that handles every type. */
 struct record_traits {
     const char *name; /* the `type` of its lines in a trace */
     bool has_process;
-    bool has_snapshot;        /* it is a KFD ioctl, and uses the member `call` */
-    bool is_tick;             /* it ends a set of calls in progress */
-    bool is_in_set;           /* it is kept until the tick after the next one */
-    bool has_optional_fields; /* older recordings have none of `fields` */
+    bool has_snapshot; /* it is a KFD ioctl, and uses the member `call` */
+    bool is_tick;      /* it ends a set of calls in progress */
+    bool is_in_set;    /* it is kept until the tick after the next one */
     /* For a system call that has returned, the offset of its result in struct record. Otherwise 0. */
     uint16_t result_offset;
     /* The fields that a recording stores. Null for the types that have a special encoding. */
@@ -95,7 +101,7 @@ enum loss_kind {
     LOSS_CALLS = 1,
     /* Calls that are counted under "other", because the thread slots or the tallies were full. */
     LOSS_OWNERS = 2,
-    /* Opens, mmaps, other devices' ioctls, evictions, execs and exits. */
+    /* Opens, mmaps, other devices' ioctls, refusals, evictions, resets, execs and exits. */
     LOSS_EVENTS = 3,
     /* Descendants that were not followed. */
     LOSS_CHILDREN = 4,
@@ -105,6 +111,8 @@ enum loss_kind {
     /* An upper bound of the milliseconds for which amdgpu was loaded, but the probes were not yet attached.
      * The record's time is the end of that gap. */
     LOSS_UNTRACED_MS = 7,
+    LOSS_MESSAGES = 8,
+    LOSS_SVM_EVENTS = 9,
     LOSS_KINDS,
 };
 
@@ -168,6 +176,7 @@ struct eviction {
      * may end, or 0 if unknown. */
     uint32_t trigger;
     uint32_t device; /* an opaque id of the GPU, not a gpu_id */
+    struct eviction_origin origin;
 };
 
 /* The driver's own totals for a process and a GPU, from sysfs. */
@@ -197,10 +206,11 @@ struct record {
     enum record_type type;
     uint32_t tid;
     const struct capture_info *source;
-    struct process *process; /* null unless the type has_process */
-    struct stack *stack;     /* a call's user stack, a KERNEL_STACK's frames, or null */
-    uint64_t time_ns;        /* CLOCK_BOOTTIME; for a call, its start */
-    uint64_t duration_ns;    /* for a pending call, the time so far */
+    struct process *process;  /* null unless the type has_process */
+    struct stack *stack;      /* a call's user stack, a KERNEL_STACK's frames, or null */
+    struct call_notes *notes; /* null in every record that comes from a source */
+    uint64_t time_ns;         /* CLOCK_BOOTTIME; for a call, its start */
+    uint64_t duration_ns;     /* for a pending call, the time so far */
     union {
         struct call call;   /* CALL, PENDING */
         bool ends_interval; /* TICK: an interval of -i ends here */
@@ -218,6 +228,12 @@ struct record {
         char reason[REASON_SIZE];  /* KERNEL_STACK: why it has no frames */
         struct clock_change clock; /* CLOCK_STEP */
         struct gpu gpu;            /* GPU: it is new, has changed or is gone */
+        struct driver_message message;
+        struct gpu_reset reset;
+        struct svm_event svm;
+        struct refusal refusal;
+        struct holder holder;
+        struct gpu_use gpu_use;
     };
 };
 

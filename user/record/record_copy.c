@@ -22,6 +22,7 @@ struct record *record_copy(const struct record *record)
     *copy = *record;
     process_hold(copy->process);
     stack_hold(copy->stack);
+    call_notes_hold(copy->notes);
     if (is_call) {
         struct snapshot *to = &copy->call.snapshot;
         uint8_t *at = copy_bytes((uint8_t *)(copy + 1), &to->in, to->in_size);
@@ -37,6 +38,7 @@ void record_free(struct record *record)
         return;
     process_release(record->process);
     stack_release(record->stack);
+    call_notes_release(record->notes);
     free(record);
 }
 

@@ -3,8 +3,8 @@
 
 #include "record/record.h"
 
-/* Copies a CALL, PENDING, OPEN, MMAP or THREAD record. The copy owns its bytes, and holds references to its
- * process and its stack. */
+/* Copies a record that has no string: any but OTHER_IOCTL, MESSAGE and HOLDER. The copy owns its bytes, and
+ * holds references to its process, its stack and its notes. */
 struct record *record_copy(const struct record *record);
 /* Accepts null. */
 void record_free(struct record *record);

@@ -16,6 +16,7 @@ enum stored_kind {
     /* An array of char that is printed without escaping. The decoder replaces unusual bytes with `?`. */
     STORED_WORD,
     STORED_STRING, /* a pointer that is never null */
+    STORED_LATER,  /* no member: older recordings end here */
 };
 
 struct stored_field {
@@ -41,5 +42,10 @@ struct stored_field {
     {                                                                                                        \
         max, offsetof(struct type, member), sizeof(uint64_t), STORED_UNSIGNED,                               \
             MEMBER_SIZE(type, member) / sizeof(uint64_t)                                                     \
+    }
+#define STORE_STRING(type, member) STORE(type, member, STORED_STRING, 0)
+#define STORE_LATER                                                                                          \
+    {                                                                                                        \
+        .size = 1, .kind = STORED_LATER                                                                      \
     }
 #define STORED_FIELDS(...) ((const struct stored_field[]){__VA_ARGS__, {0}})

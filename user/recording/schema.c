@@ -44,6 +44,8 @@ static void put_field(struct buf *out, const struct stored_field *field, const c
     case STORED_STRING:
         varint_put_string(out, *(const char *const *)(const void *)member);
         break;
+    case STORED_LATER:
+        break;
     }
 }
 
@@ -83,7 +85,7 @@ static void get_field(struct cursor *in, const struct stored_field *field, char 
 
 static void get_fields(struct cursor *in, const struct stored_field *field, void *object)
 {
-    for (; field->size; field++) {
+    for (; field->size && (field->kind != STORED_LATER || in->at < in->end); field++) {
         for (size_t i = 0; i < field->count; i++)
             get_field(in, field, (char *)object + field->offset + i * field->size);
     }
@@ -254,9 +256,7 @@ static bool is_consistent(const struct tally *tally)
 
 void schema_get_body(struct cursor *in, struct record *record)
 {
-    const struct record_traits *traits = &record_traits[record->type];
-    if (in->at < in->end || !traits->has_optional_fields)
-        get_fields(in, traits->fields, record);
+    get_fields(in, record_traits[record->type].fields, record);
     if (record->type == RECORD_TALLY && !is_consistent(&record->tally))
         in->bad = true;
     if (record->type == RECORD_THREAD)

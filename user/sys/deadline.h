@@ -13,6 +13,11 @@ enum job_lock {
     LOCK_EXEC,
     /* The mmap lock. It guards `mem`, `maps`, `map_files`, `environ` and `cmdline`. */
     LOCK_MEMORY,
+    /* Either of those, or the driver's lock on the process's page tables, which guards a render node's
+     * `fdinfo`. */
+    LOCK_GPU_MEMORY,
+    /* No lock of a job: the names of users and groups may come from a server that does not answer. */
+    LOCK_DIRECTORY_SERVER,
 };
 
 /* Every item begins with this. */

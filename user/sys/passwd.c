@@ -13,6 +13,7 @@
 #include "base/buf.h"
 #include "base/mem.h"
 #include "base/units.h"
+#include "sys/procfs.h"
 
 /* This runs as root, so neither PATH nor the environment is trusted. */
 static pid_t start_getent(const char *database, const char *key, int output)
@@ -136,4 +137,35 @@ void passwd_add_groups(struct account *account)
         add_local_groups(account);
     }
     buf_free(&answer);
+}
+
+/* A line of both databases begins with `NAME:PASSWORD:ID:`. */
+static bool take_name(const char *text, uint32_t id, char *name, size_t size)
+{
+    for (const char *line = text; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+        const size_t length = strcspn(line, ":\n");
+        const char *number = line[length] == ':' ? strpbrk(line + length + 1, ":\n") : NULL;
+        char *end;
+        if (number && *number == ':' && strtoull(number + 1, &end, 10) == id && end > number + 1) {
+            snprintf(name, size, "%.*s", (int)length, line);
+            return true;
+        }
+    }
+    return false;
+}
+
+void passwd_name_of(enum passwd_database database, uint32_t id, char *name, size_t size)
+{
+    const char *file = database == PASSWD_USERS ? "passwd" : "group";
+    struct buf text = {0};
+    char key[16];
+    snprintf(key, sizeof(key), "%u", id);
+    name[0] = '\0';
+    procfs_read(&text, "/etc/%s", file);
+    if (!take_name(text.data, id, name, size)) {
+        text.size = 0;
+        ask_getent(&text, file, key);
+        take_name(buf_text(&text), id, name, size);
+    }
+    buf_free(&text);
 }

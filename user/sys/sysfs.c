@@ -39,6 +39,7 @@ void sysfs_parse_gpu(struct gpu *gpu, const char *properties)
 {
     const uint32_t version = sysfs_property(properties, "gfx_target_version");
     const uint32_t location = sysfs_property(properties, "location_id");
+    gpu->render_minor = sysfs_property(properties, "drm_render_minor");
     if (version)
         snprintf(gpu->name, sizeof(gpu->name), "gfx%u%x%x", version / 10000, version / 100 % 100,
                  version % 100);
@@ -58,7 +59,7 @@ void sysfs_add_gpus(struct capture_info *source, const char *topology)
         const uint32_t id = (uint32_t)procfs_number("%s/nodes/%u/gpu_id", topology, nodes.ids[i]);
         if (!id)
             continue;
-        struct gpu gpu = {.id = id};
+        struct gpu gpu = {.id = id, .node = nodes.ids[i]};
         procfs_read(&text, "%s/nodes/%u/properties", topology, nodes.ids[i]);
         sysfs_parse_gpu(&gpu, text.data);
         capture_info_set_gpu(source, gpu);

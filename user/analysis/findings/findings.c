@@ -8,18 +8,22 @@ static const struct {
     const char *title;
 } rules[RULE_COUNT] = {
     [RULE_HARDWARE_EXCEPTION] = {"hardware_exception", "Hardware exception"},
+    [RULE_GPU_RESET] = {"gpu_reset", "GPU reset"},
     [RULE_GPU_FAULT] = {"gpu_fault", "GPU fault"},
     [RULE_STUCK_CALL] = {"stuck_call", "Stuck call"},
+    [RULE_OVERSUBSCRIPTION] = {"oversubscription", "Too many queues"},
     [RULE_STUCK_QUEUE] = {"stuck_queue", "Stuck queue"},
     [RULE_IDLE_WAIT] = {"idle_wait", "Idle queues"},
     [RULE_SLOW_HOST] = {"slow_host", "Slow host"},
     [RULE_SLOW_PROCESS] = {"slow_process", "Slow process"},
     [RULE_OUT_OF_MEMORY] = {"out_of_memory", "Out of memory"},
     [RULE_REFUSED_OPEN] = {"refused_open", "Refused open"},
+    [RULE_GPU_ACCESS] = {"gpu_access", "No access"},
     [RULE_FAILED_CALL] = {"failed_call", "Failed call"},
     [RULE_RUNTIME_AHEAD] = {"runtime_ahead", "Unsupported call"},
     [RULE_RANK_FAILED] = {"rank_failed", "Failed rank"},
     [RULE_KILLED] = {"killed", "Killed"},
+    [RULE_DRIVER_WARNING] = {"driver_warning", "Driver warning"},
     [RULE_SLOW_CALL] = {"slow_call", "Slow call"},
     [RULE_EVICTION_STORM] = {"eviction_storm", "Eviction storm"},
     [RULE_MEMORY_GROWTH] = {"memory_growth", "Memory growth"},
@@ -82,6 +86,7 @@ static void finding_clear(struct finding *finding)
     record_free(finding->kernel_stack);
     record_list_clear(&finding->queues);
     stack_release(finding->allocated_by);
+    gpu_holders_release(finding->holders);
 }
 
 static uint64_t unix_ns_of(const struct finding *finding)

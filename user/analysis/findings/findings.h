@@ -15,18 +15,22 @@ enum severity {
 /* Findings of one severity are listed in this order. */
 enum rule_id {
     RULE_HARDWARE_EXCEPTION,
+    RULE_GPU_RESET,
     RULE_GPU_FAULT,
     RULE_STUCK_CALL,
+    RULE_OVERSUBSCRIPTION,
     RULE_STUCK_QUEUE,
     RULE_IDLE_WAIT,
     RULE_SLOW_HOST,
     RULE_SLOW_PROCESS,
     RULE_OUT_OF_MEMORY,
     RULE_REFUSED_OPEN,
+    RULE_GPU_ACCESS,
     RULE_FAILED_CALL,
     RULE_RUNTIME_AHEAD,
     RULE_RANK_FAILED,
     RULE_KILLED,
+    RULE_DRIVER_WARNING,
     RULE_SLOW_CALL,
     RULE_EVICTION_STORM,
     RULE_MEMORY_GROWTH,
@@ -60,6 +64,7 @@ struct finding {
     struct stack *allocated_by;  /* of the memory that the evidence names, or null */
     struct record *kernel_stack; /* the KERNEL_STACK record of the call's thread, or null */
     struct record_list queues;   /* all of the process's, if the finding is about them */
+    struct gpu_holders *holders; /* that the evidence names, or null */
     uint32_t nr;                 /* the ioctl that it is about, or FINDING_NO_IOCTL */
     uint32_t gpu_id;             /* the GPU that it is about, or 0 */
     uint64_t time_ns;            /* when it happened; 0 if it is about the whole time */

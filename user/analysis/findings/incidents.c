@@ -1,7 +1,6 @@
 #include "analysis/findings/incidents.h"
 
 #include "base/mem.h"
-#include "record/record_copy.h"
 
 static void clear_deaths(const struct deaths *deaths)
 {
@@ -48,9 +47,22 @@ static void add_shortage(struct incidents *incidents, const struct shortage *sho
     totals->cost_ns += shortage->recovered_ns - MIN(shortage->first_ns, shortage->recovered_ns);
 }
 
+static void add_oversubscription(struct incidents *incidents, struct gpu_holders *holders)
+{
+    if (incidents->oversubscribed &&
+        incidents->oversubscribed->use.compute_queues >= holders->use.compute_queues)
+        return;
+    gpu_holders_release(incidents->oversubscribed);
+    incidents->oversubscribed = gpu_holders_hold(holders);
+}
+
 void incidents_add(struct incidents *incidents, const struct event *event)
 {
-    if (event->type == EVENT_SHORTAGE)
+    if (event->type == EVENT_REFUSAL)
+        record_list_add(&incidents->refusals, event->record);
+    else if (event->type == EVENT_OVERSUBSCRIPTION)
+        add_oversubscription(incidents, event->holders);
+    else if (event->type == EVENT_SHORTAGE)
         add_shortage(incidents, event->shortage);
     else if (event->type == EVENT_DEATH)
         add_death(&incidents->own, event->death);
@@ -66,5 +78,7 @@ void incidents_clear(struct incidents *incidents)
     free(incidents->children);
     record_free(incidents->recovered.latest.call);
     record_free(incidents->given_up.latest.call);
+    record_list_clear(&incidents->refusals);
+    gpu_holders_release(incidents->oversubscribed);
     *incidents = (struct incidents){0};
 }

@@ -1,8 +1,9 @@
-/* What happened to one process in a report's time that only the rules need: its death, its children's, and
- * its shortages of memory. */
+/* What happened to one process in a report's time that only the rules need: its death, its children's,
+ * its shortages of memory and of queue slots, and what it was refused. */
 #pragma once
 
 #include "analysis/tracker/events.h"
+#include "record/record_copy.h"
 
 /* The latest death, of `count` that had the same signal from the same kind of sender. */
 struct deaths {
@@ -25,8 +26,10 @@ struct incidents {
     size_t child_kind_count;
     struct shortage_totals recovered;
     struct shortage_totals given_up;
+    struct record_list refusals;
+    struct gpu_holders *oversubscribed; /* the reading with the most queues, or null */
 };
 
-/* Takes an EVENT_DEATH, EVENT_CHILD_DEATH or EVENT_SHORTAGE. */
+/* Takes an EVENT_DEATH, EVENT_CHILD_DEATH, EVENT_SHORTAGE, EVENT_REFUSAL or EVENT_OVERSUBSCRIPTION. */
 void incidents_add(struct incidents *incidents, const struct event *event);
 void incidents_clear(struct incidents *incidents);

@@ -1,9 +1,11 @@
-/* The rules that look at one process. docs/findings.md lists their thresholds. */
+/* The rules that look at one process or at one driver. docs/findings.md lists their thresholds. */
 #pragma once
 
 #include "analysis/findings/findings.h"
 #include "analysis/findings/incidents.h"
 #include "analysis/findings/repeats.h"
+#include "analysis/sentences/driver_text.h"
+#include "analysis/stats/driver_log.h"
 #include "analysis/stats/summary.h"
 #include "analysis/tracker/tracker.h"
 
@@ -28,10 +30,17 @@ void rules_of_stuck_calls(struct findings *findings, const struct tracked_proces
 void rules_of_queues(struct findings *findings, const struct tracked_process *tracked, uint64_t min_ns);
 void rules_of_failures(struct findings *findings, const struct evidence *evidence);
 void rules_of_memory(struct findings *findings, const struct evidence *evidence);
+void rules_of_access(struct findings *findings, const struct evidence *evidence);
+void rules_of_sharing(struct findings *findings, const struct evidence *evidence);
 /* Call it last. The findings from index `first` on are this process's, and one may come to include its end.
  */
 void rules_of_exits(struct findings *findings, const struct evidence *evidence, size_t first);
 
+/* Call it after the rules of all processes. It may add to their findings. */
+void rules_of_driver_log(struct findings *findings, const struct driver_log *log);
+
+/* Returns the REFUSAL that explains an open of /dev/kfd with this errno, or null. */
+const struct record *rules_refusal_of_kfd(const struct evidence *evidence, uint32_t error);
 /* Returns the time from which the process's calls fail for a reason that has its own finding: a GPU exception
  * or SIGKILL. Returns UINT64_MAX if there is none. */
 uint64_t rules_fatal_ns(const struct evidence *evidence);
@@ -48,6 +57,14 @@ static inline void rules_apply(struct findings *findings, const struct evidence 
         rules_of_queues(findings, evidence->tracked, SECOND);
     rules_of_failures(findings, evidence);
     rules_of_memory(findings, evidence);
+    rules_of_access(findings, evidence);
+    rules_of_sharing(findings, evidence);
+    /* A finding on a failed call has placed its messages itself. */
+    for (size_t i = first; i < findings->count; i++) {
+        struct finding *finding = &findings->items[i];
+        if (finding->call && finding->rule != RULE_FAILED_CALL)
+            call_messages_text(&finding->evidence, finding->call->notes);
+    }
     rules_of_exits(findings, evidence, first);
 }
 

@@ -73,8 +73,9 @@ static bool can_explain(const struct finding *finding, const struct death *death
     /* The runtime may write a GPU core dump for minutes before it aborts. */
     if (finding->rule == RULE_GPU_FAULT || finding->rule == RULE_HARDWARE_EXCEPTION)
         return true;
-    const bool is_failure = finding->rule == RULE_REFUSED_OPEN || finding->rule == RULE_FAILED_CALL ||
-                            finding->rule == RULE_RUNTIME_AHEAD || finding->rule == RULE_KILLED ||
+    const bool is_failure = finding->rule == RULE_REFUSED_OPEN || finding->rule == RULE_GPU_ACCESS ||
+                            finding->rule == RULE_FAILED_CALL || finding->rule == RULE_RUNTIME_AHEAD ||
+                            finding->rule == RULE_KILLED ||
                             (finding->rule == RULE_OUT_OF_MEMORY && !finding->cost_ns);
     return is_failure && death->time_ns - finding->time_ns <= CAUSE_NS;
 }

@@ -3,8 +3,11 @@
 #include <signal.h>
 
 #include "abi/abi.h"
+#include "abi/read.h"
 #include "analysis/findings/rules.h"
+#include "analysis/sentences/holder_text.h"
 #include "analysis/sentences/naming.h"
+#include "analysis/sentences/refusal_text.h"
 #include "analysis/stats/expected.h"
 #include "base/mem.h"
 
@@ -165,6 +168,30 @@ static bool needs_finding(const struct evidence *evidence, const struct failure 
            !(cause->example && shortage_is_failure(cause->example));
 }
 
+static bool is_sdma_queue(const struct snapshot *snapshot)
+{
+    uint32_t type;
+    return CMD_NR(snapshot->cmd) == ABI_NR_CREATE_QUEUE &&
+           abi_in32(snapshot, ABI_CREATE_QUEUE_queue_type, &type) && type != ABI_KFD_IOC_QUEUE_TYPE_COMPUTE &&
+           type != ABI_KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;
+}
+
+static void add_notes(struct finding *finding)
+{
+    const struct record *call = finding->call;
+    if (!call || !call->notes)
+        return;
+    if (finding->rule == RULE_FAILED_CALL)
+        call_messages_text(&finding->evidence, call->notes);
+    finding->holders = gpu_holders_hold(call->notes->holders);
+    if (!finding->holders)
+        return;
+    holders_queue_counts_text(&finding->evidence, finding->holders,
+                              (struct holder_subject){.moment_ns = record_end_ns(call)});
+    holders_queue_owners_text(&finding->evidence, finding->holders, call->process->pid,
+                              is_sdma_queue(&call->call.snapshot));
+}
+
 static void add_failure(struct findings *findings, const struct evidence *evidence,
                         const struct failure *failure)
 {
@@ -197,12 +224,23 @@ static void add_failure(struct findings *findings, const struct evidence *eviden
     if (main_cause->count < count)
         buf_printf(&finding->evidence, "The calls differ, and this is about %s of them. ",
                    AS_COUNT(main_cause->count));
-    abi_meaning_text(&finding->evidence, main_cause->meaning);
+    const struct record *refusal = is_open && main_cause->example && !main_cause->example->open.reached_driver
+                                       ? rules_refusal_of_kfd(evidence, failure->error)
+                                       : NULL;
+    if (refusal)
+        refusal_text(&finding->evidence, refusal);
+    else
+        failure_cause_text(&finding->evidence, main_cause);
+    add_notes(finding);
     if ((ledger_totals(evidence->tracked->ledger)->gaps & GAP_FILTERED) &&
         expected_call(failure->nr, failure->error, (struct ledger_bytes){.failed_on_registers = true}))
         buf_str(&finding->evidence, " For an MMIO or doorbell page this failure is harmless, but the filters "
                                     "hide what the handle is.");
-    if (is_open)
+    if (refusal)
+        refusal_advice(&finding->next_step, refusal);
+    else if (failure_cause_reason(main_cause))
+        buf_str(&finding->next_step, failure_cause_reason(main_cause)->advice);
+    else if (is_open)
         buf_str(&finding->next_step, "Compare `ls -l /dev/kfd` with `id` of that user. In a container, pass "
                                      "/dev/kfd and /dev/dri in. dmesg has the driver's own reasons.");
     else

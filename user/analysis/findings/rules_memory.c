@@ -1,6 +1,7 @@
 /* The rules on memory: GPU faults, running out of it, and growth. */
 #include "analysis/findings/rules.h"
 #include "analysis/sentences/fault_text.h"
+#include "analysis/sentences/holder_text.h"
 #include "analysis/sentences/naming.h"
 #include "base/mem.h"
 
@@ -68,6 +69,67 @@ static void add_holdings(struct buf *out, const struct shortage *shortage, uint3
     buf_char(out, '.');
 }
 
+/* A process that exits at once is gone before the GPU can be read. An earlier reading may still show that it
+ * kept freed memory. */
+static struct gpu_holders *holders_of(const struct tracked_process *tracked, const struct shortage *shortage)
+{
+    struct gpu_holders *holders = shortage->call->notes ? shortage->call->notes->holders : NULL;
+    const bool has_outgrown = shortage->kind == MEMORY_VRAM && tracked->outgrown &&
+                              tracked->outgrown->use.gpu_id == shortage->gpu_id &&
+                              tracked->outgrown->time_ns < shortage->call->time_ns;
+    return has_outgrown && !gpu_holders_find(holders, tracked->process->pid) ? tracked->outgrown : holders;
+}
+
+static void add_holders(struct finding *finding, const struct evidence *evidence,
+                        const struct shortage *shortage)
+{
+    const struct holder_subject subject = {finding->process->pid, finding->time_ns, shortage->held_bytes > 0};
+    finding->holders = gpu_holders_hold(holders_of(evidence->tracked, shortage));
+    if (finding->holders)
+        (shortage->kind == MEMORY_VRAM ? holders_vram_text : holders_gtt_text)(&finding->evidence,
+                                                                               finding->holders, subject);
+}
+
+/* Returns the other process that holds the most VRAM, if the request would have fitted in its place. */
+static const struct holder *holder_in_the_way(const struct finding *finding, const struct shortage *shortage)
+{
+    const struct gpu_holders *holders = finding->holders;
+    if (!holders || !holders->count || shortage->kind != MEMORY_VRAM)
+        return NULL;
+    const struct holder *largest = holders->items;
+    const uint64_t needed =
+        holders->use.vram_held - MIN(largest->vram_bytes, holders->use.vram_held) + shortage->size;
+    return largest->pid != finding->process->pid && largest->vram_bytes > shortage->held_bytes &&
+                   needed < holders->use.vram_total
+               ? largest
+               : NULL;
+}
+
+static void add_shortage_advice(struct finding *finding, const struct shortage *shortage)
+{
+    struct buf *out = &finding->next_step;
+    const struct holder *own = gpu_holders_find(finding->holders, finding->process->pid);
+    const struct holder *other = holder_in_the_way(finding, shortage);
+    if (shortage->kind == MEMORY_VRAM && finding->holders &&
+        shortage->size > finding->holders->use.vram_total)
+        buf_str(
+            out,
+            "The request alone is larger than the GPU's memory. --stack --failed shows which code makes it.");
+    else if (shortage->kind == MEMORY_VRAM && own && own->kept_bytes)
+        buf_str(out,
+                "Unmap each buffer with munmap when it is freed. The driver releases it only after both.");
+    else if (other)
+        buf_printf(out,
+                   "If process %u should not be on this GPU, end it. Otherwise use another GPU. `kfdprof "
+                   "resources` lists all the holders.",
+                   other->pid);
+    else
+        buf_str(
+            out,
+            "All processes share this memory. `kfdprof resources` shows what each one holds, live or in a "
+            "recording. With --stack it also shows which code allocated that.");
+}
+
 static struct finding *add_shortage(struct findings *findings, const struct evidence *evidence,
                                     const struct shortage *shortage, enum severity severity)
 {
@@ -101,15 +163,14 @@ static struct finding *gave_up(struct findings *findings, const struct evidence 
         buf_printf(&finding->evidence, "a retry that succeeded may not have been seen: %s. ",
                    ledger_gap_names(gaps & GAP_FILTERED ? GAP_FILTERED : GAP_LOST).text);
     add_holdings(&finding->evidence, shortage, gaps);
+    add_holders(finding, evidence, shortage);
     if (totals->count > 1)
         buf_printf(&finding->evidence, " The same happened %s before.",
                    AS_COUNTED(totals->count - 1, "time"));
     if (evidence->incidents->recovered.count)
         buf_printf(&finding->evidence, " A retry did succeed on %s.",
                    AS_COUNTED(evidence->incidents->recovered.count, "other occasion"));
-    buf_str(&finding->next_step,
-            "All processes share this memory. `kfdprof resources` shows what each one holds, live or in a "
-            "recording. With --stack it also shows which code allocated that.");
+    add_shortage_advice(finding, shortage);
     return finding;
 }
 
@@ -126,6 +187,7 @@ static void retried(struct findings *findings, const struct evidence *evidence)
     add_request(&finding->evidence, &totals->latest);
     buf_str(&finding->evidence, " failed with ENOMEM, and a retry succeeded. ");
     add_holdings(&finding->evidence, &totals->latest, ledger_totals(evidence->tracked->ledger)->gaps);
+    add_holders(finding, evidence, &totals->latest);
     buf_str(&finding->next_step,
             "A caching allocator, such as PyTorch's, does this when memory is nearly full: it frees its "
             "cache and tries again. Use less memory, or fewer different sizes.");

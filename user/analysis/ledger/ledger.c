@@ -30,7 +30,9 @@ static bool changes_ledger(uint32_t nr)
 uint32_t ledger_gaps_of_loss(enum loss_kind kind)
 {
     /* Lost details do not make every ledger partial, because a tally identifies the process and the ioctl. */
-    return kind == LOSS_DETAILS || kind == LOSS_CHILDREN || kind == LOSS_STACKS ? 0 : GAP_LOST;
+    const bool is_harmless = kind == LOSS_DETAILS || kind == LOSS_CHILDREN || kind == LOSS_STACKS ||
+                             kind == LOSS_MESSAGES || kind == LOSS_SVM_EVENTS;
+    return is_harmless ? 0 : GAP_LOST;
 }
 
 static uint32_t gaps_of_filter(const struct call_filter *filter)
@@ -190,6 +192,12 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
     case RECORD_GPU:
     case RECORD_QUEUE:
     case RECORD_KERNEL_STACK:
+    case RECORD_MESSAGE:
+    case RECORD_RESET:
+    case RECORD_SVM:
+    case RECORD_REFUSAL:
+    case RECORD_HOLDER:
+    case RECORD_GPU_USE:
         break;
     }
     return (struct ledger_bytes){0};

@@ -102,6 +102,12 @@ struct allocation {
     enum memory_kind kind;
 };
 
+/* Only for USERPTR and SVM memory. */
+static inline uint64_t allocation_host_address(const struct allocation *allocation)
+{
+    return allocation->host_address ? allocation->host_address : allocation->address;
+}
+
 static inline bool allocation_is_unsized(const struct allocation *allocation)
 {
     return allocation->kind == MEMORY_IMPORTED && !allocation->size;
@@ -197,6 +203,9 @@ const struct allocation *ledger_allocation_of(const struct ledger *ledger, const
  * when its wait returned. The cost is linear in the number of live objects. */
 struct location ledger_locate(const struct ledger *ledger, uint64_t address, uint32_t gpu_id,
                               uint64_t time_ns);
+
+/* Returns the USERPTR memory or the SVM range that had this host address, or one with the size 0. */
+struct allocation ledger_host_memory_at(const struct ledger *ledger, uint64_t address, uint64_t time_ns);
 
 struct name_pair {
     const char *key;  /* for JSON: "vram", "lost" */

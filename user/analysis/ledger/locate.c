@@ -214,3 +214,14 @@ struct location ledger_locate(const struct ledger *ledger, uint64_t address, uin
     location.doubts = doubts_about(ledger, &search, &location);
     return location;
 }
+
+struct allocation ledger_host_memory_at(const struct ledger *ledger, uint64_t address, uint64_t time_ns)
+{
+    const struct location location =
+        address ? ledger_locate(ledger, address, 0, time_ns) : (struct location){0};
+    const struct allocation *found = &location.allocation;
+    const bool is_host_memory = found->kind == MEMORY_USERPTR || found->kind == MEMORY_SVM;
+    return is_host_memory && covers(allocation_host_address(found), found->size, address)
+               ? *found
+               : (struct allocation){0};
+}

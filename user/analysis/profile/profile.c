@@ -25,12 +25,18 @@ struct profile_entry {
     UT_hash_handle hh;
 };
 
+struct source_log {
+    struct driver_log log;
+    UT_hash_handle hh;
+};
+
 struct profile {
     const struct tracker *tracker;
     uint32_t by;
     size_t max_processes;
     struct profile_entry *entries;
     struct profile_entry *latest;
+    struct source_log *logs; /* since the last report */
     uint64_t overflow_calls;
     uint64_t last_report_unix_ns;
     size_t known_sources; /* how many the tracker had at the last report */
@@ -77,6 +83,10 @@ void profile_free(struct profile *profile)
     for (struct profile_entry *entry = profile->entries, *next; entry; entry = next) {
         next = entry->hh.next;
         drop_entry(profile, entry);
+    }
+    HASH_DRAIN(profile->logs, known) {
+        driver_log_clear(&known->log);
+        free(known);
     }
     free(profile);
 }
@@ -144,6 +154,8 @@ static RARE uint32_t gpu_of(const struct event *event)
 {
     if (event->type == EVENT_FAULT)
         return event->fault->exception.gpu_id;
+    if (event->type == EVENT_SVM)
+        return event->record->svm.to ? event->record->svm.to : event->record->svm.from;
     if (event->type == EVENT_TALLY)
         return event->record->tally.gpu_id;
     return record_traits[event->record->type].has_snapshot ? abi_gpu_of(&event->record->call.snapshot) : 0;
@@ -169,6 +181,12 @@ static void add_fault(struct summary *summary, const struct event *event)
 static void add_evictions(struct summary *summary, const struct event *event)
 {
     summary_add_evictions(summary, event->evictions);
+    driver_work_add_evictions(&summary->work, event);
+}
+
+static void add_svm(struct summary *summary, const struct event *event)
+{
+    driver_work_add_svm(&summary->work, event->record);
 }
 
 static void add_sample(struct summary *summary, const struct event *event)
@@ -202,11 +220,45 @@ static inline struct profile_entry *add_to_summaries(struct profile *profile, co
     return entry;
 }
 
+static struct source_log *find_log(const struct profile *profile, const struct capture_info *source)
+{
+    struct source_log *known;
+    HASH_FIND_PTR(profile->logs, &source, known);
+    return known;
+}
+
+static RARE void add_to_log(struct profile *profile, const struct event *event)
+{
+    const struct record *record = event->record;
+    /* A failure has its messages itself. */
+    if (event->type == EVENT_CALL && (!record->notes->message_count || record_result(record) < 0))
+        return;
+    struct source_log *known = find_log(profile, record->source);
+    if (!known) {
+        known = mem_alloc(1, sizeof(*known));
+        known->log.source = record->source;
+        HASH_ADD_PTR(profile->logs, log.source, known);
+    }
+    driver_log_add(&known->log, event);
+}
+
+static void move_log(struct profile *profile, const struct capture_info *source, struct report *report)
+{
+    struct source_log *known = find_log(profile, source);
+    if (!known)
+        return;
+    *MEM_PUSH(report->logs, report->log_count) = known->log;
+    HASH_DEL(profile->logs, known);
+    free(known);
+}
+
 void profile_add(struct profile *profile, const struct event *event)
 {
     const struct record *record = event->record;
     switch (event->type) {
     case EVENT_CALL: {
+        if (record->notes)
+            add_to_log(profile, event);
         if (record->type == RECORD_OTHER_IOCTL)
             break;
         const struct profile_entry *entry = add_to_summaries(profile, event, add_call);
@@ -234,9 +286,18 @@ void profile_add(struct profile *profile, const struct event *event)
     case EVENT_SAMPLE:
         add_to_summaries(profile, event, add_sample);
         break;
+    case EVENT_SVM:
+        add_to_summaries(profile, event, add_svm);
+        break;
+    case EVENT_MESSAGE:
+    case EVENT_RESET:
+        add_to_log(profile, event);
+        break;
     case EVENT_DEATH:
     case EVENT_CHILD_DEATH:
     case EVENT_SHORTAGE:
+    case EVENT_REFUSAL:
+    case EVENT_OVERSUBSCRIPTION:
         incidents_add(&get_entry(profile, event->tracked, record)->stats->incidents, event);
         break;
     case EVENT_START:
@@ -369,6 +430,7 @@ static struct report *report_sources(struct profile *profile, const struct track
         report->start_unix_ns =
             MIN(report->start_unix_ns, capture_unix_ns(source->info, report_start_ns(profile, source)));
         add_current_state(profile, source);
+        move_log(profile, source->info, report);
     }
     free(sources);
     report->dates = wall_clock_dates(latest ? latest->info : NULL, report->start_unix_ns, end_unix_ns);

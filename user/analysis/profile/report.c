@@ -1,5 +1,6 @@
 #include "analysis/profile/report.h"
 
+#include "analysis/findings/rules.h"
 #include "analysis/findings/teardown.h"
 #include "analysis/tracker/tracker.h"
 #include "base/buf.h"
@@ -30,6 +31,9 @@ void report_free(struct report *report)
     }
     for (size_t i = 0; i < report->process_count; i++)
         tracked_process_release(report->processes[i]);
+    for (size_t i = 0; i < report->log_count; i++)
+        driver_log_clear(&report->logs[i]);
+    free(report->logs);
     findings_clear(&report->findings);
     free(report->processes);
     free(report->groups);
@@ -99,6 +103,8 @@ static void mark_groups(const struct report *report)
 void report_finish(struct report *report)
 {
     peers_find_outliers(&report->peers, &report->findings, report->is_merged);
+    for (size_t i = 0; i < report->log_count; i++)
+        rules_of_driver_log(&report->findings, &report->logs[i]);
     teardown_combine(&report->findings);
     findings_sort(&report->findings);
     mark_groups(report);

@@ -5,6 +5,7 @@
 #include "analysis/findings/findings.h"
 #include "analysis/findings/peers.h"
 #include "analysis/profile/grouping.h"
+#include "analysis/stats/driver_log.h"
 #include "analysis/stats/summary.h"
 #include "record/wall_clock.h"
 
@@ -30,6 +31,9 @@ struct report {
     /* The processes of all the groups, without "other". The report holds a reference to each. */
     struct tracked_process **processes;
     size_t process_count;
+    /* One for each source whose driver logged anything, earliest source first. */
+    struct driver_log *logs;
+    size_t log_count;
     struct losses lost;
     /* The calls that are counted under "other" because there were more than `max_processes` processes. */
     uint64_t overflow_calls;

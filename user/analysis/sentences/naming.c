@@ -30,6 +30,29 @@ void names_process(struct buf *out, const struct process *process, bool with_hos
     }
 }
 
+void names_label(struct buf *out, const struct process *process, enum process_label label)
+{
+    const char *value = process->labels[label];
+    buf_printf(out, value ? "%s " : "no %s", label_table[label].name);
+    const size_t digits = label_table[label].short_hex_digits;
+    if (value && digits && strspn(value, "0123456789abcdef") > digits)
+        buf_add(out, value, digits);
+    else if (value)
+        text_safe(out, value);
+}
+
+bool names_labels(struct buf *out, const char *before, const struct process *process)
+{
+    const size_t start = out->size;
+    for (enum process_label label = 0; label < LABEL_COUNT; label++) {
+        if (process->labels[label] && !label_table[label].is_verbose && !label_table[label].is_in_name) {
+            buf_str(out, out->size > start ? ", " : before);
+            names_label(out, process, label);
+        }
+    }
+    return out->size > start;
+}
+
 void names_gpu(struct buf *out, const struct capture_info *source, uint32_t gpu_id)
 {
     const struct gpu *gpu = capture_info_gpu(source, gpu_id);

@@ -80,12 +80,19 @@ static struct abi_meaning meaning_of(const struct failure *failure, const struct
 
 static struct failure_cause *get_or_add_cause(struct failure *failure, const struct failure_cause *like)
 {
+    struct failure_cause *similar = NULL;
     for (size_t i = 0; i < failure->cause_count; i++) {
-        if (abi_same_meaning(failure->causes[i].meaning, like->meaning) &&
-            failure->causes[i].is_probe == like->is_probe)
-            return &failure->causes[i];
+        struct failure_cause *cause = &failure->causes[i];
+        if (!abi_same_meaning(cause->meaning, like->meaning) || cause->is_probe != like->is_probe)
+            continue;
+        if (cause->message_shape == like->message_shape)
+            return cause;
+        similar = cause;
     }
+    if (similar && failure->cause_count >= FAILURES_MAX_MESSAGES)
+        return similar;
     struct failure_cause *cause = MEM_PUSH(failure->causes, failure->cause_count);
+    cause->message_shape = like->message_shape;
     cause->meaning = like->meaning;
     cause->is_probe = like->is_probe;
     return cause;
@@ -152,6 +159,9 @@ void failures_add(struct failures *failures, uint32_t nr, uint32_t error, const 
     struct failure *failure = get_or_add_failure(failures, nr, error);
     add_calls(failure,
               (struct failure_cause){.meaning = meaning_of(failure, call),
+                                     .message_shape = call_notes_messages(call->notes)
+                                                          ? message_shape(call->notes->messages[0].text)
+                                                          : 0,
                                      .is_probe = nr < FAILED_OPEN && expected_call(nr, error, memory),
                                      .count = 1,
                                      .last_ns = record_end_ns(call)},
@@ -179,7 +189,7 @@ void failures_end_retries(struct failures *failures, const struct record *call)
         *retry = (struct retry){0};
 }
 
-static const struct failure_cause *cause_of_example(const struct failure *failure)
+const struct failure_cause *failure_first_cause(const struct failure *failure)
 {
     const struct failure_cause *cause = failure->causes;
     while (cause->example != failure->example)
@@ -193,7 +203,7 @@ void failures_merge(struct failures *failures, const struct failures *more)
         const struct failure *from = &more->items[i];
         struct failure *to = get_or_add_failure(failures, from->nr, from->error);
         /* Add its example first, so that it becomes the example of `to` if that has none yet. */
-        struct failure_cause first = *cause_of_example(from);
+        struct failure_cause first = *failure_first_cause(from);
         first.count = 0;
         add_calls(to, first, from->example);
         for (size_t j = 0; j < from->cause_count; j++)
@@ -244,9 +254,18 @@ const char *failure_name(const struct failure *failure, bool full)
     return full ? abi_name(failure->nr) : abi_short_name(failure->nr);
 }
 
-struct abi_meaning failure_meaning(const struct failure *failure)
+const struct known_message *failure_cause_reason(const struct failure_cause *cause)
 {
-    return cause_of_example(failure)->meaning;
+    return cause->example ? known_reason_of(cause->example->notes) : NULL;
+}
+
+void failure_cause_text(struct buf *out, const struct failure_cause *cause)
+{
+    const struct known_message *reason = failure_cause_reason(cause);
+    if (reason)
+        buf_str(out, reason->meaning);
+    else
+        abi_meaning_text(out, cause->meaning);
 }
 
 uint64_t failure_expected_calls(const struct failure *failure)

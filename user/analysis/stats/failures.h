@@ -4,6 +4,7 @@
 
 #include "abi/explain/explain.h"
 #include "analysis/ledger/ledger.h"
+#include "analysis/tracker/known_messages.h"
 #include "record/record_copy.h"
 
 /* These are used in place of an ioctl number. */
@@ -14,13 +15,16 @@ enum failed_operation {
 
 enum {
     FAILURES_MAX_RETRYING_THREADS = 16,
+    /* With more causes than this, messages no longer tell them apart. */
+    FAILURES_MAX_MESSAGES = 16,
 };
 
-/* The calls of a failure that have the same meaning. Tallied calls have no arguments, so they get the errno's
- * general meaning. */
+/* The calls of a failure that have the same meaning and the same message of the driver. Tallied calls have no
+ * arguments, so they get the errno's general meaning. */
 struct failure_cause {
     struct abi_meaning meaning;
-    bool is_probe; /* healthy runtimes make such calls; see failure_cause_is_expected */
+    uint32_t message_shape; /* of the first message that the driver logged in the calls, or 0 */
+    bool is_probe;          /* healthy runtimes make such calls; see failure_cause_is_expected */
     uint64_t count;
     struct record *example; /* the first call; null if all were tallied */
     uint64_t last_ns;       /* when the latest returned, or 0 if all were tallied */
@@ -69,5 +73,9 @@ const struct failure *failures_find(const struct failures *failures, uint32_t nr
 uint64_t failure_expected_calls(const struct failure *failure);
 /* Returns the ioctl's full or short name, or "open" or "mmap". */
 const char *failure_name(const struct failure *failure, bool full);
-/* Returns the meaning of the failure's example, or the general meaning if it has no example. */
-struct abi_meaning failure_meaning(const struct failure *failure);
+/* Returns the cause of the failure's example, or one with the general meaning if it has no example. */
+const struct failure_cause *failure_first_cause(const struct failure *failure);
+/* Returns the driver's message that says why the calls failed, or null. */
+const struct known_message *failure_cause_reason(const struct failure_cause *cause);
+/* Appends the meaning as sentences. What the driver has said takes the place of the possible causes. */
+void failure_cause_text(struct buf *out, const struct failure_cause *cause);

@@ -17,6 +17,7 @@ void summary_clear(struct summary *summary)
     free(summary->ioctls);
     free(summary->faults);
     failures_clear(&summary->failures);
+    driver_work_clear(&summary->work);
     for (enum thread_role role = 0; role < ROLE_COUNT; role++)
         histogram_free(&summary->waits[role].latency);
     for (size_t i = 0; i < summary->slowest_count; i++)
@@ -205,6 +206,7 @@ void summary_merge(struct summary *summary, const struct summary *more)
     for (size_t i = 0; i < more->at_end.count; i++)
         record_list_add(&summary->at_end, more->at_end.items[i]);
     summary_add_evictions(summary, more->evictions);
+    driver_work_merge(&summary->work, &more->work);
     for (size_t i = 0; i < more->fault_count; i++)
         summary_add_fault(summary, &more->faults[i]);
     summary->start_unix_ns =
@@ -235,6 +237,7 @@ void summary_sort(struct summary *summary)
     for (size_t i = 0; i < summary->ioctl_count; i++)
         summary->positions[summary->ioctls[i].nr] = (uint16_t)(i + 1);
     failures_sort(&summary->failures);
+    driver_work_sort(&summary->work);
     record_list_sort(&summary->at_start);
     record_list_sort(&summary->at_end);
 }
@@ -270,7 +273,7 @@ bool summary_is_empty(const struct summary *summary)
     const struct eviction_stats evictions = summary_totals(summary).evictions;
     return !summary->ioctl_count && !summary->failures.count && !summary->at_start.count &&
            !summary->at_end.count && !evictions.count && !evictions.total_ns && !summary->fault_count &&
-           !summary->opens && !summary->busy_ns;
+           !summary->opens && !summary->busy_ns && !summary->work.svm_count;
 }
 
 uint64_t ioctl_bytes_per_second(const struct ioctl_stats *stats)

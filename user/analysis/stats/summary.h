@@ -3,6 +3,7 @@
 
 #include "plan.h"
 
+#include "analysis/stats/driver_work.h"
 #include "analysis/stats/failures.h"
 #include "analysis/stats/histogram.h"
 #include "analysis/tracker/events.h"
@@ -57,6 +58,7 @@ struct summary {
     struct record_list at_start; /* the calls in progress when tracing began */
     struct record_list at_end;
     struct eviction_stats evictions[EVICTION_TRIGGERS];
+    struct driver_work work;
     bool still_evicted;
     struct fault *faults;
     size_t fault_count;

@@ -4,6 +4,7 @@
 #include "abi/read.h"
 #include "analysis/ledger/ledger.h"
 #include "analysis/tracker/evictions.h"
+#include "analysis/tracker/known_messages.h"
 #include "analysis/tracker/roles.h"
 #include "analysis/tracker/shortages.h"
 
@@ -45,6 +46,12 @@ enum event_type {
     EVENT_EXEC_OR_EXIT,
     /* A signal has ended a child that has no other event. `tracked` is its parent. */
     EVENT_CHILD_DEATH,
+    EVENT_SVM,
+    /* The first refusal of its kind for one process and one device. */
+    EVENT_REFUSAL,
+    /* A message from outside any traced call, or about the whole GPU. A call has its own in its notes. */
+    EVENT_MESSAGE,
+    EVENT_RESET,
     EVENT_LOSS,
     EVENT_CLOCK_STEP,
     EVENT_END,
@@ -58,6 +65,8 @@ enum event_type {
     EVENT_DEATH,
     /* A series of allocations that failed for lack of memory has ended. */
     EVENT_SHORTAGE,
+    /* The process has compute queues on a GPU that has more of them than slots. */
+    EVENT_OVERSUBSCRIPTION,
     /* No later event refers to this process. Its ledger frees its allocations after this event. */
     EVENT_FORGET,
 };
@@ -66,7 +75,7 @@ enum event_type {
 struct event {
     enum event_type type;
     const struct record *record;
-    struct tracked_process *tracked; /* null for START, LOSS, CLOCK_STEP and END */
+    struct tracked_process *tracked; /* null for START, MESSAGE, RESET, LOSS, CLOCK_STEP and END */
     union {
         struct ledger_bytes bytes; /* CALL */
         struct {
@@ -76,11 +85,16 @@ struct event {
         const struct fault *fault;
         struct {
             uint32_t trigger;    /* RESTORE: the trigger with the largest share of the stop */
-            uint64_t stopped_ns; /* RESTORE */
+            uint64_t stopped_ns; /* RESTORE; RESET: how long it took, if it is done and that is known */
         };
         const struct eviction_stats *evictions; /* EVICTION_STATS: one for each trigger */
         const struct death *death;              /* DEATH, CHILD_DEATH */
         const struct shortage *shortage;
+        struct gpu_holders *holders; /* OVERSUBSCRIPTION */
+        struct {
+            const struct known_message *known; /* or null */
+            bool is_traced;                    /* a traced process logged it */
+        };                                     /* MESSAGE */
     };
     enum thread_role role; /* CALL, TALLY: ROLE_RUNTIME for the waits of the runtime's listeners */
 };

@@ -65,6 +65,8 @@ enum eviction_step eviction_step(struct eviction_state *state, const struct reco
     state->seen |= 1U << trigger;
     state->triggers[trigger].count++;
     state->triggers[trigger].order = ++state->last_order;
+    state->triggers[trigger].origin = event->origin;
+    state->triggers[trigger].time_ns = record->time_ns;
     stats[trigger].count++;
     return state->depth++ ? EVICTION_NESTED : EVICTION_BEGAN;
 }

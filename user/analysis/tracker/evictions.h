@@ -24,6 +24,9 @@ struct eviction_state {
         uint64_t count;
         uint64_t order; /* highest for the trigger that evicted last */
         uint64_t share_ns;
+        /* Of its latest eviction. */
+        struct eviction_origin origin;
+        uint64_t time_ns;
     } triggers[EVICTION_TRIGGERS];
     uint64_t last_order;
     uint32_t seen;             /* a bit for each trigger that has evicted, in any stop */

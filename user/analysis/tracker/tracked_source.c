@@ -10,6 +10,7 @@ void tracked_source_free(struct tracked_source *source)
     record_list_clear(&source->in_progress);
     record_list_clear(&source->threads);
     record_list_clear(&source->next_set);
+    driver_state_clear(&source->driver);
     free(source);
 }
 

@@ -2,6 +2,7 @@
  * were doing at its latest tick. */
 #pragma once
 
+#include "analysis/tracker/driver_state.h"
 #include "base/hash.h"
 #include "record/record_copy.h"
 
@@ -21,6 +22,7 @@ struct tracked_source {
      * by it. */
     uint64_t loss_ns;
     bool has_newer_ledger;
+    struct driver_state driver;
     bool has_shown_tick;
     bool has_ended;
     /* The PENDING and THREAD records since the latest tick. The next tick makes them current. */

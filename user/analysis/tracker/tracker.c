@@ -1,9 +1,9 @@
 #include "analysis/tracker/tracker.h"
 
-#include <assert.h>
 #include <utlist.h>
 
 #include "analysis/tracker/families.h"
+#include "analysis/tracker/track_driver.h"
 #include "base/hash.h"
 #include "base/mem.h"
 #include "record/wall_clock.h"
@@ -21,6 +21,8 @@ void tracked_process_release(struct tracked_process *tracked)
     ledger_free(tracked->ledger);
     shortages_clear(&tracked->shortages);
     hang_samples_clear(&tracked->hang);
+    gpu_holders_release(tracked->outgrown);
+    free(tracked->refusals);
     process_release(tracked->process);
     free(tracked);
 }
@@ -219,6 +221,17 @@ static RARE void add_eviction(const struct tracker *tracker, struct tracked_proc
         emit(tracker, &(struct event){EVENT_EVICTION, record, tracked, .trigger = record->eviction.trigger});
 }
 
+static RARE void add_svm_or_refusal(const struct tracker *tracker, struct tracked_process *tracked,
+                                    const struct record *record, bool is_shown)
+{
+    const bool is_svm = record->type == RECORD_SVM;
+    if (!is_shown || !(is_svm || track_refusal(tracked, &record->refusal)))
+        return;
+    emit_process_if_changed(tracker, tracked, record);
+    emit(tracker,
+         &(struct event){.type = is_svm ? EVENT_SVM : EVENT_REFUSAL, .record = record, .tracked = tracked});
+}
+
 static RARE void forget(struct tracker *tracker, struct tracked_process *tracked, const struct record *record,
                         bool is_shown)
 {
@@ -336,6 +349,7 @@ static RARE void add_tick(struct tracker *tracker, const struct record *tick, bo
     struct tracked_source *source = get_source(tracker, tick->source);
     if (tracked_source_take_set(source, tick))
         take_samples(tracker, source, false);
+    track_driver_tick(tracker, source, tick, is_shown);
     advance(tracker, source, tick, is_shown);
     if (tick->type == RECORD_END && !is_shown)
         hide_source(source);
@@ -455,25 +469,13 @@ static struct tracked_process *get_process(struct tracker *tracker, const struct
     return tracker->latest = tracked;
 }
 
-void tracker_add(struct tracker *tracker, const struct record *record, enum visibility visibility)
+static inline void add_of_process(struct tracker *tracker, struct tracked_process *tracked,
+                                  const struct record *record, bool is_shown)
 {
-    const bool is_shown = visibility == VISIBILITY_SHOWN;
-    struct tracked_process *tracked = NULL;
     struct ledger_bytes bytes = {0};
-    if (record_traits[record->type].has_process) {
-        tracked = get_process(tracker, record, visibility);
-        if (!tracked && is_shown && record->type == RECORD_EXIT)
-            show_death(tracker, NULL, record);
-        if (!tracked)
-            return;
-        /* PID 0 stands for many processes, whose handles would collide in one ledger. */
-        if (record->process->pid && record->type != RECORD_FORGET)
-            bytes = ledger_apply(tracked->ledger, record);
-    } else {
-        assert(record->type == RECORD_START || record->type == RECORD_TICK || record->type == RECORD_END ||
-               record->type == RECORD_LOSS || record->type == RECORD_CLOCK_STEP ||
-               record->type == RECORD_GPU);
-    }
+    /* PID 0 stands for many processes, whose handles would collide in one ledger. */
+    if (record->process->pid && record->type != RECORD_FORGET)
+        bytes = ledger_apply(tracked->ledger, record);
     switch (record->type) {
     case RECORD_CALL:
         add_ioctl(tracker, tracked, record, bytes, is_shown);
@@ -516,21 +518,59 @@ void tracker_add(struct tracker *tracker, const struct record *record, enum visi
     case RECORD_FORGET:
         forget(tracker, tracked, record, is_shown);
         break;
-    case RECORD_LOSS:
-        add_loss(tracker, record, is_shown);
-        break;
-    case RECORD_CLOCK_STEP:
-        if (is_shown)
-            emit(tracker, &(struct event){.type = EVENT_CLOCK_STEP, .record = record});
-        break;
-    case RECORD_GPU:
+    case RECORD_SVM:
+    case RECORD_REFUSAL:
+        add_svm_or_refusal(tracker, tracked, record, is_shown);
         break;
     case RECORD_START:
-        add_start(tracker, record);
-        break;
     case RECORD_TICK:
     case RECORD_END:
-        add_tick(tracker, record, is_shown);
-        break;
+    case RECORD_LOSS:
+    case RECORD_CLOCK_STEP:
+    case RECORD_GPU:
+    case RECORD_MESSAGE:
+    case RECORD_RESET:
+    case RECORD_HOLDER:
+    case RECORD_GPU_USE:
+        break; /* see add_of_source */
     }
+}
+
+static RARE void add_of_source(struct tracker *tracker, const struct record *record, bool is_shown)
+{
+    if (record->type == RECORD_START)
+        add_start(tracker, record);
+    else if (record_traits[record->type].is_tick)
+        add_tick(tracker, record, is_shown);
+    else if (record->type == RECORD_LOSS)
+        add_loss(tracker, record, is_shown);
+    else if (record->type == RECORD_CLOCK_STEP && is_shown)
+        emit(tracker, &(struct event){.type = EVENT_CLOCK_STEP, .record = record});
+    else if (record->type != RECORD_CLOCK_STEP && record->type != RECORD_GPU)
+        track_driver_record(tracker, get_source(tracker, record->source), record, is_shown);
+}
+
+void tracker_add(struct tracker *tracker, const struct record *record, enum visibility visibility)
+{
+    const bool is_shown = visibility == VISIBILITY_SHOWN;
+    if (!record_traits[record->type].has_process) {
+        add_of_source(tracker, record, is_shown);
+        return;
+    }
+    struct tracked_process *tracked = get_process(tracker, record, visibility);
+    if (!tracked && is_shown && record->type == RECORD_EXIT)
+        show_death(tracker, NULL, record);
+    if (!tracked)
+        return;
+    struct driver_state *driver = &tracked->source->driver;
+    struct call_notes *notes =
+        driver_state_may_have_notes(driver, record) ? driver_state_take_notes(driver, record) : NULL;
+    struct record noted;
+    if (notes) {
+        noted = *record;
+        noted.notes = notes;
+    }
+    add_of_process(tracker, tracked, notes ? &noted : record, is_shown);
+    if (notes)
+        call_notes_release(notes);
 }

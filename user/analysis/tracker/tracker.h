@@ -23,6 +23,10 @@ struct tracked_process {
     struct shortages shortages;
     /* After a signal or a non-zero code, the process keeps the samples of its last tick. */
     struct hang_samples hang;
+    /* The latest reading in which its use of VRAM had outgrown its ledger, or null. */
+    struct gpu_holders *outgrown;
+    uint64_t *refusals; /* a key for each that it has had */
+    size_t refusal_count;
     struct process_exit exit; /* zeroed until it exits */
     /* It has a rank only because it inherited the variables of that rank's process. */
     bool is_rank_child;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -46,6 +47,8 @@ static void find_features(struct features *features, const struct btf *btf, uint
     } markers[] = {
         {"bpf_tramp_image", &features->safe_fexit},
         {"bpf_mem_alloc", &features->growing_maps},
+        {"bpf_mem_alloc", &features->explaining_hooks}, /* Linux 6.1 has both */
+        {"devcgroup_check_permission", &features->device_cgroups},
         {"fprobe_hlist", &features->returns_per_task},
         {"bpf_ktime_get_coarse_ns", &features->memory_accounted}, /* Linux 5.11 brought both */
         {"trace_call_bpf_faultable", &features->preemptible_tracepoints},
@@ -123,6 +126,8 @@ void features_detect(struct features *features)
         .kprobes = exists("/sys/bus/event_source/devices/kprobe"),
         .tracefs = exists("/sys/kernel/tracing/events") || exists("/sys/kernel/debug/tracing/events"),
     };
+    struct statvfs dev;
+    features->dev_is_noexec = statvfs("/dev", &dev) == 0 && (dev.f_flag & ST_NOEXEC);
     struct utsname name = {0};
     uname(&name);
     snprintf(features->release, sizeof(features->release), "%s", name.release);

@@ -50,6 +50,10 @@ struct features {
     bool safe_fexit;
     /* Hash maps need no preallocation: the probes may allocate their entries. */
     bool growing_maps;
+    /* The kernel's log has its tracepoint in the task that logs, and a program can name kernel functions. */
+    bool explaining_hooks;
+    bool device_cgroups;
+    bool dev_is_noexec;
     /* kprobe.multi keeps the returns of calls in progress with each task, and not in a small shared pool. */
     bool returns_per_task;
     /* The BTF id of bpf_session_is_return, or 0. */

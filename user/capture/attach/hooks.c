@@ -22,7 +22,9 @@ enum condition {
     ALWAYS,
     IF_BUILT, /* a kernel's configuration can leave the function out, and then it is not needed */
     FOLLOWING,
-    BY_PID,
+    FAILED_OPENS,
+    /* This hook slows every mmap of a file. A chosen process may have a /dev of its own. */
+    MAYBE_NOEXEC,
     OTHER_IOCTL,
 };
 
@@ -65,9 +67,9 @@ static const struct hook hooks[] = {
     {HOOK(fentry_open), FENTRY, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
     {HOOK(fexit_chrdev_open), KPROBE, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
     {HOOK(multi_open_ret), MULTI, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
-    {HOOK(multi_openat_ret), MULTI, BY_PID, CAPTURES_OPENS, MISS_NOT_COUNTED},
+    {HOOK(multi_openat_ret), MULTI, FAILED_OPENS, CAPTURES_OPENS, MISS_NOT_COUNTED},
     {HOOK(kprobe_open), KPROBE | MULTI | SYSEXIT, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
-    {HOOK(fexit_openat), FENTRY | KPROBE, BY_PID, CAPTURES_OPENS, MISS_NOT_COUNTED},
+    {HOOK(fexit_openat), FENTRY | KPROBE, FAILED_OPENS, CAPTURES_OPENS, MISS_NOT_COUNTED},
     {HOOK(fexit_mmap), FENTRY, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
     {HOOK(fentry_mmap), FENTRY, ALWAYS, CAPTURES_OPENS, MISS_EVENT},
     {HOOK(kretprobe_mmap), KPROBE, ALWAYS, CAPTURES_OPENS, MISS_NOT_COUNTED},
@@ -78,6 +80,21 @@ static const struct hook hooks[] = {
     {HOOK(restore), ALL, ALWAYS, CAPTURES_EVICTIONS, MISS_EVENT},
     {HOOK(quiesce), ALL, ALWAYS, CAPTURES_EVICTIONS, MISS_EVENT},
     {HOOK(evict), ALL, ALWAYS, CAPTURES_EVICTIONS, MISS_EVENT},
+    {HOOK(request_eviction), ALL, ALWAYS, CAPTURES_CAUSES, MISS_NOT_COUNTED},
+    {HOOK(userptr_change), ALL, IF_BUILT, CAPTURES_CAUSES, MISS_NOT_COUNTED},
+    {HOOK(old_userptr_change), ALL, IF_BUILT, CAPTURES_CAUSES, MISS_NOT_COUNTED},
+    /* Only this function is missing from a kernel without SVM, so it comes first. */
+    {HOOK(svm_change), ALL, ALWAYS, CAPTURES_SVM, MISS_NOT_COUNTED},
+    {HOOK(migration_start), ALL, ALWAYS, CAPTURES_SVM, MISS_NOT_COUNTED},
+    {HOOK(migration_end), ALL, ALWAYS, CAPTURES_SVM, MISS_SVM},
+    {HOOK(page_fault_start), ALL, ALWAYS, CAPTURES_SVM, MISS_NOT_COUNTED},
+    {HOOK(page_fault_end), ALL, ALWAYS, CAPTURES_SVM, MISS_SVM},
+    {HOOK(svm_unmap), ALL, ALWAYS, CAPTURES_SVM, MISS_SVM},
+    {HOOK(reset), ALL, ALWAYS, CAPTURES_RESETS, MISS_EVENT},
+    {HOOK(log_line), ALL, ALWAYS, CAPTURES_MESSAGES, MISS_MESSAGE},
+    {HOOK(log_level), ALL, ALWAYS, CAPTURES_MESSAGES, MISS_NOT_COUNTED},
+    {HOOK(device_cgroup), ALL, ALWAYS, CAPTURES_DENIALS, MISS_NOT_COUNTED},
+    {HOOK(noexec), ALL, MAYBE_NOEXEC, CAPTURES_DENIALS, MISS_NOT_COUNTED},
 };
 
 static struct bpf_program *program_of(const struct probes *probes, const struct hook *hook)
@@ -92,7 +109,8 @@ void hooks_select(struct probes *probes, const struct request *request, struct h
         [ALWAYS] = true,
         [IF_BUILT] = true,
         [FOLLOWING] = request->processes.follow,
-        [BY_PID] = request->processes.pid_count > 0,
+        [FAILED_OPENS] = hooks_see_failed_opens(request),
+        [MAYBE_NOEXEC] = set.dev_is_noexec || !process_filter_accepts_all(&request->processes),
         [OTHER_IOCTL] = request->all_ioctls,
     };
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
@@ -101,6 +119,7 @@ void hooks_select(struct probes *probes, const struct request *request, struct h
             holds[hook->condition] && !(hook->optional & ~set.optional_hooks) && (set.backups || !is_backup);
         bpf_program__set_autoload(program_of(probes, hook), (hook->modes & mode) && is_wanted);
     }
+    bpf_program__set_autoload(probes->progs.look_up_function, set.optional_hooks & CAPTURES_CAUSES);
 }
 
 static struct bpf_link **link_of(struct probes *probes, const struct hook *hook)

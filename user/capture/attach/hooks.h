@@ -9,10 +9,11 @@ struct hook_set {
     enum attach_mode mode;
     /* Only for ATTACH_SYSEXIT: attach its tracepoints through perf, which needs tracefs. */
     bool through_perf;
-    /* CAPTURES_OPENS and CAPTURES_EVICTIONS: the groups of hooks that a run can work without. */
+    /* The CAPTURES_ flags of the groups of hooks that a run can work without. */
     uint32_t optional_hooks;
     /* Attach the fork and exit hooks twice, because this kernel can skip them. */
     bool backups;
+    bool dev_is_noexec;
 };
 
 /* What is lost when the kernel skips a hook. */
@@ -22,12 +23,20 @@ enum miss_kind {
     MISS_RETURN,
     MISS_RENAME, /* or a move between cgroups */
     MISS_EVENT,
+    MISS_MESSAGE,
+    MISS_SVM,
     MISS_FORK,
     MISS_FORK_BACKUP, /* a backup comes right after its hook */
     MISS_EXIT,
     MISS_EXIT_BACKUP,
     MISS_KINDS,
 };
+
+/* Whether the exit of every openat on the machine is hooked. */
+static inline bool hooks_see_failed_opens(const struct request *request)
+{
+    return request->processes.pid_count || request->reasons;
+}
 
 /* Marks the programs to load. */
 void hooks_select(struct probes *probes, const struct request *request, struct hook_set set);

@@ -77,6 +77,9 @@ static void configure(const struct loader *loader, const struct features *featur
         .count_switches = loader->can_miss_returns && features->typed_task,
         .only_failed = request->calls.failed,
         .by_pid = request->processes.pid_count > 0,
+        .failed_opens = hooks_see_failed_opens(request),
+        .refusals = request->reasons,
+        .causes = (loader->loaded_hooks & CAPTURES_CAUSES) != 0,
         .by_cgroup = request->processes.cgroup != NULL,
         .stacks = request->stacks,
         .other_ioctl = request->all_ioctls,
@@ -239,6 +242,13 @@ static int try_hooks(struct loader **result, const struct features *features, co
     return status < 0 ? status : -EIO;
 }
 
+static uint32_t wanted_hooks(const struct request *request)
+{
+    if (request->ioctls_only)
+        return 0;
+    return request->reasons ? UINT32_MAX : CAPTURES_OPENS | CAPTURES_EVICTIONS;
+}
+
 static int try_mode(struct loader **loader, const struct features *features, const struct request *request,
                     const char *cgroup, enum attach_mode mode)
 {
@@ -246,7 +256,8 @@ static int try_mode(struct loader **loader, const struct features *features, con
         .mode = mode,
         .through_perf = mode == ATTACH_SYSEXIT && features->preemptible_tracepoints && features->tracefs &&
                         features->preemption != PREEMPTION_OFF,
-        .optional_hooks = request->ioctls_only ? 0 : select_optional_hooks(features),
+        .optional_hooks = wanted_hooks(request) & select_optional_hooks(features),
+        .dev_is_noexec = features->dev_is_noexec,
         .backups = features->preemptible_tracepoints,
     };
     int status = try_hooks(loader, features, request, cgroup, set);
@@ -321,6 +332,13 @@ void loader_wait_for_probes(const struct loader *loader)
         return;
     const uint32_t zero = 0;
     bpf_map_update_elem(loader->sync_map, &zero, &loader->sync_inner_map, BPF_ANY);
+}
+
+const char *loader_function_at(const struct loader *loader, uint64_t address)
+{
+    struct bpf_test_run_opts run = {.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
+    const int status = bpf_prog_test_run_opts(bpf_program__fd(loader->probes->progs.look_up_function), &run);
+    return status || run.retval ? "" : loader->probes->bss->function_name;
 }
 
 void loader_invalidate(const struct loader *loader)

@@ -14,6 +14,14 @@ enum attach_mode {
     ATTACH_AUTO = ATTACH_MODES,
 };
 
+/* When a capture reads who holds the GPUs. Each includes the ones before it. */
+enum holder_reads {
+    HOLDERS_NEVER,
+    HOLDERS_IF_SHORT, /* of memory or of queues */
+    HOLDERS_IF_CHANGED,
+    HOLDERS_ALWAYS, /* whenever it reads the driver's totals */
+};
+
 struct request {
     enum attach_mode mode;
     struct call_filter calls;
@@ -33,6 +41,9 @@ struct request {
     bool hangs;
     /* Look for earlier queues in debugfs at once, and not only if a process makes no calls. */
     bool all_queues;
+    /* Attach the hooks for the driver's messages, the causes of evictions, SVM, resets and refused access. */
+    bool reasons;
+    enum holder_reads holders;
     /* Read what `kfdprof info` shows of the machine and of each process. */
     bool facts;
     /* Leave out the hooks for opens, mmaps and evictions, so that the capture starts and stops sooner. */

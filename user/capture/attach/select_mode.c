@@ -79,10 +79,23 @@ const char *attach_mode_obstacle(const struct features *features, enum attach_mo
     return NULL;
 }
 
+static uint32_t unless_changed(const struct features *features, enum hooks_group group, uint32_t flag)
+{
+    return features->changed[group] ? 0 : flag;
+}
+
 uint32_t select_optional_hooks(const struct features *features)
 {
-    return (features->changed[HOOKS_OF_OPENS] ? 0 : CAPTURES_OPENS) |
-           (features->changed[HOOKS_OF_EVICTIONS] || !features->kprobes ? 0 : CAPTURES_EVICTIONS);
+    uint32_t hooks = unless_changed(features, HOOKS_OF_OPENS, CAPTURES_OPENS);
+    if (features->kprobes)
+        hooks |= unless_changed(features, HOOKS_OF_EVICTIONS, CAPTURES_EVICTIONS);
+    if (!features->kprobes || !features->explaining_hooks)
+        return hooks;
+    if (hooks & CAPTURES_EVICTIONS)
+        hooks |= unless_changed(features, HOOKS_OF_CAUSES, CAPTURES_CAUSES);
+    return hooks | CAPTURES_MESSAGES | unless_changed(features, HOOKS_OF_SVM, CAPTURES_SVM) |
+           unless_changed(features, HOOKS_OF_RESETS, CAPTURES_RESETS) |
+           (features->device_cgroups ? CAPTURES_DENIALS : 0);
 }
 
 bool attach_mode_can_lose_calls(const struct features *features, enum attach_mode mode)
@@ -161,6 +174,6 @@ const char *attach_mode_refusal(const struct features *features, enum attach_mod
     if (code == ENOMEM || code == E2BIG)
         return "There is too little memory for the maps. Lower --buffer-size or --max-threads.";
     if (code == EMFILE)
-        return "It needs about 60 file descriptors. Raise the limit with `ulimit -n`.";
+        return "It needs about 100 file descriptors. Raise the limit with `ulimit -n`.";
     return "--verbose shows libbpf's log.";
 }

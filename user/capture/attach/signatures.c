@@ -6,6 +6,9 @@
 #include "base/buf.h"
 #include "base/mem.h"
 
+#define GPU_AND_PROCESS "kfd_@(dev|node),@(32|task_struct),"
+#define CHANGED_PAGES "mmu_interval_notifier,mmu_notifier_range,*"
+
 /* The patterns match the text of describe_arguments. A final `*` allows more arguments. It is not for
  * functions with an fexit hook, which finds the result after the last argument. */
 static const struct {
@@ -17,8 +20,17 @@ static const struct {
     {"kfd_open", HOOKS_OF_OPENS, "inode,file,"},
     {"kfd_mmap", HOOKS_OF_OPENS, "file,vm_area_struct,"},
     {"kgd2kfd_quiesce_mm", HOOKS_OF_EVICTIONS, "mm_struct,*"},
-    {"kfd_smi_event_queue_eviction", HOOKS_OF_EVICTIONS, "kfd_@(dev|node),@(32|task_struct),32,*"},
-    {"kfd_smi_event_queue_restore", HOOKS_OF_EVICTIONS, "kfd_@(dev|node),@(32|task_struct),*"},
+    {"kfd_smi_event_queue_eviction", HOOKS_OF_EVICTIONS, GPU_AND_PROCESS "32,*"},
+    {"kfd_smi_event_queue_restore", HOOKS_OF_EVICTIONS, GPU_AND_PROCESS "*"},
+    {"kgd2kfd_schedule_evict_and_restore_process", HOOKS_OF_CAUSES, "mm_struct,*"},
+    {"amdgpu_hmm_invalidate_hsa", HOOKS_OF_CAUSES, CHANGED_PAGES},
+    {"amdgpu_mn_invalidate_hsa", HOOKS_OF_CAUSES, CHANGED_PAGES},
+    {"svm_range_cpu_invalidate_pagetables", HOOKS_OF_SVM, CHANGED_PAGES},
+    {"kfd_smi_event_migration_end", HOOKS_OF_SVM, GPU_AND_PROCESS "64,64,32,32,32,*"},
+    {"kfd_smi_event_page_fault_start", HOOKS_OF_SVM, GPU_AND_PROCESS "64,8,*"},
+    {"kfd_smi_event_page_fault_end", HOOKS_OF_SVM, GPU_AND_PROCESS "64,*"},
+    {"kfd_smi_event_unmap_from_gpu", HOOKS_OF_SVM, GPU_AND_PROCESS "64,64,32,*"},
+    {"kfd_smi_event_update_gpu_reset", HOOKS_OF_RESETS, "kfd_@(dev|node),8,*"},
 };
 
 static const struct btf_type *without_qualifiers(const struct btf *btf, uint32_t id)

@@ -12,6 +12,9 @@ enum hooks_group {
     HOOKS_OF_IOCTLS,
     HOOKS_OF_OPENS,
     HOOKS_OF_EVICTIONS,
+    HOOKS_OF_CAUSES,
+    HOOKS_OF_SVM,
+    HOOKS_OF_RESETS,
     HOOKS_GROUPS,
 };
 

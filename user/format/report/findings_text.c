@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "format/calls.h"
+#include "format/driver_json.h"
 #include "format/frames.h"
 #include "format/hang_json.h"
 #include "format/names.h"
@@ -182,6 +183,11 @@ void finding_json(struct buf *out, const struct finding *finding)
         hang_json_kernel_stack(out, finding->kernel_stack);
     if (finding->queues.count)
         hang_json_queues(out, &finding->queues);
+    if (finding->holders) {
+        json_object(out, "gpu");
+        holders_json(out, finding->holders, finding->source);
+        json_object_end(out);
+    }
     json_object_end(out);
     buf_free(&headline);
 }

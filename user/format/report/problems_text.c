@@ -70,7 +70,7 @@ static void failure_cause(const struct text_writer *writer, const struct failure
     }
     if (failure->longest_tries > 1 && cause == failure->causes)
         retries(out, failure);
-    meanings_paragraph(out, cause->meaning);
+    meanings_paragraph(out, cause);
 }
 
 static bool is_listed(const struct text_writer *writer, const struct failure *failure,
@@ -157,13 +157,9 @@ static void section_table(const struct text_writer *writer, const struct report_
 {
     struct table table = {0};
     section->add_rows(&table, writer->summary);
-    table_fit(&table);
-    if (table.count) {
+    if (table.count)
         section_heading(writer->out, writer->style, section->heading);
-        row_titles(writer->out, &table.rows[0], 4, writer->style);
-    }
-    for (size_t i = 0; i < table.count; i++)
-        row_text(writer->out, &table.rows[i], 4, writer->style);
+    table_text(writer->out, &table, 4, writer->style);
     free(table.rows);
 }
 
@@ -181,6 +177,7 @@ static void pending_call(const struct text_writer *writer, const struct record *
         text_wrap(writer->out, buf_text(&line), 4, STYLE_WIDTH);
     else
         buf_printf(writer->out, "%s\n", buf_text(&line));
+    calls_messages_text(writer->out, call, 6, STYLE_WIDTH);
     buf_free(&line);
 }
 

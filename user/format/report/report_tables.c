@@ -1,6 +1,7 @@
 #include "format/report/report_tables.h"
 
 #include "abi/abi.h"
+#include "analysis/sentences/driver_text.h"
 #include "analysis/sentences/naming.h"
 #include "base/mem.h"
 
@@ -115,6 +116,19 @@ struct row process_row(const struct summary *group, const char *name, struct buf
     }};
 }
 
+/* `cause` may be null. */
+static struct row cause_cells(const struct cause_stats *cause, uint32_t left_out)
+{
+    static const struct eviction_origin unknown;
+    const struct eviction_origin *origin = cause ? &cause->origin : &unknown;
+    const struct cause_words *words = &cause_words[origin->cause];
+    return (struct row){{
+        {"cause", "cause", CELL_TEXT, .text = words->key, .display = words->key ? words->text : "unknown",
+         .left_out = left_out},
+        {"caused_by", "first by", CELL_TEXT, .task = &origin->by, .left_out = left_out},
+    }};
+}
+
 static void eviction_rows(struct table *table, const struct summary *summary)
 {
     for (uint32_t trigger = 0; trigger < EVICTION_TRIGGERS; trigger++) {
@@ -128,10 +142,72 @@ static void eviction_rows(struct table *table, const struct summary *summary)
                               .display = stats->total_ns ? NULL : "already stopped"},
                              {"max_ns", "longest", CELL_TIME, .number = stats->max_ns},
                          }});
+        const struct row cause =
+            cause_cells(driver_work_main_cause(&summary->work, trigger), IN_TEXT | IN_HTML);
+        row_append(&table->rows[table->count - 1], &cause);
+    }
+}
+
+static void cause_rows(struct table *table, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->work.cause_count; i++) {
+        const struct cause_stats *stats = &summary->work.causes[i];
+        const struct allocation *memory = &stats->memory;
+        struct row row = cause_cells(stats, 0);
+        row_append(
+            &row, &(struct row){{
+                      {"trigger", "trigger", CELL_TEXT, .text = eviction_trigger_name(stats->trigger),
+                       .min_width = 9},
+                      {"count", "count", CELL_COUNT, .number = stats->count, .min_width = 7},
+                      {"total_ns", "stopped", CELL_TIME, .number = stats->total_ns},
+                      {"allocation_bytes", "on", CELL_SIZE, .number = memory->size, .is_null = !memory->size},
+                      {"address", "at", CELL_ADDRESS,
+                       .number = memory->size ? allocation_host_address(memory) : stats->origin.address,
+                       .is_null = !stats->origin.address},
+                  }});
+        table_add(table, row);
+    }
+}
+
+static struct cell place_cell(const char *key, const char *title, const struct svm_event *event,
+                              uint32_t gpu_id)
+{
+    return (struct cell){key,
+                         title,
+                         CELL_ADDRESS,
+                         gpu_id,
+                         .display = !gpu_id && event->kind == SVM_MIGRATION ? "host" : NULL,
+                         .is_null = !gpu_id,
+                         .left_out = IN_JSON,
+                         .min_width = 8};
+}
+
+static void svm_rows(struct table *table, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->work.svm_count; i++) {
+        const struct svm_stats *stats = &summary->work.svm[i];
+        const struct svm_event *like = &stats->like;
+        table_add(
+            table,
+            (struct row){{
+                {"event", "event", CELL_TEXT, .text = svm_kind_key(like->kind)},
+                {"trigger", "trigger", CELL_TEXT, .text = svm_trigger_name(like)},
+                place_cell("from", "from", like, like->from),
+                place_cell("to", "to", like, like->to),
+                {"from_gpu_id", NULL, CELL_COUNT, .number = like->from, .is_null = !like->from},
+                {"to_gpu_id", NULL, CELL_COUNT, .number = like->to, .is_null = !like->to},
+                {"count", "count", CELL_COUNT, .number = stats->count},
+                {"bytes", "bytes", CELL_SIZE, .number = like->bytes, .is_null = like->kind == SVM_PAGE_FAULT},
+                {"total_ns", "total", CELL_TIME, .number = stats->total_ns,
+                 .is_null = like->kind == SVM_UNMAP},
+                {"max_ns", "longest", CELL_TIME, .number = stats->max_ns, .is_null = like->kind == SVM_UNMAP},
+            }});
     }
 }
 
 const struct report_section report_sections[] = {
     {"evictions", "Evictions", eviction_rows},
+    {"eviction_causes", "Causes of the evictions", cause_rows},
+    {"svm_events", "SVM events", svm_rows},
     {0},
 };

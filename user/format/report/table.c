@@ -2,9 +2,11 @@
 
 #include <assert.h>
 
+#include "analysis/sentences/driver_text.h"
 #include "base/json.h"
 #include "base/mem.h"
 #include "format/csv.h"
+#include "format/driver_json.h"
 
 enum {
     COUNT_WIDTH = 9,
@@ -24,7 +26,13 @@ void cell_display(struct buf *out, const struct cell *cell)
     }
     switch (cell->type) {
     case CELL_TEXT:
-        text_safe(out, cell->text);
+        if (cell->task)
+            task_text(out, cell->task);
+        else
+            text_safe(out, cell->text);
+        break;
+    case CELL_ADDRESS:
+        buf_hex(out, cell->number);
         break;
     case CELL_COUNT:
         units_count(out, cell->number);
@@ -109,6 +117,15 @@ void row_text(struct buf *out, const struct row *row, size_t indent, const struc
     buf_char(out, '\n');
 }
 
+void table_text(struct buf *out, struct table *table, size_t indent, const struct style *style)
+{
+    table_fit(table);
+    if (table->count)
+        row_titles(out, &table->rows[0], indent, style);
+    for (size_t i = 0; i < table->count; i++)
+        row_text(out, &table->rows[i], indent, style);
+}
+
 void row_json(struct buf *out, const struct row *row)
 {
     for (const struct cell *cell = row->cells; cell->key; cell++) {
@@ -116,6 +133,10 @@ void row_json(struct buf *out, const struct row *row)
             continue;
         if (cell->is_null)
             json_null(out, cell->key);
+        else if (cell->task)
+            task_json(out, cell->key, cell->task);
+        else if (cell->type == CELL_ADDRESS)
+            json_hex(out, cell->key, cell->number);
         else if (cell->type == CELL_TEXT)
             json_string(out, cell->key, cell->text);
         else if (cell->type == CELL_DATE)

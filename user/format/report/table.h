@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/style.h"
+#include "record/driver/driver_records.h"
 
 enum cell_type {
     CELL_TEXT,
@@ -11,6 +12,7 @@ enum cell_type {
     CELL_SIZE, /* in bytes */
     CELL_DATE, /* in nanoseconds since the Unix epoch */
     CELL_BOOL,
+    CELL_ADDRESS,
 };
 
 enum table_format {
@@ -25,7 +27,8 @@ struct cell {
     const char *title; /* the heading in text and HTML; without one, they omit the column */
     enum cell_type type;
     uint64_t number;
-    const char *text; /* any bytes; escaped when written */
+    const char *text;             /* any bytes; escaped when written */
+    const struct task_name *task; /* a CELL_TEXT may have this instead, which JSON shows as an object */
     /* If it is set, text and HTML show this instead of the value. */
     const char *display;
     bool is_null;
@@ -57,6 +60,8 @@ void table_add(struct table *table, struct row row);
 void table_fit(struct table *table);
 void row_titles(struct buf *out, const struct row *row, size_t indent, const struct style *style);
 void row_text(struct buf *out, const struct row *row, size_t indent, const struct style *style);
+/* Fits the table, and writes its titles and rows. An empty table gives no text. */
+void table_text(struct buf *out, struct table *table, size_t indent, const struct style *style);
 /* Writes members into an object that is already open. */
 void row_json(struct buf *out, const struct row *row);
 /* The row must have a cell with this key. */

@@ -56,6 +56,11 @@ static bool is_about_gpus(const struct gpu_choices *gpus, const struct record *r
                (record->usage.vram_bytes || record->usage.queues);
     if (record->type == RECORD_QUEUE)
         return gpu_choices_match(gpus, record->source, record->queue.gpu_id);
+    if (record->type == RECORD_REFUSAL)
+        return gpu_choices_match(gpus, record->source, record->refusal.gpu_id);
+    if (record->type == RECORD_SVM)
+        return gpu_choices_match(gpus, record->source, record->svm.from) ||
+               gpu_choices_match(gpus, record->source, record->svm.to);
     /* An eviction stops a process's queues on every GPU. */
     return record->type == RECORD_EVICTION;
 }

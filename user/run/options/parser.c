@@ -384,6 +384,15 @@ static void apply_view_defaults(struct options *options)
     }
 }
 
+static enum holder_reads holder_reads_of(const struct options *options)
+{
+    if (options->view == VIEW_RESOURCES)
+        return HOLDERS_ALWAYS;
+    if (options->outputs[OUTPUT_RECORDING])
+        return HOLDERS_IF_CHANGED;
+    return options->request.reasons ? HOLDERS_IF_SHORT : HOLDERS_NEVER;
+}
+
 /* Asks the capture for what the view and the outputs need. */
 static void complete_request(struct options *options)
 {
@@ -402,6 +411,10 @@ static void complete_request(struct options *options)
     request->all_queues = options->view == VIEW_THREADS;
     request->facts = outputs[OUTPUT_RECORDING] || outputs[OUTPUT_HTML];
     request->ioctls_only = !outputs[OUTPUT_RECORDING] && options->view == VIEW_THREADS;
+    request->reasons =
+        outputs[OUTPUT_RECORDING] || outputs[OUTPUT_HTML] || outputs[OUTPUT_PERFETTO] ||
+        (options->view != VIEW_SERVE && options->view != VIEW_THREADS && options->view != VIEW_RESOURCES);
+    request->holders = holder_reads_of(options);
     request->send_all |= options->view == VIEW_TRACE || outputs[OUTPUT_RECORDING] ||
                          outputs[OUTPUT_PERFETTO] || outputs[OUTPUT_HTML] || request->stacks;
     if (!request->ring_bytes && request->stacks)

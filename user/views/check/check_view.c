@@ -11,6 +11,8 @@
 #include "sys/sysfs.h"
 #include "views/views.h"
 
+#define NO_KPROBES "the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)"
+
 enum {
     NAME_WIDTH = 26,
 };
@@ -123,6 +125,34 @@ static void add_hooks(struct buf *out, const struct style *style, const char *na
     buf_free(&problem);
 }
 
+static void add_explaining_hooks(struct buf *out, const struct style *style, const struct features *features,
+                                 uint32_t optional_hooks)
+{
+    static const struct {
+        const char *name;
+        uint32_t flag;
+        enum hooks_group group; /* HOOKS_GROUPS if its functions are not the driver's */
+        const char *otherwise;
+    } groups[] = {
+        {"eviction causes", CAPTURES_CAUSES, HOOKS_OF_CAUSES,
+         "the driver's functions cannot be hooked; --verbose says which"},
+        {"driver's messages", CAPTURES_MESSAGES, HOOKS_GROUPS,
+         "the kernel's log cannot be hooked; --verbose says why"},
+        {"GPU resets", CAPTURES_RESETS, HOOKS_OF_RESETS,
+         "the driver's function cannot be hooked; --verbose says why"},
+        {"SVM events", CAPTURES_SVM, HOOKS_OF_SVM,
+         "the driver was built without SVM (CONFIG_HSA_AMD_SVM), or its functions cannot be hooked"},
+        {"cgroup and noexec", CAPTURES_DENIALS, HOOKS_GROUPS,
+         "the kernel has no device cgroups, or no fexit for this processor. Refused opens are still seen"},
+    };
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        const char *otherwise = features->explaining_hooks ? groups[i].otherwise : "it needs Linux 6.1";
+        add_hooks(out, style, groups[i].name, optional_hooks & groups[i].flag,
+                  groups[i].group == HOOKS_GROUPS ? NULL : features->changed[groups[i].group],
+                  features->kprobes ? otherwise : NO_KPROBES);
+    }
+}
+
 static void add_optional_hooks(struct buf *out, const struct style *style, const struct features *features,
                                uint32_t optional_hooks)
 {
@@ -135,7 +165,8 @@ static void add_optional_hooks(struct buf *out, const struct style *style, const
               features->kprobes
                   ? "the driver's eviction functions, which Linux 6.1 and DKMS have, cannot be hooked; "
                     "--verbose says which"
-                  : "the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
+                  : NO_KPROBES);
+    add_explaining_hooks(out, style, features, optional_hooks);
     add_check(out, style, "--cgroup", cgroup_mount() ? NULL : "cgroup v2 is not mounted at /sys/fs/cgroup");
     add_check(out, style, "on-demand maps",
               features->growing_maps

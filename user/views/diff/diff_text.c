@@ -241,7 +241,7 @@ static void add_cause(struct buf *out, const struct diff *diff, const struct dif
         calls_fields_text(out, cause->example, FIELDS_BRIEF);
     }
     buf_char(out, '\n');
-    meanings_paragraph(out, cause->meaning);
+    meanings_paragraph(out, cause);
 }
 
 static void add_new_failures(struct buf *out, const struct diff *diff, const struct style *style)

@@ -120,6 +120,7 @@ static void add_body(struct buf *out, const struct report *report, const struct 
     page_heatmap(out, report, &groups, heatmap);
     page_memory(out, report, &groups);
     page_details(out, report);
+    page_driver_log(out, report);
     page_info(out, inventory);
     buf_str(out, "</main>\n");
     comparison_clear(&comparison);

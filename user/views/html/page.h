@@ -37,8 +37,12 @@ void page_memory(struct buf *out, const struct report *report, const struct grou
 /* Writes the failures and the slowest calls. It adds GPU faults, evictions and calls in progress if there are
  * any. */
 void page_details(struct buf *out, const struct report *report);
+void page_driver_log(struct buf *out, const struct report *report);
 void page_info(struct buf *out, const struct inventory *inventory);
 
+/* Both are parts of a row or of a finding, and accept null. */
+void page_call_messages(struct buf *out, const struct call_notes *notes);
+void page_holders(struct buf *out, const struct gpu_holders *holders);
 /* Writes a link to each part of the page that has evidence for the finding. */
 void page_evidence(struct buf *out, const struct evidence_index *index, const struct finding *finding);
 /* Returns whether the ioctl is work that takes only a small part of the group's time in the driver. */

@@ -200,6 +200,15 @@ static void link_process(const struct link_writer *writer)
         add_link(writer, locate(writer, "processes", find_group), text);
 }
 
+static bool has_messages(const struct report *report)
+{
+    for (size_t i = 0; i < report->log_count; i++) {
+        if (report->logs[i].count)
+            return true;
+    }
+    return false;
+}
+
 static void add_links(const struct link_writer *writer)
 {
     switch (writer->finding->rule) {
@@ -246,6 +255,13 @@ static void add_links(const struct link_writer *writer)
     case RULE_MEMORY_GROWTH:
         link_memory(writer);
         break;
+    case RULE_GPU_RESET:
+    case RULE_DRIVER_WARNING:
+        if (has_messages(writer->index->report))
+            buf_str(writer->out, " <a href=\"#driver-log\">the driver's messages</a>");
+        break;
+    case RULE_OVERSUBSCRIPTION:
+    case RULE_GPU_ACCESS:
     case RULE_RANK_FAILED:
     case RULE_KILLED:
     case RULE_BUSY_WITHOUT_CALLS:

@@ -80,6 +80,7 @@ static void add_finding(struct buf *out, const struct evidence_index *index, con
         buf_str(out, "</code></p>");
         html_stack(out, "stack", finding->call->stack);
     }
+    page_holders(out, finding->holders);
     add_also_ended(out, index->report, finding);
     buf_str(out, "<p><b>Next:</b> ");
     add_advice(out, finding->next_step.data);

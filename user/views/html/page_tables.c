@@ -94,6 +94,7 @@ static void add_fields(struct buf *out, const struct report *report, const struc
     html_escape(out, start);
     buf_str(out, "</code>");
     add_member(out, report, call->process);
+    page_call_messages(out, call->notes);
     html_stack(out, "stack", call->stack);
 }
 
@@ -106,7 +107,7 @@ static void add_cause(struct buf *out, const struct report *report, const struct
     html_count(out, cause->count, false);
     buf_str(out, "<td class=\"wide\"><p>");
     const size_t start = out->size;
-    abi_meaning_text(out, cause->meaning);
+    failure_cause_text(out, cause);
     html_escape(out, start);
     buf_str(out, "</p>");
     if (cause->example)

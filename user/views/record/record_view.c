@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/tracker/track_driver.h"
 #include "base/mem.h"
 #include "base/units.h"
 #include "base/write.h"
@@ -22,7 +23,38 @@ struct record_view {
     uint64_t flushed_ns;
     uint64_t calls;
     bool shows_progress;
+    /* The file has the name of a process that is not traced. */
+    bool names_holders;
+    bool names_others;
 };
+
+static bool is_traced(const struct record_view *view, uint32_t pid)
+{
+    return tracker_find_pid(view->stage.run->tracker.sources[0], pid);
+}
+
+/* A kernel thread's name says nothing about other users, but the driver's text may name a process. */
+static RARE void note_names(struct record_view *view, const struct record *record)
+{
+    if (record->type == RECORD_HOLDER)
+        view->names_holders |= record->holder.comm[0] && !is_traced(view, record->holder.pid);
+    else if (record->type == RECORD_MESSAGE)
+        view->names_others |= !record->message.call_ns && !is_traced(view, record->message.by.pid);
+    else if (record->type == RECORD_EVICTION)
+        view->names_others |=
+            record->eviction.origin.by.comm[0] && !is_traced(view, record->eviction.origin.by.pid);
+}
+
+static void say_names(const struct record_view *view)
+{
+    if (view->names_holders)
+        say("The recording names processes that were not traced, because they held GPU memory or queues: "
+            "their "
+            "programs, users, jobs and containers.");
+    if (view->names_others)
+        say("The recording may name tasks that were not traced, in the driver's messages or as the cause of "
+            "an eviction.");
+}
 
 static void on_record(struct stage *stage, const struct record *record)
 {
@@ -30,6 +62,8 @@ static void on_record(struct stage *stage, const struct record *record)
     if (record->type == RECORD_START && sink_begin(view->sink) >= 0)
         view->writer = writer_new(view->sink->fd, stage->run->options->max_size);
     view->calls += record->type == RECORD_TALLY ? tally_calls(&record->tally) : record->type == RECORD_CALL;
+    if (record->type != RECORD_CALL)
+        note_names(view, record);
     if (view->writer)
         writer_consume(view->writer, record);
 }
@@ -81,12 +115,15 @@ static void finish(struct stage *stage)
     if (view->shows_progress)
         write_fully(STDERR_FILENO, CLEAR_LINE, strlen(CLEAR_LINE));
     note_write_error(view);
+    if (!view->sink->error && stage->run->options->view != VIEW_RECORD)
+        say_names(view);
     if (view->sink->error || stage->run->options->view != VIEW_RECORD)
         return;
     const struct tracked_source *source = stage->run->tracker.sources[0];
     struct buf notes = {0};
     add_totals(&notes, view, source->now_ns);
     say("Recorded %s, to %s.", buf_text(&notes), view->sink->is_file ? view->sink->path : "a stream");
+    say_names(view);
     notes.size = 0;
     if (source->in_progress.count)
         buf_printf(&notes, "Still in progress, and recorded as such: %s.\n",

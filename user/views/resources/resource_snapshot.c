@@ -106,6 +106,7 @@ void resource_snapshot_free(struct resource_snapshot *snapshot)
     }
     for (size_t i = 0; i < snapshot->caller_count; i++)
         stack_release(snapshot->callers[i].stack);
+    gpu_holders_release(snapshot->outgrown);
     free(snapshot->largest);
     free(snapshot->oldest);
     free(snapshot->callers);

@@ -30,6 +30,7 @@ struct resource_snapshot {
     struct allocation *oldest;
     struct caller *callers; /* sorted by bytes, largest first */
     size_t caller_count;
+    struct gpu_holders *outgrown; /* as in its tracked_process */
 };
 
 /* Each list in the snapshot has at most `max_listed` items. */

@@ -6,7 +6,10 @@ void resources_report_free(struct resources_report *report)
 {
     for (size_t i = 0; i < report->count; i++)
         resource_snapshot_free(report->snapshots[i]);
+    for (size_t i = 0; i < report->gpu_count; i++)
+        gpu_holders_release(report->gpus[i].holders);
     free(report->snapshots);
+    free(report->gpus);
 }
 
 static int by_peak(const void *left, const void *right)
@@ -46,11 +49,27 @@ static void add_snapshot(struct resources *resources, const struct tracked_proce
     struct resources_report *report = &resources->next;
     if (!tracked->is_selected || tracked->exited_earlier || !tracked->process->pid)
         return;
-    if (never_held_anything(ledger_totals(tracked->ledger)))
+    if (never_held_anything(ledger_totals(tracked->ledger)) && !tracked->outgrown) {
         report->empty++;
-    else
-        *MEM_PUSH(report->snapshots, report->count) = resource_snapshot_new(
-            tracked->process, tracked->ledger, tracked->source->now_ns, resources->max_listed);
+        return;
+    }
+    struct resource_snapshot *snapshot = resource_snapshot_new(
+        tracked->process, tracked->ledger, tracked->source->now_ns, resources->max_listed);
+    snapshot->outgrown = gpu_holders_hold(tracked->outgrown);
+    *MEM_PUSH(report->snapshots, report->count) = snapshot;
+}
+
+static void add_gpus(struct resources *resources, const struct tracked_source *source)
+{
+    struct resources_report *report = &resources->next;
+    const struct gpu_choices *chosen = resources->chosen_gpus;
+    for (size_t i = 0; i < source->driver.gpu_count; i++) {
+        struct gpu_holders *holders = source->driver.gpus[i];
+        const uint32_t id = holders->use.gpu_id;
+        if (!capture_info_gpu(source->info, id)->is_gone &&
+            (!chosen || !chosen->count || gpu_choices_match(chosen, source->info, id)))
+            *MEM_PUSH(report->gpus, report->gpu_count) = (struct held_gpu){source, gpu_holders_hold(holders)};
+    }
 }
 
 void resources_add(struct resources *resources, const struct event *event)
@@ -71,6 +90,7 @@ struct resources_report resources_report(struct resources *resources)
     report->lost = tracker->lost_in_interval;
     trim(report, resources->max_ended);
     for (const struct tracked_source *source = tracker->current; source; source = source->next) {
+        add_gpus(resources, source);
         for (const struct tracked_process *tracked = source->processes; tracked; tracked = tracked->next)
             add_snapshot(resources, tracked);
     }

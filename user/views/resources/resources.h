@@ -2,11 +2,19 @@
 #pragma once
 
 #include "analysis/tracker/tracker.h"
+#include "run/filter/gpu_choice.h"
 #include "views/resources/resource_snapshot.h"
+
+struct held_gpu {
+    const struct tracked_source *source;
+    struct gpu_holders *holders;
+};
 
 struct resources_report {
     uint64_t end_date_ns;
     bool is_merged;
+    struct held_gpu *gpus; /* the latest reading of each */
+    size_t gpu_count;
     /* Sorted by memory, largest first. */
     struct resource_snapshot **snapshots;
     size_t count;
@@ -17,12 +25,13 @@ struct resources_report {
     struct losses lost;
 };
 
-/* Zero it, and set the first three members. To free it, call resources_report_free on `next`. */
+/* Zero it, and set the first four members. To free it, call resources_report_free on `next`. */
 struct resources {
     const struct tracker *tracker;
     size_t max_listed; /* in each list of a snapshot */
     /* If more processes end between two reports, only those with the highest peak memory are kept. */
     size_t max_ended;
+    const struct gpu_choices *chosen_gpus;
     struct resources_report next;
 };
 

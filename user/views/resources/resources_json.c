@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "format/driver_json.h"
 #include "format/frames.h"
 #include "format/losses.h"
 #include "format/names.h"
@@ -98,6 +99,22 @@ static void callers_json(struct buf *out, const struct resource_snapshot *snapsh
     json_array_end(out);
 }
 
+static void outgrowth_json(struct buf *out, const struct resource_snapshot *snapshot)
+{
+    const struct holder *holder = gpu_holders_find(snapshot->outgrown, snapshot->process->pid);
+    if (!holder) {
+        json_null(out, "outgrown");
+        return;
+    }
+    json_object(out, "outgrown");
+    json_uint(out, "gpu_id", snapshot->outgrown->use.gpu_id);
+    json_uint(out, "time_ns", snapshot->outgrown->time_ns);
+    json_uint(out, "vram_bytes", holder->vram_bytes);
+    json_uint(out, "kfd_vram_bytes", holder->kfd_bytes);
+    json_uint(out, "kept_vram_bytes", holder->kept_bytes);
+    json_object_end(out);
+}
+
 static void snapshot_json(struct buf *out, const struct resource_snapshot *snapshot)
 {
     const struct ledger_totals *totals = &snapshot->totals;
@@ -127,6 +144,7 @@ static void snapshot_json(struct buf *out, const struct resource_snapshot *snaps
     allocations_json(out, "largest", snapshot->largest, snapshot->listed_count);
     allocations_json(out, "oldest", snapshot->oldest, snapshot->listed_count);
     callers_json(out, snapshot);
+    outgrowth_json(out, snapshot);
     json_object_end(out);
 }
 
@@ -134,6 +152,13 @@ void resources_json(struct buf *out, const struct resources_report *report)
 {
     json_object(out, NULL);
     json_date(out, "end_time", report->end_date_ns);
+    json_array(out, "gpus");
+    for (size_t i = 0; i < report->gpu_count; i++) {
+        json_object(out, NULL);
+        holders_json(out, report->gpus[i].holders, report->gpus[i].source->info);
+        json_object_end(out);
+    }
+    json_array_end(out);
     json_array(out, "processes");
     for (size_t i = 0; i < report->count; i++)
         snapshot_json(out, report->snapshots[i]);

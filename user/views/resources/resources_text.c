@@ -1,3 +1,4 @@
+#include "analysis/sentences/holder_text.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "format/columns.h"
@@ -32,6 +33,26 @@ static void gaps_text(struct buf *out, const struct ledger_totals *totals, const
     text_wrap(out, buf_text(&text), 2, STYLE_WIDTH);
     buf_free(&text);
     style_set(out, style, ATTR_NORMAL);
+}
+
+static void outgrowth_text(struct buf *out, const struct resource_snapshot *snapshot,
+                           const struct style *style)
+{
+    const struct gpu_holders *holders = snapshot->outgrown;
+    const struct holder *holder = gpu_holders_find(holders, snapshot->process->pid);
+    if (!holder)
+        return;
+    struct buf text = {0};
+    holder_outgrowth_text(&text, holder);
+    buf_printf(&text, " That was on GPU 0x%x", holders->use.gpu_id);
+    if (snapshot->time_ns > holders->time_ns)
+        buf_printf(&text, ", %s %s", AS_TIME(snapshot->time_ns - holders->time_ns),
+                   snapshot->totals.exited ? "before its exit" : "ago");
+    buf_char(&text, '.');
+    style_set(out, style, ATTR_RED);
+    text_wrap(out, buf_text(&text) + 1, 2, STYLE_WIDTH);
+    style_set(out, style, ATTR_NORMAL);
+    buf_free(&text);
 }
 
 static void count_row(struct buf *out, size_t indent, const char *name, struct level level)
@@ -249,10 +270,12 @@ void resources_text(struct buf *out, const struct resources_report *report, cons
 {
     if (is_interval)
         buf_printf(out, "--- %s\n", AS_DATE(report->end_date_ns));
+    resources_gpus_text(out, report, style);
     const size_t full = style->all ? report->count : MIN(report->count, MAX_FULL_PROCESSES);
     const size_t shown = MIN(report->count, full + MAX_BRIEF_PROCESSES);
     for (size_t i = 0; i < shown; i++) {
         heading(out, report->snapshots[i], report, style);
+        outgrowth_text(out, report->snapshots[i], style);
         if (i < full)
             snapshot_text(out, report->snapshots[i], style);
         if (i < full && (i + 1 < shown || is_interval))

@@ -51,7 +51,11 @@ int view_resources(struct run *run)
     const struct options *options = run->options;
     const struct resources_view view = {
         .stage = {.on_event = on_event, .report = report, .finish = report, .destroy = destroy},
-        .resources = {&run->tracker, options->all ? SIZE_MAX : MAX_LISTED, options->max_processes, {0}},
+        .resources = {&run->tracker,
+                      options->all ? SIZE_MAX : MAX_LISTED,
+                      options->max_processes,
+                      &options->user_filter.gpus,
+                      {0}},
     };
     run_add(run, mem_copy(&view, sizeof(view)));
     return STATUS_OK;

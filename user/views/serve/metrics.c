@@ -248,8 +248,8 @@ static void build_info(struct series_writer *writer, const struct rolling_stats 
 static void losses(struct series_writer *writer, const struct rolling_stats *rolling)
 {
     for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++) {
-        /* `serve` captures no stacks and reads no recording. */
-        if (kind == LOSS_STACKS || kind == LOSS_BLOCKS)
+        /* `serve` shows no stacks, messages or SVM events, and reads no recording. */
+        if (kind == LOSS_STACKS || kind == LOSS_BLOCKS || kind == LOSS_MESSAGES || kind == LOSS_SVM_EVENTS)
             continue;
         writer->labels.size = 0;
         add_label(&writer->labels, "kind", losses_key(kind));

@@ -6,6 +6,7 @@
 #include "format/losses.h"
 #include "format/meanings.h"
 #include "format/names.h"
+#include "format/report/driver_log_writers.h"
 #include "format/report/findings_text.h"
 #include "format/report/report_tables.h"
 #include "views/summary/summary_writers.h"
@@ -136,6 +137,7 @@ void report_json(struct buf *out, const struct report *report)
     for (size_t i = 0; i < report->group_count; i++)
         add_group(out, report, report->groups[i]);
     json_array_end(out);
+    driver_log_json(out, report);
     json_array(out, "findings");
     for (size_t i = 0; i < report->findings.count; i++)
         finding_json(out, &report->findings.items[i]);

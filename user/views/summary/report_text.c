@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "format/names.h"
 #include "format/report/caveats.h"
+#include "format/report/driver_log_writers.h"
 #include "format/report/findings_text.h"
 #include "format/report/report_tables.h"
 #include "format/report/summary_text.h"
@@ -237,6 +238,7 @@ void report_text(struct buf *out, const struct report *report, const struct styl
         add_advice_on_no_calls(out, report);
     buf_char(out, '\n');
     findings_text(out, &report->findings, report->is_merged, style);
+    driver_log_text(out, report, style);
     const size_t before = out->size;
     report_caveats(out, report);
     if (out->size > before)

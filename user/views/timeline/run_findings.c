@@ -39,6 +39,11 @@ static struct judged_process *add(struct run_findings *findings, const struct tr
 
 void run_findings_add(struct run_findings *findings, const struct event *event)
 {
+    if (event->type == EVENT_MESSAGE || event->type == EVENT_RESET) {
+        if (!findings->of_hosts)
+            findings->of_hosts = profile_new(findings->tracker, BY_PROCESS, SIZE_MAX);
+        profile_add(findings->of_hosts, event);
+    }
     /* A process has its labels only once it has used the driver. */
     if (!event->tracked || !event->tracked->is_selected || !event->tracked->process->pid)
         return;
@@ -93,8 +98,21 @@ struct report *run_findings_forget(struct run_findings *findings, const struct t
     return judged ? take(findings, judged) : NULL;
 }
 
+static struct report *take_hosts(struct run_findings *findings)
+{
+    struct report *report = profile_report_whole_run(findings->of_hosts);
+    for (size_t i = 0; i < report->findings.count; i++)
+        report->findings.items[i].is_dropped = report->findings.items[i].owner != NULL;
+    findings_sort(&report->findings);
+    profile_free(findings->of_hosts);
+    findings->of_hosts = NULL;
+    return report;
+}
+
 struct report *run_findings_next(struct run_findings *findings)
 {
+    if (findings->of_hosts)
+        return take_hosts(findings);
     struct report *report = NULL;
     if (findings->shared) {
         report = profile_report_whole_run(findings->shared);
@@ -116,5 +134,6 @@ void run_findings_clear(struct run_findings *findings)
         free(judged);
     }
     profile_free(findings->shared);
-    findings->shared = NULL;
+    profile_free(findings->of_hosts);
+    findings->shared = findings->of_hosts = NULL;
 }

@@ -3,12 +3,14 @@
 #include "outcome.h"
 
 #include "abi/abi.h"
+#include "analysis/sentences/driver_text.h"
 #include "analysis/sentences/exit_text.h"
 #include "analysis/stats/expected.h"
 #include "base/json.h"
 #include "base/mem.h"
 #include "base/units.h"
 #include "format/calls.h"
+#include "format/driver_json.h"
 #include "format/faults.h"
 #include "format/frames.h"
 #include "format/losses.h"
@@ -84,7 +86,7 @@ static void begin_event(struct timeline *timeline, const struct record *record, 
     else if (*item.phase == 'X')
         add_microseconds(out, "dur", (int64_t)record->duration_ns);
     else
-        json_hex(out, "id", timeline->evictions);
+        json_hex(out, "id", timeline->async_slices);
 }
 
 /* Leaves the event's `args` open. */
@@ -135,6 +137,7 @@ static void add_call(struct timeline *timeline, const struct event *event)
         calls_fields_text(&text, call, FIELDS_DECODED);
         json_text(out, "fields", buf_text(&text));
     }
+    call_messages_json(out, call->notes);
     if (call->stack) {
         text.size = 0;
         frames_line(&text, call->stack);
@@ -148,14 +151,55 @@ static void add_call(struct timeline *timeline, const struct event *event)
 static void add_stop(struct timeline *timeline, const struct event *event)
 {
     const uint64_t end_ns = event->record->time_ns;
-    timeline->evictions++;
+    timeline->async_slices++;
     open_event(timeline, event->record,
                (struct timeline_item){"b", "eviction", "queues stopped", NULL, end_ns - event->stopped_ns});
     json_text(timeline->out, "trigger", eviction_trigger_name(event->trigger));
+    json_text(timeline->out, "cause",
+              cause_words[event->tracked->eviction.triggers[event->trigger].origin.cause].key);
     close_event(timeline);
     open_event(timeline, event->record,
                (struct timeline_item){"e", "eviction", "queues stopped", NULL, end_ns});
     close_event(timeline);
+}
+
+/* What has a duration gets a slice on a separate track, as a stop does. */
+static void add_driver_event(struct timeline *timeline, const struct event *event, struct timeline_item item,
+                             uint64_t duration_ns)
+{
+    timeline->async_slices += duration_ns != 0;
+    item.phase = duration_ns ? "b" : "i";
+    item.scope = duration_ns ? NULL : event->record->process ? "p" : "g";
+    open_event(timeline, event->record, item);
+    driver_event_json(timeline->out, event);
+    if (!event->record->process)
+        json_string(timeline->out, "host", event->record->source->host);
+    close_event(timeline);
+    if (!duration_ns)
+        return;
+    open_event(timeline, event->record,
+               (struct timeline_item){"e", item.category, item.name, NULL, item.time_ns + duration_ns});
+    close_event(timeline);
+}
+
+static void add_of_driver(struct timeline *timeline, const struct event *event)
+{
+    static const char *const svm_names[SVM_KINDS] = {"SVM migration", "SVM page fault", "SVM unmap"};
+    const struct record *record = event->record;
+    struct timeline_item item = {.category = "driver", .time_ns = record->time_ns};
+    uint64_t duration_ns = 0;
+    if (event->type == EVENT_SVM) {
+        item = (struct timeline_item){
+            .category = "svm", .name = svm_names[record->svm.kind], .time_ns = item.time_ns};
+        duration_ns = record->duration_ns;
+    } else if (event->type == EVENT_RESET) {
+        item.name = record->reset.is_done ? "GPU reset" : "GPU reset begins";
+        duration_ns = event->stopped_ns;
+        item.time_ns -= duration_ns;
+    } else {
+        item.name = event->type == EVENT_MESSAGE ? "driver message" : "access refused";
+    }
+    add_driver_event(timeline, event, item, duration_ns);
 }
 
 static void add_instant(struct timeline *timeline, const struct event *event)
@@ -176,6 +220,7 @@ static void add_instant(struct timeline *timeline, const struct event *event)
         open_event(timeline, record,
                    (struct timeline_item){"i", "eviction", "eviction", "p", record->time_ns});
         json_text(out, "trigger", eviction_trigger_name(event->trigger));
+        driver_event_json(out, event);
     } else if (record->type == RECORD_EXEC) {
         open_event(timeline, record, (struct timeline_item){"i", "process", "exec", "p", record->time_ns});
     } else {
@@ -279,6 +324,12 @@ void timeline_add(struct timeline *timeline, struct buf *out, const struct event
     case EVENT_RESTORE:
         add_stop(timeline, event);
         break;
+    case EVENT_SVM:
+    case EVENT_REFUSAL:
+    case EVENT_MESSAGE:
+    case EVENT_RESET:
+        add_of_driver(timeline, event);
+        break;
     case EVENT_FAULT:
     case EVENT_EVICTION:
     case EVENT_EXEC_OR_EXIT:
@@ -299,6 +350,7 @@ void timeline_add(struct timeline *timeline, struct buf *out, const struct event
     case EVENT_SAMPLE:
     case EVENT_DEATH:
     case EVENT_SHORTAGE:
+    case EVENT_OVERSUBSCRIPTION:
     case EVENT_EVICTION_STATS:
         break;
     }

@@ -13,8 +13,8 @@ struct timeline {
     struct tracks tracks;
     struct run_findings findings;
     uint64_t base_unix_ns; /* the wall-clock time of timestamp 0 */
-    uint64_t evictions;
-    struct buf *out; /* valid during timeline_add and timeline_finish */
+    uint64_t async_slices; /* the id of the latest slice that has a track of its own */
+    struct buf *out;       /* valid during timeline_add and timeline_finish */
 };
 
 /* At most `max_peers` processes are kept until the end, to be compared with each other. */

@@ -68,7 +68,7 @@ static void drop_outdated(struct top_findings *findings, const struct report *re
 
 static bool is_wanted(const struct finding *finding, enum origin origin)
 {
-    if (finding->severity == SEVERITY_NOTE || !finding->owner)
+    if (finding->severity == SEVERITY_NOTE)
         return false;
     return origin == FROM_WINDOW ? !rule_is_about_now(finding->rule) : !needs_window(finding->rule);
 }
@@ -138,6 +138,8 @@ static void find_groups(struct top_finding *kept, struct rolling_stats *rolling)
     free(kept->serials);
     kept->serials = NULL;
     kept->serial_count = 0;
+    if (!owner)
+        return;
     *MEM_PUSH(kept->serials, kept->serial_count) = rolling_stats_keep(rolling, owner)->serial;
     for (size_t i = 0; (rolling->by & BY_GPU) && i < owner->source->gpu_count; i++) {
         const struct rolling_group *group = rolling_stats_group_of(rolling, owner, owner->source->gpus[i].id);
@@ -179,7 +181,8 @@ bool top_finding_marks(const struct top_finding *kept, const struct rolling_grou
         if (kept->serials[i] == group->serial)
             return true;
     }
-    return false;
+    /* A finding about the whole host concerns every row. */
+    return !kept->finding->owner;
 }
 
 const struct top_finding *top_findings_worst(const struct top_findings *findings,

@@ -17,6 +17,7 @@ void trace_csv_header(struct buf *out)
                  "unit,stack,lost_untraced_ms,");
     for (size_t label = FIRST_NEWER_LABEL; label < LABEL_COUNT; label++)
         csv_text(out, label_table[label].name);
+    csv_text(out, "driver_messages");
     csv_end(out);
 }
 
@@ -37,6 +38,20 @@ static void add_result(struct buf *out, const struct event *event)
     buf_char(out, ',');
 }
 
+static void add_messages(struct buf *out, const struct call_notes *notes, struct buf *scratch)
+{
+    if (!call_notes_messages(notes)) {
+        csv_empty(out);
+        return;
+    }
+    scratch->size = 0;
+    for (size_t i = 0; i < notes->message_count; i++)
+        buf_printf(scratch, "%s%s", i ? " | " : "", notes->messages[i].text);
+    if (notes->messages_left_out)
+        buf_printf(scratch, " | and %s", AS_COUNTED(notes->messages_left_out, "more line"));
+    csv_text(out, buf_text(scratch));
+}
+
 void trace_csv(struct buf *out, const struct event *event, const struct trace_format *format,
                struct buf *scratch)
 {
@@ -47,8 +62,9 @@ void trace_csv(struct buf *out, const struct event *event, const struct trace_fo
         event->type == EVENT_EXEC_OR_EXIT || event->type == EVENT_CHILD_DEATH)
         return;
     csv_uint(out, event->type == EVENT_FAULT ? event->fault->time_ns : record->time_ns);
-    csv_uint_if(out, is_call || event->type == EVENT_RESTORE,
-                is_call ? record->duration_ns : event->stopped_ns);
+    const bool ends_stop = event->type == EVENT_RESTORE || (event->type == EVENT_RESET && event->stopped_ns);
+    csv_uint_if(out, is_call || ends_stop || (event->type == EVENT_SVM && record->duration_ns),
+                ends_stop ? event->stopped_ns : record->duration_ns);
     csv_text(out, record->source->host);
     csv_uint_if(out, process != NULL, process ? process->pid : 0);
     csv_uint_if(out, is_call, record->tid);
@@ -79,5 +95,6 @@ void trace_csv(struct buf *out, const struct event *event, const struct trace_fo
     }
     csv_uint_if(out, is_untraced, lost);
     add_labels(out, process, FIRST_NEWER_LABEL, LABEL_COUNT);
+    add_messages(out, record->notes, scratch);
     csv_end(out);
 }

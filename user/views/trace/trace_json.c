@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "format/calls.h"
+#include "format/driver_json.h"
 #include "format/faults.h"
 #include "format/losses.h"
 #include "format/names.h"
@@ -34,7 +35,7 @@ static void add_event(struct buf *out, const struct event *event)
     } else if (event->type == EVENT_CLOCK_STEP) {
         json_date(out, "old_time", record->clock.old_date_ns);
         json_date(out, "new_time", record->clock.new_date_ns);
-    } else {
+    } else if (record->process) {
         json_uint(out, "pid", record->process->pid);
         json_string(out, "comm", record->process->comm);
     }
@@ -46,6 +47,7 @@ static void add_event(struct buf *out, const struct event *event)
         json_text(out, "trigger", eviction_trigger_name(event->trigger));
     if (event->type == EVENT_RESTORE)
         json_uint(out, "stopped_ns", event->stopped_ns);
+    driver_event_json(out, event);
 }
 
 void trace_json(struct buf *out, const struct event *event, const struct trace_format *format)

@@ -1,7 +1,9 @@
 #include "outcome.h"
 
 #include "abi/abi.h"
+#include "analysis/sentences/driver_text.h"
 #include "analysis/sentences/exit_text.h"
+#include "analysis/sentences/refusal_text.h"
 #include "analysis/stats/expected.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -91,8 +93,33 @@ static void add_call(struct buf *out, const struct event *event, const struct tr
     if (call->type == RECORD_PENDING)
         buf_str(out, call->call.began_earlier ? " (in progress since before tracing)" : " (in progress)");
     buf_char(out, '\n');
+    if (call->notes)
+        calls_messages_text(out, call, 4, SIZE_MAX);
     if (call->stack)
         frames_text(out, call->stack, 4, SIZE_MAX);
+}
+
+static void add_eviction(struct buf *out, const struct event *event)
+{
+    const struct eviction_origin *origin = &event->record->eviction.origin;
+    buf_printf(out, "queues evicted by %s", eviction_trigger_name(event->trigger));
+    if (!eviction_origin_is_known(origin))
+        return;
+    const struct allocation memory =
+        ledger_host_memory_at(event->tracked->ledger, origin->address, event->record->time_ns);
+    buf_str(out, ": ");
+    eviction_origin_text(out, origin, &memory);
+}
+
+static void add_message(struct buf *out, const struct driver_message *message)
+{
+    buf_str(out, "driver");
+    if (message->context != IN_INTERRUPT) {
+        buf_str(out, ", in ");
+        task_text(out, &message->by);
+    }
+    buf_str(out, ": ");
+    text_safe(out, message->text);
 }
 
 void trace_event_text(struct buf *out, const struct event *event)
@@ -109,7 +136,21 @@ void trace_event_text(struct buf *out, const struct event *event)
                    AS_DATE(record->clock.new_date_ns));
         break;
     case EVENT_EVICTION:
-        buf_printf(out, "queues evicted by %s", eviction_trigger_name(event->trigger));
+        add_eviction(out, event);
+        break;
+    case EVENT_SVM:
+        svm_event_text(out, record);
+        break;
+    case EVENT_REFUSAL:
+        refusal_text(out, record);
+        break;
+    case EVENT_MESSAGE:
+        add_message(out, &record->message);
+        break;
+    case EVENT_RESET:
+        buf_str(out, record->reset.is_done ? "GPU reset done" : "GPU reset begins");
+        if (event->stopped_ns)
+            buf_printf(out, ", after %s", AS_TIME(event->stopped_ns));
         break;
     case EVENT_RESTORE:
         buf_str(out, "queues restored after ");
@@ -139,6 +180,7 @@ void trace_event_text(struct buf *out, const struct event *event)
     case EVENT_SAMPLE:
     case EVENT_DEATH:
     case EVENT_SHORTAGE:
+    case EVENT_OVERSUBSCRIPTION:
     case EVENT_EVICTION_STATS:
     case EVENT_FORGET:
         break;

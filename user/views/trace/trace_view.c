@@ -1,4 +1,5 @@
 /* kfdprof trace. */
+#include "abi/layout.gen.h"
 #include "base/mem.h"
 #include "format/losses.h"
 #include "run/say.h"
@@ -18,10 +19,14 @@ struct trace_view {
 };
 
 /* If -e lists the ioctls to show, opens and mmaps are hidden. If it only excludes some with `!`, they
- * stay. */
+ * stay. SVM events can be many, and are filtered like SVM calls that succeed. */
 static bool is_hidden(const struct trace_view *view, const struct event *event)
 {
     const enum record_type type = event->record->type;
+    const struct call_filter *filter = &view->stage.run->options->request.calls;
+    if (event->type == EVENT_SVM)
+        return filter->failed || ioctl_set_has(&filter->excluded, ABI_NR_SVM) ||
+               (filter->slower_than_ns && event->record->duration_ns <= filter->slower_than_ns);
     return event->type == EVENT_CALL && !view->shows_opens_and_mmaps &&
            (type == RECORD_OPEN || type == RECORD_MMAP);
 }

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Sends the driver's lines of the kernel's log, and says in which traced call each was logged. */
+#pragma once
+
+#include "slots.h"
+
+enum {
+    /* A format that begins with this byte has its level in the next one. */
+    LEVEL_MARK = 1,
+    TASK_IS_KERNEL_THREAD = 0x200000, /* PF_KTHREAD */
+};
+
+/* The tracepoint has the finished text, but only its caller has the level. Lines that programs write to
+ * /dev/kmsg have a facility, and are treated like debug lines. */
+static __always_inline int note_level(int facility, int level, const char *format)
+{
+    struct scratch *scratch = this_scratch();
+    char start[2] = {};
+    bpf_probe_read_kernel(start, sizeof(start), format);
+    if (level < 0)
+        level = start[0] == LEVEL_MARK && start[1] >= '0' && start[1] <= '7' ? start[1] - '0' : LEVEL_UNKNOWN;
+    if (scratch)
+        scratch->log_note =
+            (struct log_note){bpf_get_current_pid_tgid(), facility ? LEVEL_DEBUG : level, true};
+    return 0;
+}
+
+/* The level is unknown if an interrupt has logged a line in between, or the task has moved to another CPU. */
+static __always_inline __u32 take_level(void)
+{
+    struct scratch *scratch = this_scratch();
+    if (!scratch || !scratch->log_note.is_set || scratch->log_note.tid != (__u32)bpf_get_current_pid_tgid())
+        return LEVEL_UNKNOWN;
+    scratch->log_note.is_set = false;
+    return scratch->log_note.level;
+}
+
+#define STARTS_WITH(text, prefix) has_prefix(text, prefix, sizeof(prefix) - 1)
+
+/* User space decides for the lines that other drivers may have logged. */
+static __always_inline bool may_be_drivers(const char *text)
+{
+    char start[8] = {};
+    bpf_probe_read_kernel(start, sizeof(start), text);
+    return STARTS_WITH(start, "amdgpu") || STARTS_WITH(start, "kfd ") || STARTS_WITH(start, "[drm") ||
+           STARTS_WITH(start, "[TTM]") || STARTS_WITH(start, "WARNING:");
+}
+
+/* Interrupts have stacks of their own, and a hook's context is on the stack. */
+static __always_inline enum log_context context_of(const void *context)
+{
+    const struct task_struct *task = current_task();
+    if (context < BPF_CORE_READ(task, stack) || context > (const void *)current_registers())
+        return IN_INTERRUPT;
+    return BPF_CORE_READ(task, flags) & TASK_IS_KERNEL_THREAD ? IN_KERNEL_THREAD : IN_PROCESS;
+}
+
+/* Returns when the current thread's traced call began, or 0. That call will be sent, and not tallied. */
+static __always_inline __u64 mark_current_call(void)
+{
+    const __u32 tid = bpf_get_current_pid_tgid();
+    struct thread_slot *thread = get_slot(slot_at_exit(tid));
+    if (thread && thread->start_ns) {
+        thread->flags |= THREAD_HAS_LOGGED;
+        return thread->start_ns;
+    }
+    const struct aux_call *call = bpf_map_lookup_elem(&aux_calls, &tid);
+    return call && !call->reported ? call->start_ns : 0;
+}
+
+static __always_inline int logged(const void *context, const char *text, __u64 size)
+{
+    const __u32 level = take_level();
+    if (!state.running || level == LEVEL_DEBUG || !may_be_drivers(text))
+        return 0;
+    struct wire_log *log = ring_is_half_empty() ? bpf_ringbuf_reserve(&ring, sizeof(*log), 0) : NULL;
+    if (!log) {
+        count_one(&state.lost_messages);
+        return 0;
+    }
+    const enum log_context where = context_of(context);
+    struct wire_identity who = {};
+    if (where != IN_INTERRUPT)
+        identify(&who, false);
+    log->header = (struct wire_header){.type = WIRE_LOG,
+                                       .tid = where == IN_INTERRUPT ? 0 : current_tid_in_our_ns(),
+                                       .time_ns = bpf_ktime_get_boot_ns(),
+                                       .who = who};
+    log->call_ns = where == IN_PROCESS ? mark_current_call() : 0;
+    log->level = level;
+    log->context = where;
+    log->size = bpf_probe_read_kernel(log->text, at_most(size, sizeof(log->text)), text) ? 0 : size;
+    bpf_ringbuf_submit(log, wake_flag());
+    return 0;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The numbers that describe what the driver does besides calls. The probes and the records share them, and
+ * recordings store them. */
+#pragma once
+
+/* The levels of the kernel's log. */
+enum log_level {
+    LEVEL_ERROR = 3, /* the lower ones are worse */
+    LEVEL_WARNING = 4,
+    LEVEL_DEBUG = 7,
+    LEVEL_UNKNOWN = 8,
+};
+
+/* What was running when the driver logged a message. */
+enum log_context {
+    IN_INTERRUPT,
+    IN_KERNEL_THREAD,
+    IN_PROCESS,
+    LOG_CONTEXTS,
+};
+
+enum svm_kind {
+    SVM_MIGRATION,
+    SVM_PAGE_FAULT,
+    SVM_UNMAP,
+    SVM_KINDS,
+};
+
+/* How a process was denied the use of /dev/kfd or a render node. A higher kind says more. */
+enum refusal_kind {
+    REFUSED_OPEN,
+    REFUSED_BY_CGROUP,
+    REFUSED_NOEXEC, /* an executable mapping, on a mount with noexec */
+    REFUSAL_KINDS,
+};
+
+enum {
+    /* In place of a render node's minor number, which is never below 128. */
+    NODE_KFD = 0,
+};
