@@ -4,13 +4,15 @@
 bats_require_minimum_version 1.5.0
 load scene
 load json
+load causes
 
 @test "a GPU reset is a hardware exception, in one finding with the abort that follows" {
     ROCM=6 need_rocm
     new_directory
     scene <<END
 start all --json all.json
-ready all
+start others --comm nothing --json others.json --record others.kfd
+ready all others
 $CLIENTS/bad-dispatch hang >hang.out 2>&1 &
 job=\$!
 until_true grep -q ^address hang.out
@@ -19,9 +21,17 @@ echo 5 >/sys/module/amdgpu/parameters/reset_method
 mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 cat "\$(find /sys/kernel/debug/dri -name amdgpu_gpu_recover | head -n 1)" >/dev/null 2>&1 || true
 wait \$job 2>/dev/null || true
-stop all
+stop all others
+chmod a+r others.kfd
 END
     says hang.out 'HW Exception'
     holds all.json '[.findings[] | select(.severity != "note") | [.rule, .severity, .exit.signal]]
         == [["hardware_exception", "error", "SIGABRT"]]'
+    leads all.txt 'The driver logged "amdgpu [0-9:.]+: .*GPU reset begin'
+    holds all.json '.gpu_resets[0].began == 1' '.processes[0].evictions[] | select(.trigger == "SUSPEND").cause == "gpu_reset"'
+    # A run that traces no process of that GPU reports the reset by itself.
+    leads others.txt 'error: GPU reset: guest had 1 GPU reset'
+    same gpu_reset "$(problems others.json)"
+    replays others
+    says others.timeline '"name":"GPU reset begins"' '"name":"error: GPU reset"' '"name":"driver message"'
 }

@@ -14,6 +14,20 @@ kfd_smi_event_queue_eviction\(kfd_(dev|node)\*,(32|task_struct\*),32\)
 kfd_smi_event_queue_restore\(kfd_(dev|node)\*,(32|task_struct\*)\)
 amdgpu_amdkfd_restore_userptr_worker\(work_struct\*\)
 svm_range_restore_work\(work_struct\*\)
+kgd2kfd_schedule_evict_and_restore_process\(mm_struct\*.*\)
+amdgpu_hmm_invalidate_hsa\(mmu_interval_notifier\*,mmu_notifier_range\*,64\)
+amdgpu_mn_invalidate_hsa\(mmu_interval_notifier\*,mmu_notifier_range\*,64\)
+svm_range_cpu_invalidate_pagetables\(mmu_interval_notifier\*,mmu_notifier_range\*,64\)
+kfd_smi_event_migration_start\(.*\)
+kfd_smi_event_migration_end\(kfd_(dev|node)\*,(32|task_struct\*),64,64,32,32,32(,32)?\)
+kfd_smi_event_page_fault_start\(kfd_(dev|node)\*,(32|task_struct\*),64,8,64\)
+kfd_smi_event_page_fault_end\(kfd_(dev|node)\*,(32|task_struct\*),64,8\)
+kfd_smi_event_unmap_from_gpu\(kfd_(dev|node)\*,(32|task_struct\*),64,64,32\)
+kfd_smi_event_update_gpu_reset\(kfd_(dev|node)\*,8.*\)
+vprintk_emit\(32,32,dev_printk_info\*,char\*,.*\)
+console\(char\*,64\)
+devcgroup_check_permission\(16,32,32,16\)
+path_noexec\(path\*\)
 chrdev_open\(inode\*,file\*\)
 __x64_sys_ioctl\(pt_regs\*\)
 __x64_sys_openat\(pt_regs\*\)
@@ -68,7 +82,8 @@ END
     if [[ $GUEST_KERNEL != 5.10 && $GUEST_KERNEL != *-nobtf ]]; then
         bpftool -j -B vmlinux btf dump file amdgpu >amdgpu.json
         # Only Debian's 7.x is built with SVM.
-        [[ $GUEST_KERNEL == 7.x ]] || missing=^svm_
+        [[ $GUEST_KERNEL == 7.x ]] || missing+='|^svm_'
+        [[ $GUEST_KERNEL == 6.1 ]] && missing+='|^amdgpu_hmm_' || missing+='|^amdgpu_mn_'
     else
         missing='^(kfd|kgd2kfd|amdgpu|svm)_'
     fi

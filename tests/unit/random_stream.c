@@ -128,6 +128,73 @@ static void fill_tally(struct stream *stream, struct tally *tally)
     tally->ring_full = below(stream, 2);
 }
 
+static struct holder random_holder(struct stream *stream)
+{
+    struct holder holder = {word(stream),
+                            word(stream),
+                            below(stream, 64),
+                            word(stream),
+                            word(stream),
+                            bits(stream, 52),
+                            bits(stream, 52),
+                            bits(stream, 52),
+                            bits(stream, 52),
+                            "",
+                            "",
+                            "",
+                            "",
+                            ""};
+    const char **names[] = {&holder.comm, &holder.program, &holder.user, &holder.job, &holder.container};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        *names[i] = text(stream, stream->path + 40 * i, 40);
+    return holder;
+}
+
+static void fill_of_driver(struct stream *stream, struct record *record)
+{
+    const uint32_t gpu_id = below(stream, 2) ? 0x697d : word(stream);
+    record->process = record_traits[record->type].has_process ? record->process : NULL;
+    if (record->type == RECORD_MESSAGE) {
+        record->message = (struct driver_message){text(stream, stream->path, sizeof(stream->path)),
+                                                  bits(stream, 60),
+                                                  (uint8_t)below(stream, LEVEL_UNKNOWN + 1),
+                                                  (enum log_context)below(stream, LOG_CONTEXTS),
+                                                  {word(stream), ""}};
+        text(stream, record->message.by.comm, sizeof(record->message.by.comm));
+    } else if (record->type == RECORD_RESET) {
+        record->reset = (struct gpu_reset){below(stream, 2), below(stream, 3)};
+    } else if (record->type == RECORD_SVM) {
+        record->svm = (struct svm_event){(enum svm_kind)below(stream, SVM_KINDS),
+                                         word(stream),
+                                         bits(stream, 64),
+                                         bits(stream, 64),
+                                         gpu_id,
+                                         word(stream)};
+    } else if (record->type == RECORD_REFUSAL) {
+        record->refusal = (struct refusal){(enum refusal_kind)below(stream, REFUSAL_KINDS),
+                                           word(stream),
+                                           gpu_id,
+                                           below(stream, 20),
+                                           word(stream),
+                                           "",
+                                           (enum node_view)below(stream, NODE_VIEWS),
+                                           word(stream),
+                                           word(stream),
+                                           "",
+                                           below(stream, 2),
+                                           below(stream, 2)};
+        text(stream, record->refusal.user, sizeof(record->refusal.user));
+        text(stream, record->refusal.group, sizeof(record->refusal.group));
+    } else if (record->type == RECORD_HOLDER) {
+        record->holder = random_holder(stream);
+    } else {
+        record->gpu_use = (struct gpu_use){
+            gpu_id,           word(stream),     word(stream),     word(stream),     word(stream),
+            word(stream),     bits(stream, 52), bits(stream, 52), word(stream),     word(stream),
+            bits(stream, 52), below(stream, 2), bits(stream, 52), bits(stream, 52), bits(stream, 52)};
+    }
+}
+
 static void fill_body(struct stream *stream, struct record *record)
 {
     const uint32_t words[] = {word(stream), word(stream), word(stream)};
@@ -156,7 +223,12 @@ static void fill_body(struct stream *stream, struct record *record)
                                                    text(stream, stream->path, sizeof(stream->path))};
         break;
     case RECORD_EVICTION:
-        record->eviction = (struct eviction){flag, words[0], words[1]};
+        record->eviction = (struct eviction){
+            flag,
+            words[0],
+            words[1],
+            {(enum eviction_cause)below(stream, EVICTION_CAUSES), {words[2], ""}, longs[0]}};
+        text(stream, record->eviction.origin.by.comm, sizeof(record->eviction.origin.by.comm));
         break;
     case RECORD_USAGE:
         record->usage = (struct usage){words[0], words[1], longs[0], longs[1]};
@@ -183,6 +255,8 @@ static void fill_body(struct stream *stream, struct record *record)
         text(stream, record->reason, sizeof(record->reason));
         break;
     default:
+        if (record->type >= RECORD_MESSAGE)
+            fill_of_driver(stream, record);
         break;
     }
 }
@@ -197,6 +271,8 @@ static void send_any(struct stream *stream, struct consumer consumer)
         record.type = (enum record_type)(RECORD_CALL + below(stream, RECORD_THREAD - RECORD_CALL + 1));
     else if (!below(stream, 20))
         record.type = below(stream, 2) ? RECORD_QUEUE : RECORD_KERNEL_STACK;
+    else if (!below(stream, 10))
+        record.type = (enum record_type)(RECORD_MESSAGE + below(stream, RECORD_GPU_USE - RECORD_MESSAGE + 1));
     stream->now_ns += below(stream, 2000000);
     record.tid = below(stream, 4) ? (*process)->pid : word(stream);
     record.duration_ns = bits(stream, below(stream, 50) ? 24 : 39);
@@ -218,7 +294,8 @@ static void send_mark(struct stream *stream, enum record_type type, struct consu
 
 void random_stream(uint64_t seed, size_t length, size_t tick_every, struct consumer consumer)
 {
-    struct gpu gpus[] = {{0x697d, "gfx942", "0000:c2:00.0", false}, {UINT32_MAX, "gfx1100", "", false}};
+    struct gpu gpus[] = {{0x697d, "gfx942", "0000:c2:00.0", false, 0, 0},
+                         {UINT32_MAX, "gfx1100", "", false, 0, 0}};
     struct stream stream = {.state = seed, .source = {.attach = "kprobe-sysexit", .gpus = gpus}};
     struct capture_info *source = &stream.source;
     text(&stream, source->host, sizeof(source->host));
@@ -295,6 +372,40 @@ static void add_source(struct buf *out, const struct capture_info *source)
         buf_printf(out, " %" PRIu32 " %s %s", source->gpus[i].id, source->gpus[i].name, source->gpus[i].pci);
 }
 
+static void add_of_driver(struct buf *out, const struct record *record)
+{
+    const struct refusal *refusal = &record->refusal;
+    const struct holder *holder = &record->holder;
+    const struct gpu_use *use = &record->gpu_use;
+    if (record->type == RECORD_MESSAGE) {
+        ADD(out, record->message.call_ns, record->message.level, record->message.context,
+            record->message.by.pid);
+        add_text(out, record->message.text);
+        add_text(out, record->message.by.comm);
+    } else if (record->type == RECORD_RESET) {
+        ADD(out, record->reset.is_done, record->reset.device);
+    } else if (record->type == RECORD_SVM) {
+        ADD(out, record->svm.kind, record->svm.trigger, record->svm.address, record->svm.bytes,
+            record->svm.from, record->svm.to);
+    } else if (record->type == RECORD_REFUSAL) {
+        ADD(out, refusal->kind, refusal->node, refusal->gpu_id, refusal->error, refusal->uid, refusal->view,
+            refusal->mode, refusal->group_id, refusal->is_owner, refusal->lacks_group);
+        add_text(out, refusal->user);
+        add_text(out, refusal->group);
+    } else if (record->type == RECORD_HOLDER) {
+        ADD(out, holder->pid, holder->uid, holder->flags, holder->compute_queues, holder->sdma_queues,
+            holder->vram_bytes, holder->kfd_bytes, holder->kept_bytes, holder->gtt_bytes);
+        const char *const names[] = {holder->comm, holder->program, holder->user, holder->job,
+                                     holder->container};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            add_text(out, names[i]);
+    } else {
+        ADD(out, use->gpu_id, use->compute_slots, use->sdma_slots, use->compute_queues, use->sdma_queues,
+            use->holder_count, use->vram_held, use->gtt_held, use->kfd_processes, use->unread_processes,
+            use->vram_total, use->has_use, use->vram_used, use->gtt_total, use->gtt_used);
+    }
+}
+
 static void add_body(struct buf *out, const struct record *record)
 {
     const struct snapshot *snapshot = &record->call.snapshot;
@@ -328,7 +439,9 @@ static void add_body(struct buf *out, const struct record *record)
         add_text(out, record->other_ioctl.path);
         break;
     case RECORD_EVICTION:
-        ADD(out, record->eviction.restore, record->eviction.trigger, record->eviction.device);
+        ADD(out, record->eviction.restore, record->eviction.trigger, record->eviction.device,
+            record->eviction.origin.cause, record->eviction.origin.by.pid, record->eviction.origin.address);
+        add_text(out, record->eviction.origin.by.comm);
         break;
     case RECORD_USAGE:
         ADD(out, record->usage.gpu_id, record->usage.queues, record->usage.vram_bytes,
@@ -350,7 +463,10 @@ static void add_body(struct buf *out, const struct record *record)
         add_text(out, record->reason);
         break;
     default:
-        add_source(out, record->source);
+        if (record->type >= RECORD_MESSAGE)
+            add_of_driver(out, record);
+        else
+            add_source(out, record->source);
         break;
     }
 }

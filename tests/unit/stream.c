@@ -11,7 +11,7 @@ struct stream *stream_new(uint32_t by, size_t max_processes)
 {
     struct stream *stream = mem_alloc(1, sizeof(*stream));
     *stream = (struct stream){
-        .gpus = {{1, "gfx942", "0000:c2:00.0", false}, {2, "gfx90a", "0000:85:00.0", false}},
+        .gpus = {{1, "gfx942", "0000:c2:00.0", false, 0, 0}, {2, "gfx90a", "0000:85:00.0", false, 0, 0}},
         .source = {.host = "node",
                    .features = CAPTURES_OPENS | CAPTURES_EVICTIONS,
                    .start_ns = 100 * SECOND,
@@ -114,7 +114,7 @@ void stream_expect(struct stream *stream, const char *findings, const char *word
     stream->out.size = 0;
     for (size_t i = 0; i < stream->report->findings.count; i++)
         buf_printf(&stream->out, "%s %s %u;", severity_name(items[i].severity), rule_name(items[i].rule),
-                   items[i].process->pid);
+                   items[i].process ? items[i].process->pid : 0);
     assert_string_equal(buf_text(&stream->out), findings);
     if (words) {
         buf_printf(&stream->out, "%s: %s. %s %s", items->title, items->statement.data, items->evidence.data,

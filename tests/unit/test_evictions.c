@@ -129,10 +129,10 @@ static void a_trace_names_a_stop_by_its_largest_share(void **state)
     static const struct {
         struct eviction event;
         uint64_t at_ms;
-    } events[] = {{{false, USERPTR, 1}, 0},
-                  {{false, TTM, 1}, 1},
-                  {{true, ENDS_USERPTR, 1}, 2},
-                  {{true, ENDS_OTHER, 1}, 90}};
+    } events[] = {{{false, USERPTR, 1, {0}}, 0},
+                  {{false, TTM, 1, {0}}, 1},
+                  {{true, ENDS_USERPTR, 1, {0}}, 2},
+                  {{true, ENDS_OTHER, 1, {0}}, 90}};
     struct stream *stream = stream_new(BY_PROCESS, 10);
     struct event ended = {0};
     stream->tracker.listener = (struct tracker_listener){keep_restore, NULL, &ended};

@@ -95,8 +95,8 @@ static void real_queue_of_an_older_runtime(void **state)
     (void)state;
     const uint32_t in[22] = {[8] = 0x100000, 0x66a4, 2, 100, 7};
     const uint32_t out[22] = {[6] = 8, 0xd9a90000, 0x100000, 0x66a4, 2, 100, 7, 1};
-    struct gpu gpus[] = {{0x697d, "gfx90a", "0000:c2:00.0", false},
-                         {0x66a4, "gfx942", "0000:85:00.0", false}};
+    struct gpu gpus[] = {{0x697d, "gfx90a", "0000:c2:00.0", false, 0, 0},
+                         {0x66a4, "gfx942", "0000:85:00.0", false, 0, 0}};
     check_on(
         &(struct capture_info){.gpus = gpus, .gpu_count = 2}, KFD_CALL(0x02, 0, in, out), FIELDS_DECODED,
         "ring_base_address=0 write_pointer_address=0 read_pointer_address=0 ring_size=1MiB "
@@ -194,7 +194,7 @@ static void a_wait_shows_ages_and_exceptions(void **state)
 static void lists_of_devices(void **state)
 {
     (void)state;
-    struct gpu gpus[] = {{1, "gfx\x1b[2J", "pci \"1\"", false}};
+    struct gpu gpus[] = {{1, "gfx\x1b[2J", "pci \"1\"", false, 0, 0}};
     const struct capture_info source = {.gpus = gpus, .gpu_count = 1};
     const uint32_t ids[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
     struct map_args in = {0x100000002, 0x5000, 2, 0};

@@ -10,7 +10,7 @@
 /* `expected` has single quotes for double ones. */
 static void check(struct snapshot call, enum fields_style style, const char *expected)
 {
-    struct gpu gpus[] = {{0x697d, "gfx942", "0000:c2:00.0", false}};
+    struct gpu gpus[] = {{0x697d, "gfx942", "0000:c2:00.0", false, 0, 0}};
     struct buf text = {0};
     buf_char(&text, '{');
     fields_json(&text, &call, &(struct capture_info){.gpus = gpus, .gpu_count = 1}, style);

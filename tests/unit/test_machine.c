@@ -265,7 +265,7 @@ static int record_changes(struct capture_info *source, uint64_t max_size, uint64
     struct process *process = process_new(source);
     process->pid = 5;
     process->start_ns = 102 * SECOND + 7;
-    capture_info_set_gpu(source, (struct gpu){1, "gfx90a", "", false});
+    capture_info_set_gpu(source, (struct gpu){1, "gfx90a", "", false, 0, 0});
     write_record(writer, source, (struct record){.type = RECORD_START, .time_ns = source->start_ns});
     uint64_t time_ns = source->start_ns;
     for (uint64_t tick = 1; tick <= TICKS; tick++) {
@@ -276,12 +276,12 @@ static int record_changes(struct capture_info *source, uint64_t max_size, uint64
                                          .time_ns = time_ns,
                                          .clock.new_date_ns = START_DATE + tick * HOUR});
         if (tick == CHANGED_TICKS) {
-            write_record(
-                writer, source,
-                (struct record){.type = RECORD_GPU, .time_ns = time_ns, .gpu = {1, "gfx90a", "", true}});
-            write_record(
-                writer, source,
-                (struct record){.type = RECORD_GPU, .time_ns = time_ns, .gpu = {2, "gfx942", "", false}});
+            write_record(writer, source,
+                         (struct record){
+                             .type = RECORD_GPU, .time_ns = time_ns, .gpu = {1, "gfx90a", "", true, 0, 0}});
+            write_record(writer, source,
+                         (struct record){
+                             .type = RECORD_GPU, .time_ns = time_ns, .gpu = {2, "gfx942", "", false, 0, 0}});
         }
         write_record(writer, source, (struct record){.type = RECORD_TICK, .time_ns = time_ns});
         if (tick == CHANGED_TICKS)

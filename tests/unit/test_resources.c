@@ -46,7 +46,7 @@ static void feed_resources(void *resources, const struct event *event)
 static int set_up(void **state)
 {
     struct scene *scene = *state = mem_alloc(1, sizeof(*scene));
-    scene->gpu = (struct gpu){1, "gfx942", "0000:c2:00.0", false};
+    scene->gpu = (struct gpu){1, "gfx942", "0000:c2:00.0", false, 0, 0};
     scene->source = (struct capture_info){.start_ns = SECOND, .gpus = &scene->gpu, .gpu_count = 1};
     scene->process = process_of(&scene->source, 42);
     for (size_t i = 0; i < COUNT_OF(scene->stacks); i++) {

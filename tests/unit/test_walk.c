@@ -127,7 +127,7 @@ static void check_text(const char *text, size_t size)
 static void text_is_one_clean_line_and_json_parses(void **state)
 {
     (void)state;
-    struct gpu gpus[] = {{0x697d, "\"\\\n\xff[", "", false}, {.id = 1}};
+    struct gpu gpus[] = {{0x697d, "\"\\\n\xff[", "", false, 0, 0}, {.id = 1}};
     memset(gpus[1].name, 'x', sizeof(gpus[1].name));
     memset(gpus[1].pci, 'y', sizeof(gpus[1].pci));
     const struct capture_info source = {.gpus = gpus, .gpu_count = COUNT_OF(gpus)};

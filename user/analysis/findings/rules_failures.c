@@ -170,7 +170,7 @@ static bool needs_finding(const struct evidence *evidence, const struct failure 
 
 static bool is_sdma_queue(const struct snapshot *snapshot)
 {
-    uint32_t type;
+    uint32_t type = 0;
     return CMD_NR(snapshot->cmd) == ABI_NR_CREATE_QUEUE &&
            abi_in32(snapshot, ABI_CREATE_QUEUE_queue_type, &type) && type != ABI_KFD_IOC_QUEUE_TYPE_COMPUTE &&
            type != ABI_KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;

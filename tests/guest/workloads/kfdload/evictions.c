@@ -107,6 +107,27 @@ static void by_madvise(void)
     madvise(registered_memory(), GPU_PAGE, MADV_DONTNEED);
 }
 
+static void by_mprotect(void)
+{
+    mprotect(registered_memory(), GPU_PAGE, PROT_READ);
+    mprotect(registered_memory(), GPU_PAGE, PROT_READ | PROT_WRITE);
+}
+
+/* The driver restores the queues only if there is memory at that address again. */
+static void by_munmap(void)
+{
+    munmap(registered_memory(), GPU_PAGE);
+    if (mmap(registered_memory(), GPU_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+             -1, 0) == MAP_FAILED)
+        err(1, "mmap");
+}
+
+/* Reading a range that is in VRAM migrates it back. */
+static void by_touch(void)
+{
+    *(volatile char *)svm_range = 2;
+}
+
 static void by_svm(void)
 {
     madvise(svm_range, GPU_PAGE, MADV_DONTNEED);
@@ -160,14 +181,15 @@ static void by_nesting(void)
 static const struct {
     const char *name;
     void (*cause)(void);
-} causes[] = {{"madvise", by_madvise}, {"fork", by_fork}, {"svm", by_svm}, {"nested", by_nesting}};
+} causes[] = {{"madvise", by_madvise}, {"fork", by_fork},   {"mprotect", by_mprotect}, {"munmap", by_munmap},
+              {"svm", by_svm},         {"touch", by_touch}, {"nested", by_nesting}};
 
 static void evict(const struct invocation *step)
 {
     size_t i = 0;
     while (strcmp(causes[i].name, step->arguments[0]) != 0)
         if (++i == LENGTH(causes))
-            errx(2, "'%s' is not one of madvise, fork, svm and nested", step->arguments[0]);
+            errx(2, "'%s' is no cause: see --help", step->arguments[0]);
     watch(step);
     for (uint64_t left = argument(step, 1, 1); left; left--) {
         const unsigned before = evictions;
@@ -177,6 +199,43 @@ static void evict(const struct invocation *step)
         /* The driver reports a restore before it has finished it, and until then it would not evict again. */
         sleep_us(SETTLE_US);
     }
+}
+
+/* The kernel can reclaim pages after MADV_FREE, although the guest has no swap. It can join small pages after
+ * MADV_HUGEPAGE. */
+static void register_memory(const struct invocation *step)
+{
+    const uint64_t size = argument(step, 0, 0);
+    const char *kind = step->count > 1 ? step->arguments[1] : "";
+    const struct gpu *gpu = gpu_get(0);
+    char *memory = gpu_reserve(size);
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    memset(memory, 1, size);
+    if (strcmp(kind, "reclaimable") == 0)
+        madvise(memory, size, MADV_FREE);
+    struct kfd_ioctl_alloc_memory_of_gpu_args args = {.va_addr = (uintptr_t)memory,
+                                                      .size = size,
+                                                      .mmap_offset = (uintptr_t)memory,
+                                                      .gpu_id = gpu->id,
+                                                      .flags = GPU_USERPTR};
+    kfd_must(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU, &args);
+    kfd_must(AMDKFD_IOC_MAP_MEMORY_TO_GPU,
+             &(struct kfd_ioctl_map_memory_to_gpu_args){args.handle, (uintptr_t)&gpu->id, 1, 0});
+    if (strcmp(kind, "huge") == 0)
+        madvise(memory, size, MADV_HUGEPAGE);
+    printf("register %p\n", (void *)memory);
+}
+
+static void await_eviction(const struct invocation *step)
+{
+    watch(step);
+    await_count(&evictions, 1);
+    await_count(&restores, 1);
+}
+
+static void unmap_svm(const struct invocation *step)
+{
+    munmap(svm_range, argument(step, 0, 0));
 }
 
 static atomic_bool stop_invalidating;
@@ -213,7 +272,13 @@ static void contend(const struct invocation *step)
 
 const struct step eviction_steps[] = {
     {"smi", "", "print `smi LINE` for the driver's eviction events, of any process", 0, watch},
-    {"evict", "=CAUSE[,N]", "by madvise, fork, svm or nested; prints `smi LINE` for its own", 1, evict},
+    {"evict", "=CAUSE[,N]", "madvise, mprotect, munmap, fork, svm, touch or nested; prints `smi LINE`", 1,
+     evict},
+    {"register", "=SIZE[,reclaimable|huge]", "register host memory; prints `register ADDRESS`", 1,
+     register_memory},
+    {"evicted", "", "wait until this process has been evicted and restored; put `smi` before it", 0,
+     await_eviction},
+    {"unsvm", "=SIZE", "munmap the start of the last SVM range", 1, unmap_svm},
     {"dontfork", "", "like evict=fork, but with MADV_DONTFORK on the memory", 0, fork_without_memory},
     {"contend", "=SIZE,MS", "register memory that a thread keeps discarding; retry on EAGAIN", 2, contend},
     {0},

@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const struct step *const tables[] = {call_steps,  wait_steps,     process_steps, memory_steps,
-                                            queue_steps, eviction_steps, lock_steps};
+                                            queue_steps, eviction_steps, lock_steps,    sharing_steps};
 
 uint64_t argument(const struct invocation *step, size_t index, uint64_t fallback)
 {

@@ -25,7 +25,7 @@ struct step {
 
 /* Each table ends with an entry that has no name. */
 extern const struct step call_steps[], wait_steps[], process_steps[], memory_steps[], queue_steps[],
-    eviction_steps[], lock_steps[];
+    eviction_steps[], lock_steps[], sharing_steps[];
 
 /* What the last step `svm` registered. */
 extern void *svm_range;
