@@ -55,6 +55,16 @@ static __always_inline enum log_context context_of(const void *context)
     return BPF_CORE_READ(task, flags) & TASK_IS_KERNEL_THREAD ? IN_KERNEL_THREAD : IN_PROCESS;
 }
 
+/* The entry hook keeps nothing of a call that -e leaves out. */
+static __always_inline bool is_in_excluded_call(void)
+{
+    const struct pt_regs___call *registers = current_registers();
+    const __u32 cmd = registers->CALL_ARG2;
+    const struct file *file = file_of(registers->CALL_ARG1);
+    return registers->CALL_NUMBER == __NR_ioctl && (plan_of(cmd)->flags & PLAN_EXCLUDED) &&
+           BPF_CORE_READ(file, f_inode, i_rdev) == state.kfd_device;
+}
+
 /* Returns when the current thread's traced call began, or 0. That call will be sent, and not tallied. */
 static __always_inline __u64 mark_current_call(void)
 {
@@ -64,6 +74,8 @@ static __always_inline __u64 mark_current_call(void)
         thread->flags |= THREAD_HAS_LOGGED;
         return thread->start_ns;
     }
+    if (thread && is_in_excluded_call())
+        return bpf_ktime_get_boot_ns();
     const struct aux_call *call = bpf_map_lookup_elem(&aux_calls, &tid);
     return call && !call->reported ? call->start_ns : 0;
 }

@@ -323,7 +323,7 @@ int BPF_KPROBE(page_fault_end, __u64 device, __u64 subject, __u64 page)
 SEC("kprobe/kfd_smi_event_unmap_from_gpu")
 int BPF_KPROBE(svm_unmap, __u64 device, __u64 subject, __u64 first_page, __u64 last_page, __u32 trigger)
 {
-    return unmapped(subject, first_page, last_page, trigger);
+    return unmapped(device, subject, first_page, last_page, trigger);
 }
 
 SEC("kprobe/kfd_smi_event_update_gpu_reset")

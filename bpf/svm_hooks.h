@@ -47,8 +47,15 @@ static __always_inline int page_fault_ended(__u64 subject, __u64 page)
     return send_svm(&svm, subject, start);
 }
 
-static __always_inline int unmapped(__u64 subject, __u64 first_page, __u64 last_page, __u32 trigger)
+/* The driver reports one unmap for each GPU that has the range, and only the first GPU's is sent. */
+static __always_inline int unmapped(__u64 device, __u64 subject, __u64 first_page, __u64 last_page,
+                                    __u32 trigger)
 {
+    const __u64 note = (__u64)hash_pointer(first_page + (last_page << 20)) << 32 | hash_pointer(device);
+    const __u64 earlier = get_note(NOTE_UNMAP);
+    if (earlier >> 32 == note >> 32 && earlier != note)
+        return 0;
+    set_note(NOTE_UNMAP, note);
     struct wire_svm svm = {
         .kind = SVM_UNMAP, .trigger = trigger, .first_page = first_page, .pages = last_page - first_page + 1};
     return send_svm(&svm, subject, 0);

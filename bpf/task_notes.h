@@ -10,6 +10,7 @@ enum note_kind {
     NOTE_INVALIDATED_ADDRESS,
     NOTE_MIGRATION_START,
     NOTE_PAGE_FAULT_START,
+    NOTE_UNMAP,
 };
 
 static __always_inline __u64 note_key(enum note_kind kind)

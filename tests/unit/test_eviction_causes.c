@@ -92,9 +92,10 @@ static void a_cause_explains_only_its_own_eviction(void **state)
     eviction_causes_free(causes);
 }
 
-static void evict(struct stream *stream, enum eviction_cause cause, uint64_t ns)
+static void evict(struct stream *stream, enum eviction_cause cause, bool on_other_node, uint64_t ns)
 {
-    const struct eviction_origin origin = {cause, {52, "kcompactd0"}, 0x7f0000001000};
+    struct eviction_origin origin = {cause, {52, "kcompactd0"}, 0x7f0000001000};
+    origin.by.comm[strlen("kcompactd")] = on_other_node ? '1' : '0';
     stream_send(stream,
                 (struct record){.type = RECORD_EVICTION, .eviction = {false, TRIGGER_USERPTR, 1, origin}});
     stream->now_ns += ns;
@@ -112,13 +113,14 @@ static void a_storm_has_the_cause_that_took_the_most_time_and_its_allocation(voi
     put64(call.in, ABI_ALLOC_MEMORY_OF_GPU_mmap_offset, 0x7f0000000000);
     stream_call(stream, call, 10);
     for (int i = 0; i < 30; i++)
-        evict(stream, i < 20 ? CAUSE_FORK : CAUSE_COMPACTION, i < 20 ? MILLISECOND : 50 * MILLISECOND);
+        evict(stream, i < 20 ? CAUSE_FORK : CAUSE_COMPACTION, i >= 26,
+              i < 20 ? 20 * MILLISECOND : 50 * MILLISECOND);
     const struct finding *finding = stream_report(stream, SECOND)->findings.items;
     assert_says(finding->statement.data, "30 times, 10 by memory compaction");
     assert_says(finding->evidence.data, "in kcompactd0 (52), on 1.00 MiB of USERPTR at 0x7f0000000000.");
     assert_says(finding->next_step.data, "compaction_proactiveness");
-    assert_int_equal(stream->report->groups[0]->work.causes[0].total_ns, 500 * MILLISECOND);
-    assert_int_equal(stream->report->groups[0]->work.causes[1].count, 20);
+    assert_int_equal(stream->report->groups[0]->work.causes[1].total_ns, 300 * MILLISECOND);
+    assert_int_equal(stream->report->groups[0]->work.causes[0].count, 20);
     stream_free(stream);
 }
 

@@ -170,10 +170,24 @@ static void a_reset_is_one_finding_with_the_timeout_before_it(void **state)
     (void)state;
     struct stream *stream = stream_new(BY_PROCESS, 100);
     log_outside(stream, TIMEOUT, LEVEL_ERROR, IN_KERNEL_THREAD);
-    stream_send(stream, (struct record){.type = RECORD_RESET, .reset = {false, 1}});
+    for (uint32_t device = 1; device <= 8; device++)
+        stream_send(stream, (struct record){.type = RECORD_RESET, .reset = {false, device}});
     stream->now_ns += 3 * SECOND;
-    stream_send(stream, (struct record){.type = RECORD_RESET, .reset = {true, 1}});
-    stream_expect(stream, "error gpu_reset 0;", "Resetting took 3.00 s. The driver had logged \"" TIMEOUT);
+    for (uint32_t device = 1; device <= 8; device++)
+        stream_send(stream, (struct record){.type = RECORD_RESET, .reset = {true, device}});
+    stream_expect(stream, "error gpu_reset 0;",
+                  "had 1 GPU reset. Resetting took 3.00 s. The driver had logged \"" TIMEOUT);
+}
+
+static void an_old_timeout_does_not_explain_a_reset(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    log_outside(stream, TIMEOUT, LEVEL_ERROR, IN_KERNEL_THREAD);
+    stream->now_ns += 3600 * SECOND;
+    stream_send(stream, (struct record){.type = RECORD_RESET, .reset = {false, 1}});
+    stream_expect(stream, "error gpu_reset 0;warning driver_warning 0;",
+                  "was not seen to finish. Every process");
 }
 
 int main(void)
@@ -188,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_ring_timeout_is_found_even_after_a_flood),
         cmocka_unit_test(only_some_unknown_messages_are_findings),
         cmocka_unit_test(a_reset_is_one_finding_with_the_timeout_before_it),
+        cmocka_unit_test(an_old_timeout_does_not_explain_a_reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

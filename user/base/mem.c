@@ -74,6 +74,12 @@ char *mem_string(const char *text)
     return mem_copy(text, strlen(text) + 1);
 }
 
+char *mem_string_up_to(const char *text, size_t max_size)
+{
+    const size_t size = strnlen(text, max_size);
+    return memcpy(mem_alloc(size + 1, 1), text, size);
+}
+
 void *mem_grow(void *items, size_t count, size_t size)
 {
     if ((count & (count - 1)) == 0)

@@ -22,6 +22,7 @@ void *mem_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *mem_resize(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 void *mem_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));
 char *mem_string(const char *text) __attribute__((returns_nonnull));
+char *mem_string_up_to(const char *text, size_t max_size) __attribute__((returns_nonnull));
 /* Adds space for one zeroed item to an array of `count` items. Only this function may have grown the array,
  * because it derives the capacity from `count`. */
 void *mem_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));

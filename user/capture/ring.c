@@ -43,6 +43,7 @@ struct ring {
     bool in_namespace;
     struct holder_watch *holders;   /* or null */
     struct eviction_causes *causes; /* null until the first */
+    uint64_t driver;                /* that `causes` is of */
     struct buf text;
     struct early_stack early[EARLY_STACKS];
     size_t next_early;
@@ -208,8 +209,12 @@ static const char *function_at(const void *loader, uint64_t address)
 
 static void on_cause(struct ring *ring, const struct wire_cause *cause)
 {
-    if (!ring->causes)
+    /* A driver that is loaded again has other functions at the same addresses. */
+    if (!ring->causes || ring->driver != ring->loader->driver) {
+        eviction_causes_free(ring->causes);
         ring->causes = eviction_causes_new((struct function_lookup){function_at, ring->loader});
+        ring->driver = ring->loader->driver;
+    }
     eviction_causes_add(ring->causes, cause);
 }
 

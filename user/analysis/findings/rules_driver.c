@@ -5,6 +5,9 @@
 #include "analysis/sentences/naming.h"
 #include "base/mem.h"
 
+/* A message this long before a reset may be about its cause. */
+#define BEFORE_RESET_NS (60 * SECOND)
+
 void rules_of_sharing(struct findings *findings, const struct evidence *evidence)
 {
     struct gpu_holders *holders = evidence->incidents->oversubscribed;
@@ -27,13 +30,29 @@ void rules_of_sharing(struct findings *findings, const struct evidence *evidence
             "limits those of a HIP process, and is 4 by default.");
 }
 
-static const struct logged_message *first_of_topic(const struct driver_log *log, enum message_topic topic)
+static bool has_topic(const struct logged_message *logged, enum message_topic topic)
+{
+    return logged->known && logged->known->topic == topic;
+}
+
+/* Returns the first that was logged at some time between the two. */
+static const struct logged_message *first_of_topic(const struct driver_log *log, enum message_topic topic,
+                                                   uint64_t from_ns, uint64_t to_ns)
 {
     for (size_t i = 0; i < log->count; i++) {
-        if (log->items[i].known && log->items[i].known->topic == topic)
-            return &log->items[i];
+        const struct logged_message *logged = &log->items[i];
+        if (has_topic(logged, topic) && logged->time_ns <= to_ns && logged->last_ns >= from_ns)
+            return logged;
     }
     return NULL;
+}
+
+/* A message may begin with its device's address. The partitions of a device differ only in the last digit. */
+static bool may_be_about(const struct logged_message *logged, const struct gpu *gpu)
+{
+    const char *text = logged->message.text;
+    return !gpu || strncmp(text, "amdgpu ", strlen("amdgpu ")) != 0 ||
+           strncmp(text + strlen("amdgpu "), gpu->pci, strcspn(gpu->pci, ".")) == 0;
 }
 
 static void add_quote(struct buf *out, const char *before, const struct logged_message *logged)
@@ -47,14 +66,16 @@ static void add_quote(struct buf *out, const char *before, const struct logged_m
     buf_char(out, '.');
 }
 
-/* Appends the text to each finding of this rule and source. Returns false if there is none. */
+/* Appends the text to each finding of this rule and source, unless `logged` is about another GPU. Returns
+ * false if there is none. */
 static bool add_to_findings(const struct findings *findings, const struct driver_log *log, enum rule_id rule,
-                            const struct buf *text)
+                            const struct logged_message *logged, const struct buf *text)
 {
     bool has_any = false;
     for (size_t i = 0; i < findings->count; i++) {
         struct finding *finding = &findings->items[i];
-        if (finding->rule == rule && finding->source == log->source) {
+        if (finding->rule == rule && finding->source == log->source &&
+            (!logged || may_be_about(logged, capture_info_gpu(log->source, finding->gpu_id)))) {
             buf_add(&finding->evidence, text->data, text->size);
             has_any = true;
         }
@@ -72,7 +93,8 @@ static struct finding *add_for_host(struct findings *findings, const struct driv
 }
 
 /* A process that lost its GPU has a finding already, which then gets the driver's account. */
-static void gpu_reset(struct findings *findings, const struct driver_log *log)
+static void gpu_reset(struct findings *findings, const struct driver_log *log,
+                      const struct logged_message *timeout)
 {
     struct buf text = {0};
     if (log->resets > log->resets_done)
@@ -81,14 +103,13 @@ static void gpu_reset(struct findings *findings, const struct driver_log *log)
         buf_printf(&text, " Resetting took %s.", AS_TIME(log->reset_total_ns));
     else
         buf_str(&text, " The reset began before tracing.");
-    add_quote(&text, " The driver had logged ", first_of_topic(log, TOPIC_TIMEOUT));
-    add_quote(&text, " The driver logged ", first_of_topic(log, TOPIC_RESET));
-    if (!add_to_findings(findings, log, RULE_HARDWARE_EXCEPTION, &text)) {
+    add_quote(&text, " The driver had logged ", timeout);
+    add_quote(&text, " The driver logged ", first_of_topic(log, TOPIC_RESET, 0, UINT64_MAX));
+    if (!add_to_findings(findings, log, RULE_HARDWARE_EXCEPTION, NULL, &text)) {
         struct finding *finding =
             add_for_host(findings, log, RULE_GPU_RESET, SEVERITY_ERROR, log->first_reset_ns);
         finding->cost_ns = log->reset_total_ns;
-        buf_printf(&finding->statement, "had %s",
-                   AS_COUNTED(MAX(log->resets, log->resets_done), "GPU reset"));
+        buf_printf(&finding->statement, "had %s", AS_COUNTED(MAX(log->resets, 1), "GPU reset"));
         buf_str(&finding->evidence, buf_text(&text) + 1);
         buf_str(&finding->next_step,
                 "Every process on that GPU has lost its queues, and must be started again. "
@@ -130,22 +151,35 @@ static void driver_warning(struct findings *findings, const struct driver_log *l
                                        "calls around it, and dmesg the kernel's other lines.");
 }
 
+static void oversubscription_messages(struct findings *findings, const struct driver_log *log)
+{
+    const struct logged_message *unexplained = NULL;
+    for (size_t i = 0; i < log->count; i++) {
+        const struct logged_message *logged = &log->items[i];
+        if (!has_topic(logged, TOPIC_OVERSUBSCRIPTION))
+            continue;
+        struct buf quote = {0};
+        add_quote(&quote, " The driver logged ", logged);
+        if (!add_to_findings(findings, log, RULE_OVERSUBSCRIPTION, logged, &quote) && !unexplained)
+            unexplained = logged;
+        buf_free(&quote);
+    }
+    driver_warning(findings, log, unexplained, "had an oversubscribed GPU");
+}
+
 void rules_of_driver_log(struct findings *findings, const struct driver_log *log)
 {
-    const struct logged_message *crowded = first_of_topic(log, TOPIC_OVERSUBSCRIPTION);
-    struct buf quote = {0};
-    add_quote(&quote, " The driver logged ", crowded);
-    if (!add_to_findings(findings, log, RULE_OVERSUBSCRIPTION, &quote))
-        driver_warning(findings, log, crowded, "had an oversubscribed GPU");
-    buf_free(&quote);
-    /* A reset comes with many lines, which are all its causes or its consequences. */
-    if (log->resets || log->resets_done) {
-        gpu_reset(findings, log);
-        return;
-    }
-    const struct logged_message *timeout = first_of_topic(log, TOPIC_TIMEOUT);
+    oversubscription_messages(findings, log);
+    const bool has_reset = log->resets || log->resets_done;
+    const uint64_t before_ns = log->first_reset_ns - MIN(BEFORE_RESET_NS, log->first_reset_ns);
+    if (has_reset)
+        gpu_reset(findings, log, first_of_topic(log, TOPIC_TIMEOUT, before_ns, log->first_reset_ns));
+    /* A reset comes with many lines, which are its causes or its consequences. */
+    const uint64_t until_ns = has_reset ? before_ns : UINT64_MAX;
+    const struct logged_message *timeout = first_of_topic(log, TOPIC_TIMEOUT, 0, until_ns);
+    const struct logged_message *unknown = first_unknown_warning(log);
     if (timeout)
         driver_warning(findings, log, timeout, "had a GPU that did not answer in time");
-    else
-        driver_warning(findings, log, first_unknown_warning(log), "had a warning from amdgpu");
+    else if (unknown && unknown->time_ns <= until_ns)
+        driver_warning(findings, log, unknown, "had a warning from amdgpu");
 }

@@ -99,8 +99,8 @@ static const struct holder *holder_in_the_way(const struct finding *finding, con
     const struct holder *largest = holders->items;
     const uint64_t needed =
         holders->use.vram_held - MIN(largest->vram_bytes, holders->use.vram_held) + shortage->size;
-    return largest->pid != finding->process->pid && largest->vram_bytes > shortage->held_bytes &&
-                   needed < holders->use.vram_total
+    return largest != gpu_holders_find(holders, finding->process->pid) && !(largest->flags & HOLDER_EXITED) &&
+                   largest->vram_bytes > shortage->held_bytes && needed < holders->use.vram_total
                ? largest
                : NULL;
 }
@@ -120,9 +120,9 @@ static void add_shortage_advice(struct finding *finding, const struct shortage *
                 "Unmap each buffer with munmap when it is freed. The driver releases it only after both.");
     else if (other)
         buf_printf(out,
-                   "If process %u should not be on this GPU, end it. Otherwise use another GPU. `kfdprof "
+                   "If process %u%s should not be on this GPU, end it. Otherwise use another GPU. `kfdprof "
                    "resources` lists all the holders.",
-                   other->pid);
+                   other->pid, other->flags & HOLDER_OUTSIDE ? " of the host" : "");
     else
         buf_str(
             out,

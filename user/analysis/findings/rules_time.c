@@ -165,16 +165,17 @@ static void eviction_storm(struct findings *findings, const struct evidence *evi
     buf_printf(&finding->statement, "had its GPU queues stopped %s", AS_COUNTED(all.count, "time"));
     buf_printf(&finding->evidence, "They were stopped for %s of %s. %s has the largest share of that time.",
                AS_TIME(all.total_ns), AS_TIME(evidence->lived_ns), eviction_trigger_name(main_trigger));
-    const struct cause_stats *main_cause = driver_work_main_cause(&summary->work, main_trigger);
+    const struct main_cause total = driver_work_main_cause(&summary->work, main_trigger);
+    const struct cause_stats *main_cause = total.largest;
     const char *advice = main_cause ? cause_words[main_cause->origin.cause].advice : NULL;
     if (main_cause && eviction_origin_is_known(&main_cause->origin)) {
         finding->kind |= main_cause->origin.cause << 8;
         finding->allocated_by = stack_hold(main_cause->memory.stack);
         if (main_cause->origin.cause != CAUSE_UNKNOWN)
             buf_printf(&finding->statement, ", %s by %s",
-                       main_cause->count == all.count ? "all" : AS_COUNT(main_cause->count),
+                       total.count == all.count ? "all" : AS_COUNT(total.count),
                        cause_words[main_cause->origin.cause].text);
-        buf_str(&finding->evidence, " The first such eviction came from ");
+        buf_str(&finding->evidence, " One such eviction came from ");
         eviction_origin_text(&finding->evidence, &main_cause->origin, &main_cause->memory);
         buf_char(&finding->evidence, '.');
     }

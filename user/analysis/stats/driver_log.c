@@ -21,6 +21,7 @@ static void add_message(struct driver_log *log, struct logged_message added)
         struct logged_message *logged = &log->items[i];
         if (logged->shape == added.shape && is_same_device(logged->message.text, added.message.text)) {
             logged->count++;
+            logged->last_ns = added.time_ns;
             return;
         }
         is_first_of_topic &= logged->known != added.known;
@@ -31,6 +32,7 @@ static void add_message(struct driver_log *log, struct logged_message added)
         return;
     }
     added.count = 1;
+    added.last_ns = added.time_ns;
     added.message.text = mem_string(added.message.text);
     *MEM_PUSH(log->items, log->count) = added;
 }
@@ -64,6 +66,7 @@ static void add_reset(struct driver_log *log, const struct event *event)
 void driver_log_add(struct driver_log *log, const struct event *event)
 {
     const struct record *record = event->record;
+    log->left_out += event->type == EVENT_MESSAGE ? event->left_out : 0;
     if (event->type == EVENT_CALL)
         add_call(log, record);
     else if (event->type == EVENT_RESET)

@@ -13,6 +13,7 @@ struct logged_message {
     struct driver_message message; /* the log owns its text */
     const struct known_message *known;
     uint64_t time_ns;
+    uint64_t last_ns;
     uint64_t count;
     uint32_t shape;
     uint32_t nr;        /* the ioctl during which it was logged, or LOG_NO_IOCTL */

@@ -114,15 +114,25 @@ void driver_work_sort(struct driver_work *work)
     mem_sort(work->svm, work->svm_count, sizeof(*work->svm), compare_svm);
 }
 
-const struct cause_stats *driver_work_main_cause(const struct driver_work *work, uint32_t trigger)
+struct main_cause driver_work_main_cause(const struct driver_work *work, uint32_t trigger)
 {
-    const struct cause_stats *largest = NULL;
+    struct main_cause causes[EVICTION_CAUSES] = {0};
     for (size_t i = 0; i < work->cause_count; i++) {
         const struct cause_stats *stats = &work->causes[i];
-        if (stats->trigger == trigger && (!largest || compare_causes(stats, largest) < 0))
-            largest = stats;
+        struct main_cause *cause = &causes[stats->origin.cause];
+        if (stats->trigger != trigger)
+            continue;
+        cause->count += stats->count;
+        cause->total_ns += stats->total_ns;
+        if (!cause->largest || compare_causes(stats, cause->largest) < 0)
+            cause->largest = stats;
     }
-    return largest;
+    struct main_cause found = {0};
+    for (size_t i = 0; i < EVICTION_CAUSES; i++) {
+        if (causes[i].largest && (!found.largest || causes[i].total_ns > found.total_ns))
+            found = causes[i];
+    }
+    return found;
 }
 
 void driver_work_clear(struct driver_work *work)

@@ -34,6 +34,14 @@ void driver_work_add_svm(struct driver_work *work, const struct record *record);
 void driver_work_merge(struct driver_work *work, const struct driver_work *more);
 /* Puts what took the most time first. */
 void driver_work_sort(struct driver_work *work);
-/* Returns the cause with the largest share of this trigger's time, or null. */
-const struct cause_stats *driver_work_main_cause(const struct driver_work *work, uint32_t trigger);
+
+/* All the rows of one trigger and cause. */
+struct main_cause {
+    const struct cause_stats *largest; /* null if the trigger has none */
+    uint64_t count;
+    uint64_t total_ns;
+};
+
+/* Returns the cause with the largest share of this trigger's time. */
+struct main_cause driver_work_main_cause(const struct driver_work *work, uint32_t trigger);
 void driver_work_clear(struct driver_work *work);

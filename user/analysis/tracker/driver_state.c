@@ -6,6 +6,8 @@
 
 /* When calls fail in a row, not each gets a reading of its own. */
 #define MAX_READING_AGE_NS (5 * SECOND)
+/* A GPU whose reset has not finished after this long is dead, and the next reset is another one. */
+#define MAX_RESET_SPREAD_NS (60 * SECOND)
 
 enum {
     MAX_WAITING_CALLS = 256,
@@ -14,7 +16,7 @@ enum {
 
 struct active_reset {
     uint32_t device;
-    uint64_t since_ns;
+    uint64_t since_ns; /* when the first of its GPUs began */
 };
 
 void driver_state_clear(struct driver_state *state)
@@ -59,7 +61,7 @@ bool driver_state_keep_message(struct driver_state *state, const struct record *
             .tid = message->tid, .call_ns = call_ns, .time_ns = message->time_ns, .notes = call_notes_new()};
     }
     waiting->is_last_try = false;
-    call_notes_add_message(waiting->notes, &message->message);
+    call_notes_add_message(&waiting->notes, &message->message);
     return true;
 }
 
@@ -88,12 +90,13 @@ struct call_notes *driver_state_take_notes(struct driver_state *state, const str
     struct waiting_messages *waiting = find_waiting(state, call->tid, call->time_ns);
     if (waiting && is_pending) {
         waiting->is_pending = true;
-        return call_notes_copy_messages(waiting->notes);
+        return call_notes_hold(waiting->notes);
     }
     struct gpu_holders *holders = holders_for(state, call);
     if (!waiting && !holders)
         return NULL;
     struct call_notes *notes = waiting ? take_waiting(state, waiting).notes : call_notes_new();
+    call_notes_unshare(&notes);
     notes->holders = gpu_holders_hold(holders);
     return notes;
 }
@@ -144,19 +147,24 @@ struct gpu_holders *driver_state_add_use(struct driver_state *state, const struc
     return *reading = holders;
 }
 
-uint64_t driver_state_add_reset(struct driver_state *state, const struct record *reset)
+bool driver_state_add_reset(struct driver_state *state, const struct record *reset, uint64_t *took_ns)
 {
-    uint64_t since_ns = reset->time_ns;
+    const uint64_t now_ns = reset->time_ns;
+    uint64_t since_ns = now_ns;
     for (size_t i = state->reset_count; i--;) {
         if (state->resets[i].device == reset->reset.device) {
-            since_ns = MIN(state->resets[i].since_ns, since_ns);
+            since_ns = reset->reset.is_done ? MIN(state->resets[i].since_ns, now_ns) : now_ns;
             state->resets[i] = state->resets[--state->reset_count];
         }
     }
-    if (reset->reset.is_done)
-        return reset->time_ns - since_ns;
-    if (state->reset_count < MAX_ACTIVE_RESETS)
-        *MEM_PUSH(state->resets, state->reset_count) =
-            (struct active_reset){reset->reset.device, reset->time_ns};
-    return 0;
+    bool has_peer = false;
+    for (size_t i = 0; i < state->reset_count && !has_peer; i++) {
+        const uint64_t peer_ns = state->resets[i].since_ns;
+        has_peer = reset->reset.is_done ? peer_ns == since_ns : now_ns - peer_ns < MAX_RESET_SPREAD_NS;
+        since_ns = has_peer ? peer_ns : since_ns;
+    }
+    if (!reset->reset.is_done && state->reset_count < MAX_ACTIVE_RESETS)
+        *MEM_PUSH(state->resets, state->reset_count) = (struct active_reset){reset->reset.device, since_ns};
+    *took_ns = reset->reset.is_done ? now_ns - since_ns : 0;
+    return !has_peer;
 }

@@ -37,8 +37,9 @@ void driver_state_end_tick(struct driver_state *state);
 void driver_state_add_holder(struct driver_state *state, const struct holder *holder);
 /* Returns the complete reading, or null if the source has no such GPU. */
 struct gpu_holders *driver_state_add_use(struct driver_state *state, const struct record *use);
-/* Returns how long the reset took if the record ends one whose beginning is known, and otherwise 0. */
-uint64_t driver_state_add_reset(struct driver_state *state, const struct record *reset);
+/* The driver reports one reset for each partition, and for each GPU of an XGMI hive. This returns true only
+ * for the first beginning and the last end. `took_ns` is 0 unless it is an end whose beginning is known. */
+bool driver_state_add_reset(struct driver_state *state, const struct record *reset, uint64_t *took_ns);
 
 /* Returns false for nearly every record, and cheaply. */
 static inline bool driver_state_may_have_notes(const struct driver_state *state, const struct record *record)

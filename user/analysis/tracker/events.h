@@ -94,6 +94,7 @@ struct event {
         struct {
             const struct known_message *known; /* or null */
             bool is_traced;                    /* a traced process logged it */
+            uint64_t left_out;                 /* further lines of its call, which is lost */
         };                                     /* MESSAGE */
     };
     enum thread_role role; /* CALL, TALLY: ROLE_RUNTIME for the waits of the runtime's listeners */

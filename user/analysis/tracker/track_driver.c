@@ -20,11 +20,12 @@ struct tracked_process *tracker_find_pid(const struct tracked_source *source, ui
 }
 
 static void show_message(const struct tracker *tracker, const struct tracked_source *source,
-                         const struct record *message, const struct known_message *known)
+                         const struct record *message, const struct known_message *known, uint64_t left_out)
 {
     const bool is_traced =
         message->message.context == IN_PROCESS && tracker_find_pid(source, message->message.by.pid);
-    emit(tracker, &(struct event){EVENT_MESSAGE, message, NULL, .known = known, .is_traced = is_traced});
+    emit(tracker, &(struct event){EVENT_MESSAGE, message, NULL, .known = known, .is_traced = is_traced,
+                                  .left_out = left_out});
 }
 
 static void add_message(const struct tracker *tracker, struct tracked_source *source,
@@ -33,7 +34,7 @@ static void add_message(const struct tracker *tracker, struct tracked_source *so
     const struct known_message *known = known_message_of(message->message.text);
     const bool is_kept = driver_state_keep_message(&source->driver, message);
     if (is_shown && (!is_kept || known_message_is_about_gpu(known)))
-        show_message(tracker, source, message, known);
+        show_message(tracker, source, message, known, 0);
 }
 
 static void add_holder(struct tracked_source *source, struct holder holder)
@@ -81,8 +82,8 @@ void track_driver_record(const struct tracker *tracker, struct tracked_source *s
     } else if (record->type == RECORD_GPU_USE) {
         add_use(tracker, source, record, is_shown);
     } else {
-        const uint64_t took_ns = driver_state_add_reset(&source->driver, record);
-        if (is_shown)
+        uint64_t took_ns;
+        if (driver_state_add_reset(&source->driver, record, &took_ns) && is_shown)
             emit(tracker, &(struct event){EVENT_RESET, record, NULL, .stopped_ns = took_ns});
     }
 }
@@ -90,6 +91,7 @@ void track_driver_record(const struct tracker *tracker, struct tracked_source *s
 static void show_unclaimed(const struct tracker *tracker, const struct tracked_source *source,
                            const struct waiting_messages *unclaimed)
 {
+    uint64_t left_out = unclaimed->notes->messages_left_out;
     for (size_t i = 0; i < unclaimed->notes->message_count; i++) {
         const struct record message = {.type = RECORD_MESSAGE,
                                        .tid = unclaimed->tid,
@@ -97,8 +99,10 @@ static void show_unclaimed(const struct tracker *tracker, const struct tracked_s
                                        .time_ns = unclaimed->time_ns,
                                        .message = unclaimed->notes->messages[i]};
         const struct known_message *known = known_message_of(message.message.text);
-        if (!known_message_is_about_gpu(known))
-            show_message(tracker, source, &message, known);
+        if (known_message_is_about_gpu(known))
+            continue;
+        show_message(tracker, source, &message, known, left_out);
+        left_out = 0;
     }
 }
 
@@ -108,7 +112,7 @@ void track_driver_tick(const struct tracker *tracker, struct tracked_source *sou
     struct waiting_messages unclaimed;
     while (driver_state_take_unclaimed(&source->driver, tick->type == RECORD_END, &unclaimed)) {
         /* A filter that leaves a call out leaves its messages out too. */
-        if (is_shown && !source->info->filters[0])
+        if (is_shown && !call_filter_is_set(&source->info->filter))
             show_unclaimed(tracker, source, &unclaimed);
         call_notes_release(unclaimed.notes);
     }

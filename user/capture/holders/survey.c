@@ -152,21 +152,38 @@ static struct drm_client sum_clients(struct counted_clients *counted, const stru
     return sum;
 }
 
+/* fdinfo counts every buffer that is mapped to a GPU, and with XGMI that includes those on its peers. */
+static uint64_t bytes_on_peers(const struct survey *survey, const struct gpu_survey *gpu, size_t index)
+{
+    uint64_t bytes = 0;
+    for (const struct gpu_survey *peer = survey->gpus; peer < survey->gpus + survey->count; peer++)
+        bytes += peer == gpu ? 0 : peer->holders[index].kfd_bytes;
+    return bytes;
+}
+
 /* Neither KFD nor fdinfo counts freed memory that is still mapped. But the process then maps more of the
- * render node than it holds. That is only an upper limit, as long as `kept_bytes` is not in `vram_bytes`. */
-static void add_to_kfd_holder(struct holder *holder, const struct gpu_survey *gpu,
+ * render node than it holds. This leaves an upper limit in `kept_bytes`, which settle_vram completes. */
+static void add_to_kfd_holder(const struct survey *survey, const struct gpu_survey *gpu, size_t index,
                               const struct drm_client *sum)
 {
+    struct holder *holder = &gpu->holders[index];
     /* The process may have allocated since the first reading. */
     holder->kfd_bytes = MAX(holder->kfd_bytes, read_kfd_bytes(holder->pid, gpu));
-    holder->vram_bytes = MAX(holder->kfd_bytes, sum->vram_bytes - sum->shared_bytes);
+    const uint64_t here = sum->vram_bytes - MIN(bytes_on_peers(survey, gpu, index), sum->vram_bytes);
+    holder->vram_bytes = MAX(holder->kfd_bytes, here - MIN(sum->shared_bytes, here));
     holder->gtt_bytes = sum->gtt_bytes;
-    const uint64_t held = MAX(holder->kfd_bytes, sum->vram_bytes) + sum->gtt_bytes + sum->cpu_bytes;
+    const uint64_t held = MAX(holder->kfd_bytes, here) + sum->gtt_bytes + sum->cpu_bytes;
     holder->kept_bytes = sum->mapped_bytes - MIN(held, sum->mapped_bytes);
 }
 
-static void settle_kept_bytes(struct gpu_survey *gpu)
+static void settle_vram(struct gpu_survey *gpu)
 {
+    add_up(gpu);
+    /* If the holders have more than is in use, fdinfo has counted memory that belongs to another of them. */
+    const bool is_counted_twice =
+        gpu->use.vram_held > (gpu->use.has_use ? gpu->use.vram_used + MIN_KEPT_BYTES : gpu->use.vram_total);
+    for (size_t i = 0; is_counted_twice && i < gpu->count; i++)
+        gpu->holders[i].vram_bytes = gpu->holders[i].kfd_bytes;
     add_up(gpu);
     uint64_t left = gpu_use_unaccounted(&gpu->use);
     for (size_t i = 0; i < gpu->count; i++) {
@@ -195,7 +212,7 @@ static void add_clients(struct survey *survey, struct counted_clients *counted, 
             const struct drm_client sum = sum_clients(counted, gpu->gpu, &reads[i]);
             gpu->use.unread_processes += reads[i].is_denied || reads[i].guard.is_blocked;
             if (use_kfd)
-                add_to_kfd_holder(&gpu->holders[i], gpu, &sum);
+                add_to_kfd_holder(survey, gpu, i, &sum);
             else if (sum.vram_bytes || sum.gtt_bytes)
                 *MEM_PUSH(gpu->holders, gpu->count) = (struct holder){
                     .pid = pids->ids[i], .vram_bytes = sum.vram_bytes, .gtt_bytes = sum.gtt_bytes};
@@ -226,7 +243,7 @@ void survey_add_clients(struct survey *survey, bool is_thorough)
     add_clients(survey, &counted, &kfd, true);
     bool needs_others = false;
     for (struct gpu_survey *gpu = survey->gpus; gpu < survey->gpus + survey->count; gpu++) {
-        settle_kept_bytes(gpu);
+        settle_vram(gpu);
         needs_others |=
             is_thorough || gpu_use_unaccounted(&gpu->use) > gpu->use.vram_total / USUAL_UNACCOUNTED_PART;
     }

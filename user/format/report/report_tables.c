@@ -143,7 +143,7 @@ static void eviction_rows(struct table *table, const struct summary *summary)
                              {"max_ns", "longest", CELL_TIME, .number = stats->max_ns},
                          }});
         const struct row cause =
-            cause_cells(driver_work_main_cause(&summary->work, trigger), IN_TEXT | IN_HTML);
+            cause_cells(driver_work_main_cause(&summary->work, trigger).largest, IN_TEXT | IN_HTML);
         row_append(&table->rows[table->count - 1], &cause);
     }
 }

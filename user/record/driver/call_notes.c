@@ -7,24 +7,34 @@ struct call_notes *call_notes_new(void)
     return call_notes_hold(mem_alloc(1, sizeof(struct call_notes)));
 }
 
-void call_notes_add_message(struct call_notes *notes, const struct driver_message *message)
+static void append(struct call_notes *notes, const struct driver_message *message)
 {
-    if (notes->message_count == MAX_CALL_MESSAGES) {
-        notes->messages_left_out++;
-        return;
-    }
     struct driver_message *copy = MEM_PUSH(notes->messages, notes->message_count);
     *copy = *message;
-    copy->text = mem_string(message->text);
+    copy->text = mem_string_up_to(message->text, MAX_MESSAGE_SIZE);
 }
 
-struct call_notes *call_notes_copy_messages(const struct call_notes *notes)
+void call_notes_unshare(struct call_notes **notes)
 {
-    struct call_notes *copy = call_notes_new();
-    for (size_t i = 0; i < notes->message_count; i++)
-        call_notes_add_message(copy, &notes->messages[i]);
-    copy->messages_left_out = notes->messages_left_out;
-    return copy;
+    struct call_notes *shared = *notes;
+    if (shared->references == 1)
+        return;
+    *notes = call_notes_new();
+    for (size_t i = 0; i < shared->message_count; i++)
+        append(*notes, &shared->messages[i]);
+    (*notes)->messages_left_out = shared->messages_left_out;
+    (*notes)->holders = gpu_holders_hold(shared->holders);
+    call_notes_release(shared);
+}
+
+void call_notes_add_message(struct call_notes **notes, const struct driver_message *message)
+{
+    if ((*notes)->message_count == MAX_CALL_MESSAGES) {
+        (*notes)->messages_left_out++;
+        return;
+    }
+    call_notes_unshare(notes);
+    append(*notes, message);
 }
 
 struct call_notes *call_notes_hold(struct call_notes *notes)

@@ -7,6 +7,7 @@
 
 enum {
     MAX_CALL_MESSAGES = 16,
+    MAX_MESSAGE_SIZE = 511, /* only a damaged recording has a longer one */
 };
 
 struct call_notes {
@@ -18,9 +19,10 @@ struct call_notes {
 };
 
 struct call_notes *call_notes_new(void);
+/* Replaces the notes with a copy if anything else refers to them. Call it before changing them. */
+void call_notes_unshare(struct call_notes **notes);
 /* Copies the message, or counts it as left out. */
-void call_notes_add_message(struct call_notes *notes, const struct driver_message *message);
-struct call_notes *call_notes_copy_messages(const struct call_notes *notes);
+void call_notes_add_message(struct call_notes **notes, const struct driver_message *message);
 /* Both accept null. */
 struct call_notes *call_notes_hold(struct call_notes *notes);
 void call_notes_release(struct call_notes *notes);

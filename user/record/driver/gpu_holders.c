@@ -1,7 +1,5 @@
 #include "record/driver/gpu_holders.h"
 
-#include <string.h>
-
 #include "base/mem.h"
 #include "base/units.h"
 
@@ -25,23 +23,17 @@ struct gpu_holders *gpu_holders_new(void)
     return gpu_holders_hold(mem_alloc(1, sizeof(struct gpu_holders)));
 }
 
-static const char *copy_name(const char *name)
-{
-    const size_t size = strnlen(name, MAX_NAME);
-    return memcpy(mem_alloc(size + 1, 1), name, size);
-}
-
 void gpu_holders_add(struct gpu_holders *holders, const struct holder *holder)
 {
     if (holders->count == MAX_HOLDERS)
         return;
     struct holder *copy = MEM_PUSH(holders->items, holders->count);
     *copy = *holder;
-    copy->comm = copy_name(holder->comm);
-    copy->program = copy_name(holder->program);
-    copy->user = copy_name(holder->user);
-    copy->job = copy_name(holder->job);
-    copy->container = copy_name(holder->container);
+    copy->comm = mem_string_up_to(holder->comm, MAX_NAME);
+    copy->program = mem_string_up_to(holder->program, MAX_NAME);
+    copy->user = mem_string_up_to(holder->user, MAX_NAME);
+    copy->job = mem_string_up_to(holder->job, MAX_NAME);
+    copy->container = mem_string_up_to(holder->container, MAX_NAME);
 }
 
 struct gpu_holders *gpu_holders_hold(struct gpu_holders *holders)

@@ -56,13 +56,12 @@ static bool is_about_gpus(const struct gpu_choices *gpus, const struct record *r
                (record->usage.vram_bytes || record->usage.queues);
     if (record->type == RECORD_QUEUE)
         return gpu_choices_match(gpus, record->source, record->queue.gpu_id);
-    if (record->type == RECORD_REFUSAL)
-        return gpu_choices_match(gpus, record->source, record->refusal.gpu_id);
-    if (record->type == RECORD_SVM)
+    if (record->type == RECORD_SVM && record->svm.kind == SVM_MIGRATION)
         return gpu_choices_match(gpus, record->source, record->svm.from) ||
                gpu_choices_match(gpus, record->source, record->svm.to);
-    /* An eviction stops a process's queues on every GPU. */
-    return record->type == RECORD_EVICTION;
+    /* An eviction stops a process's queues on every GPU. The other SVM events name none, and a refusal is
+     * judged together with those of all the GPUs. */
+    return record->type == RECORD_EVICTION || record->type == RECORD_SVM || record->type == RECORD_REFUSAL;
 }
 
 /* A call in progress passes, because it may still fail. */
