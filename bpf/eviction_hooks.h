@@ -121,6 +121,5 @@ static __always_inline int gpu_reset(__u64 device, bool is_done)
 /* Writes the name of the kernel function at this address to `function_name`. */
 static __always_inline int name_function(__u64 address)
 {
-    static const char format[] = "%ps";
-    return bpf_snprintf(function_name, sizeof(function_name), format, &address, sizeof(address)) < 0;
+    return bpf_snprintf(function_name, sizeof(function_name), function_format, &address, sizeof(address)) < 0;
 }

@@ -248,15 +248,14 @@ static __always_inline __u32 seventh_argument(const void *context)
 #endif
 }
 
-/* `size` must be a constant. */
-static __always_inline bool has_prefix(const char *text, const char *prefix, __u32 size)
-{
-    for (__u32 i = 0; i < size; i++) {
-        if (text[i] != prefix[i])
-            return false;
-    }
-    return true;
-}
+/* Compares with a literal. It is a macro so that the loop is unrolled, and the literal needs no map. */
+#define STARTS_WITH(text, prefix)                                                                            \
+    ({                                                                                                       \
+        bool matches = true;                                                                                 \
+        _Pragma("unroll") for (__u32 at = 0; at < sizeof(prefix) - 1; at++) matches =                        \
+            matches && (text)[at] == (prefix)[at];                                                           \
+        matches;                                                                                             \
+    })
 
 /* Stands for the kernel's bpf_session_is_return, whose prototype differs between kernels. libbpf would refuse
  * the mismatch, so user/capture/attach/driver_hooks.c replaces the call when it loads the program. */

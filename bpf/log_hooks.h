@@ -35,8 +35,6 @@ static __always_inline __u32 take_level(void)
     return scratch->log_note.level;
 }
 
-#define STARTS_WITH(text, prefix) has_prefix(text, prefix, sizeof(prefix) - 1)
-
 /* User space decides for the lines that other drivers may have logged. */
 static __always_inline bool may_be_drivers(const char *text)
 {

@@ -50,6 +50,8 @@ struct aux_call {
 
 const volatile struct settings settings = {};
 const volatile struct plan plans[PLAN_NUMBERS] = {};
+/* It is global because bpftool 7.1 gives a static constant the wrong offset. */
+const char function_format[] = "%ps";
 
 struct state state = {};
 /* A cache of `slot_by_tid` and of the process filters' results, indexed by the low bits of the thread id. It

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The hooks. Each only fetches its arguments. user/capture/attach/hooks.c says which are loaded together. */
-#include "aux_calls.h"
+#include "access_hooks.h"
 #include "eviction_hooks.h"
 #include "ioctl_hooks.h"
 #include "lifecycle.h"
 #include "log_hooks.h"
-#include "refusals.h"
 #include "svm_hooks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

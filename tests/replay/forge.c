@@ -140,7 +140,7 @@ static void change_machine(struct forge *forge, uint64_t time_ns)
     }
     send(forge, (struct record){.type = RECORD_GPU,
                                 .time_ns = time_ns,
-                                .gpu = {forge->new_gpu, "gfx950", "0000:c2:00.1", false}});
+                                .gpu = {forge->new_gpu, "gfx950", "0000:c2:00.1", false, 0, 0}});
 }
 
 static void copy_source(struct forge *forge, const struct capture_info *original)

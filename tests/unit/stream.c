@@ -85,7 +85,8 @@ void stream_tally(struct stream *stream, uint32_t nr, uint32_t error, uint64_t c
 void stream_evict(struct stream *stream, bool restore, uint32_t trigger)
 {
     for (uint32_t device = 1; device <= 2; device++)
-        stream_send(stream, (struct record){.type = RECORD_EVICTION, .eviction = {restore, trigger, device}});
+        stream_send(stream,
+                    (struct record){.type = RECORD_EVICTION, .eviction = {restore, trigger, device, {0}}});
 }
 
 const struct report *stream_report(struct stream *stream, uint64_t after_ns)

@@ -4,7 +4,7 @@
 
 #include "abi/explain/explain.h"
 #include "analysis/ledger/ledger.h"
-#include "analysis/tracker/known_messages.h"
+#include "analysis/messages/known_messages.h"
 #include "record/record_copy.h"
 
 /* These are used in place of an ioctl number. */

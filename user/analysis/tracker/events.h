@@ -3,8 +3,8 @@
 
 #include "abi/read.h"
 #include "analysis/ledger/ledger.h"
+#include "analysis/messages/known_messages.h"
 #include "analysis/tracker/evictions.h"
-#include "analysis/tracker/known_messages.h"
 #include "analysis/tracker/roles.h"
 #include "analysis/tracker/shortages.h"
 

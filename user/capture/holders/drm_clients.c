@@ -37,32 +37,32 @@ bool drm_client_parse(struct drm_client *client, const char *fdinfo)
     return true;
 }
 
-struct span {
+struct mapped_span {
     uint64_t start;
     uint64_t end;
 };
 
 static int compare_spans(const void *left, const void *right)
 {
-    return ORDER(((const struct span *)left)->start, ((const struct span *)right)->start);
+    return ORDER(((const struct mapped_span *)left)->start, ((const struct mapped_span *)right)->start);
 }
 
 /* A line is `START-END PERMISSIONS OFFSET DEVICE INODE PATH`. */
-static struct span span_of(const char *line)
+static struct mapped_span span_of(const char *line)
 {
     char *at;
     const uint64_t start = strtoull(line, &at, 16);
     const uint64_t end = strtoull(at + (*at == '-'), &at, 16);
     at += *at == ' ';
     const uint64_t offset = strtoull(at + strcspn(at, " "), NULL, 16);
-    return (struct span){offset, offset + end - start};
+    return (struct mapped_span){offset, offset + end - start};
 }
 
 uint64_t drm_mapped_bytes(const char *maps, uint32_t render_minor)
 {
     char ending[40];
     snprintf(ending, sizeof(ending), " " RENDER_NODE "%u\n", render_minor);
-    struct span *spans = NULL;
+    struct mapped_span *spans = NULL;
     size_t count = 0;
     for (const char *path = maps; (path = strstr(path, ending)); path++) {
         const char *before = memrchr(maps, '\n', (size_t)(path - maps));

@@ -30,7 +30,7 @@ static void add_without_addresses(struct buf *out, const char *line, bool is_cut
     while (*line) {
         const size_t digits = strspn(line, "0123456789abcdefABCDEF");
         if (!digits)
-            buf_char(out, strchr("\t\n", *line) ? ' ' : *line);
+            buf_char(out, (char)(strchr("\t\n", *line) ? ' ' : *line));
         else if (is_kernel_address(line, is_cut && !line[digits] ? ADDRESS_DIGITS : digits))
             buf_str(out, "<address>");
         else

@@ -5,6 +5,8 @@
 #include "aux_calls.h"
 #include "exits.h"
 
+#define RENDER_NODE "/dev/dri/renderD"
+
 enum {
     DRM_MAJOR = 226,
     FIRST_RENDER_MINOR = 128,
@@ -90,19 +92,17 @@ static __always_inline __u32 parse_minor(const char *digits)
 /* Called when an openat fails. If it left an entry in `aux_calls`, the driver itself refused. */
 VERIFIED_ONCE int open_failed(__u64 path, __u64 flags, __s64 ret)
 {
-    static const char kfd[] = "/dev/kfd";
-    static const char render[] = "/dev/dri/renderD";
-    char name[sizeof(render) + MAX_MINOR_DIGITS] = {};
+    char name[sizeof(RENDER_NODE) + MAX_MINOR_DIGITS] = {};
     const __u32 tid = bpf_get_current_pid_tgid();
     if (!state.running || !bpf_map_delete_elem(&aux_calls, &tid))
         return 0;
     bpf_probe_read_user_str(name, sizeof(name), (const void *)path);
-    if (has_prefix(name, kfd, sizeof(kfd))) {
+    if (STARTS_WITH(name, "/dev/kfd\0")) {
         send_refusal(REFUSED_OPEN, NODE_KFD, -ret);
         aux_enter(WIRE_OPEN_DENIED, flags, 0, 0);
         aux_leave(WIRE_OPEN_DENIED, ret);
-    } else if (has_prefix(name, render, sizeof(render) - 1)) {
-        const __u32 minor = parse_minor(name + sizeof(render) - 1);
+    } else if (STARTS_WITH(name, RENDER_NODE)) {
+        const __u32 minor = parse_minor(name + sizeof(RENDER_NODE) - 1);
         if (minor >= FIRST_RENDER_MINOR)
             send_refusal(REFUSED_OPEN, minor, -ret);
     }

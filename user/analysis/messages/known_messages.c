@@ -1,4 +1,4 @@
-#include "analysis/tracker/known_messages.h"
+#include "analysis/messages/known_messages.h"
 
 #include <string.h>
 
