@@ -8,6 +8,7 @@
 
 enum {
     MEMORY_TRIGGERS = 1 << TRIGGER_SVM | 1 << TRIGGER_USERPTR,
+    MIN_MOVE_GAP_NS = 5000000,
 };
 
 static __always_inline int set_eviction_note(enum note_kind kind, __u64 note)
@@ -64,6 +65,17 @@ static __always_inline int eviction_requested(void *context, const struct mm_str
 {
     const __u32 victim = bpf_core_field_exists(mm->owner) ? BPF_CORE_READ(mm, owner, tgid) : 0;
     return victim ? send_cause(context, victim, 0) : 0;
+}
+
+/* If TTM moves a buffer out with the GPU's copy engine, the GPU's scheduler asks for the eviction. Only this
+ * hook runs in the task that needs the room. One allocation can move thousands of buffers, so not each is
+ * sent. */
+static __always_inline int buffer_moved_out(void *context)
+{
+    if (elapsed_since(get_note(NOTE_LAST_MOVE)) < MIN_MOVE_GAP_NS)
+        return 0;
+    set_note(NOTE_LAST_MOVE, bpf_ktime_get_boot_ns());
+    return send_cause(context, VICTIM_OF_MOVE, 0);
 }
 
 /* User space applies the filters, because the current task need not be in the evicted process. */

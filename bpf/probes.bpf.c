@@ -276,6 +276,12 @@ int BPF_KPROBE(request_eviction, const struct mm_struct *mm)
     return eviction_requested(ctx, mm);
 }
 
+SEC("kprobe/amdgpu_evict_flags")
+int BPF_KPROBE(move_out)
+{
+    return buffer_moved_out(ctx);
+}
+
 SEC("kprobe/amdgpu_hmm_invalidate_hsa")
 int BPF_KPROBE(userptr_change, const void *registered, const void *changed)
 {

@@ -121,6 +121,9 @@ enum {
     WIRE_LOG_TEXT = 320,
     WIRE_GROUPS = 128,
     FUNCTION_NAME_SIZE = 128,
+    /* The `victim` of a task that moves a buffer out, whose owner the probes cannot find. No PID is as high.
+     */
+    VICTIM_OF_MOVE = 1 << 30,
 };
 
 struct wire_other_ioctl {

@@ -400,9 +400,9 @@ static void add_of_driver(struct buf *out, const struct record *record)
         for (size_t i = 0; i < COUNT_OF(names); i++)
             add_text(out, names[i]);
     } else {
-        ADD(out, use->gpu_id, use->compute_slots, use->sdma_slots, use->compute_queues, use->sdma_queues,
-            use->holder_count, use->vram_held, use->gtt_held, use->kfd_processes, use->unread_processes,
-            use->vram_total, use->has_use, use->vram_used, use->gtt_total, use->gtt_used);
+        ADD(out, use->gpu_id, use->compute_slots, use->compute_queues, use->sdma_queues, use->holder_count,
+            use->vram_held, use->gtt_held, use->kfd_processes, use->unread_processes, use->vram_total,
+            use->has_use, use->vram_used, use->gtt_total, use->gtt_used);
     }
 }
 

@@ -20,6 +20,7 @@ static const char *const functions[] = {
     "ttm_bo_validate [ttm]",
     "amdgpu_device_suspend [amdgpu]",
     "0xffffffffc0001234",
+    "drm_sched_entity_pop_job [gpu_sched]",
 };
 
 static const char *name_at(const void *self, uint64_t address)
@@ -28,7 +29,7 @@ static const char *name_at(const void *self, uint64_t address)
     return functions[address];
 }
 
-/* `frames` has a digit for each function. */
+/* `frames` has a character for each function, counted from '0'. */
 static void add(struct eviction_causes *causes, const char *frames, uint64_t victim)
 {
     struct wire_cause cause = {
@@ -92,6 +93,20 @@ static void a_cause_explains_only_its_own_eviction(void **state)
     eviction_causes_free(causes);
 }
 
+static void the_scheduler_evicts_for_the_task_that_moved_a_buffer(void **state)
+{
+    (void)state;
+    struct eviction_causes *causes = eviction_causes_new((struct function_lookup){name_at, NULL});
+    add(causes, ":", VICTIM);
+    assert_int_equal(take(causes, TRIGGER_TTM, THREAD, SECOND).cause, CAUSE_UNKNOWN);
+    add(causes, "7", VICTIM_OF_MOVE);
+    add(causes, ":", VICTIM);
+    assert_int_equal(take(causes, TRIGGER_TTM, THREAD, SECOND).cause, CAUSE_GPU_MEMORY_PRESSURE);
+    add(causes, "9", VICTIM);
+    assert_int_equal(take(causes, TRIGGER_TTM, THREAD, SECOND).cause, CAUSE_UNKNOWN);
+    eviction_causes_free(causes);
+}
+
 static void evict(struct stream *stream, enum eviction_cause cause, bool on_other_node, uint64_t ns)
 {
     struct eviction_origin origin = {cause, {52, "kcompactd0"}, 0x7f0000001000};
@@ -129,6 +144,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_outer_reason_wins_unless_the_kernel_acts_on_its_own),
         cmocka_unit_test(a_cause_explains_only_its_own_eviction),
+        cmocka_unit_test(the_scheduler_evicts_for_the_task_that_moved_a_buffer),
         cmocka_unit_test(a_storm_has_the_cause_that_took_the_most_time_and_its_allocation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -130,7 +130,7 @@ static void too_many_queues_is_a_finding_only_for_a_process_that_has_some(void *
     holders[1].compute_queues++;
     read_gpu(stream, 3 * GIB, holders, 3);
     stream_expect(stream, "warning oversubscription 100;",
-                  "other (7, user ada, not traced) had 20, this process 5.");
+                  "other (7, user ada, not traced) had 20, and this process 5.");
 }
 
 int main(void)

@@ -151,7 +151,6 @@ void holders_json(struct buf *out, const struct gpu_holders *holders, const stru
     json_uint(out, "compute_queues", use->compute_queues);
     json_uint(out, "compute_slots", use->compute_slots);
     json_uint(out, "sdma_queues", use->sdma_queues);
-    json_uint(out, "sdma_slots", use->sdma_slots);
     json_uint(out, "kfd_processes", use->kfd_processes);
     json_uint(out, "unread_processes", use->unread_processes);
     json_array(out, "holders");

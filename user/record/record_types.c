@@ -107,12 +107,12 @@ const struct record_traits record_traits[RECORD_TYPE_LIMIT] = {
                               STRING(holder.user), STRING(holder.job), STRING(holder.container))},
     [RECORD_GPU_USE] = {.name = "gpu_use",
                         FIELDS(UNSIGNED(gpu_use.gpu_id), UNSIGNED(gpu_use.compute_slots),
-                               UNSIGNED(gpu_use.sdma_slots), UNSIGNED(gpu_use.compute_queues),
-                               UNSIGNED(gpu_use.sdma_queues), UNSIGNED(gpu_use.holder_count),
-                               BYTES(gpu_use.vram_held), BYTES(gpu_use.gtt_held),
-                               UNSIGNED(gpu_use.kfd_processes), UNSIGNED(gpu_use.unread_processes),
-                               BYTES(gpu_use.vram_total), UP_TO(gpu_use.has_use, 1), BYTES(gpu_use.vram_used),
-                               BYTES(gpu_use.gtt_total), BYTES(gpu_use.gtt_used))},
+                               UNSIGNED(gpu_use.compute_queues), UNSIGNED(gpu_use.sdma_queues),
+                               UNSIGNED(gpu_use.holder_count), BYTES(gpu_use.vram_held),
+                               BYTES(gpu_use.gtt_held), UNSIGNED(gpu_use.kfd_processes),
+                               UNSIGNED(gpu_use.unread_processes), BYTES(gpu_use.vram_total),
+                               UP_TO(gpu_use.has_use, 1), BYTES(gpu_use.vram_used), BYTES(gpu_use.gtt_total),
+                               BYTES(gpu_use.gtt_used))},
 };
 
 int32_t record_result(const struct record *record)

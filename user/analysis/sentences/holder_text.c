@@ -111,24 +111,29 @@ static bool add_largest(struct buf *out, const struct gpu_holders *holders, uint
                         struct measure measure)
 {
     const struct holder *own = gpu_holders_find(holders, pid);
-    const struct holder *holder = NULL;
-    size_t named = 0;
-    for (; named < MAX_NAMED && (holder = next_largest(holders, &measure, holder)); named++) {
-        buf_str(out, named ? ", " : " ");
-        if (holder == own)
-            buf_str(out, named ? "this process" : "This process");
-        else
-            holder_text(out, holder);
-        buf_printf(out, " %s", named ? "" : measure.verb);
-        measure.write(out, measure.of(holder));
+    const struct holder *named[MAX_NAMED];
+    size_t count = 0;
+    for (const struct holder *holder = NULL;
+         count < MAX_NAMED && (holder = next_largest(holders, &measure, holder));) {
+        named[count++] = holder;
         measure.total -= MIN(measure.of(holder), measure.total);
     }
-    if (named && measure.total >= measure.min) {
+    const bool has_others = count && measure.total >= measure.min;
+    for (size_t i = 0; i < count; i++) {
+        buf_str(out, !i ? " " : i + 1 == count && !has_others ? ", and " : ", ");
+        if (named[i] == own)
+            buf_str(out, i ? "this process" : "This process");
+        else
+            holder_text(out, named[i]);
+        buf_printf(out, " %s", i ? "" : measure.verb);
+        measure.write(out, measure.of(named[i]));
+    }
+    if (has_others) {
         buf_str(out, ", and others ");
         measure.write(out, measure.total);
     }
-    buf_str(out, named ? "." : "");
-    return named;
+    buf_str(out, count ? "." : "");
+    return count;
 }
 
 static void add_moment(struct buf *out, const struct gpu_holders *holders, uint64_t moment_ns)
@@ -184,9 +189,8 @@ void holders_queue_counts_text(struct buf *out, const struct gpu_holders *holder
 {
     const struct gpu_use *use = &holders->use;
     add_moment(out, holders, subject.moment_ns);
-    buf_printf(out, "%s used KFD, and the GPU had %s and %s of its %s.",
-               AS_COUNTED(use->kfd_processes, "process"), AS_COUNTED(use->compute_queues, "compute queue"),
-               AS_COUNT(use->sdma_queues), AS_COUNTED(use->sdma_slots, "SDMA queue"));
+    buf_printf(out, "%s used KFD, and the GPU had %s and %s.", AS_COUNTED(use->kfd_processes, "process"),
+               AS_COUNTED(use->compute_queues, "compute queue"), AS_COUNTED(use->sdma_queues, "SDMA queue"));
 }
 
 void holders_queue_owners_text(struct buf *out, const struct gpu_holders *holders, uint32_t pid, bool of_sdma)

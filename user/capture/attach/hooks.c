@@ -81,6 +81,7 @@ static const struct hook hooks[] = {
     {HOOK(quiesce), ALL, ALWAYS, CAPTURES_EVICTIONS, MISS_EVENT},
     {HOOK(evict), ALL, ALWAYS, CAPTURES_EVICTIONS, MISS_EVENT},
     {HOOK(request_eviction), ALL, ALWAYS, CAPTURES_CAUSES, MISS_NOT_COUNTED},
+    {HOOK(move_out), ALL, IF_BUILT, CAPTURES_CAUSES, MISS_NOT_COUNTED},
     {HOOK(userptr_change), ALL, IF_BUILT, CAPTURES_CAUSES, MISS_NOT_COUNTED},
     {HOOK(old_userptr_change), ALL, IF_BUILT, CAPTURES_CAUSES, MISS_NOT_COUNTED},
     /* Only this function is missing from a kernel without SVM, so it comes first. */

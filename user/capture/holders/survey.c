@@ -40,9 +40,6 @@ static struct gpu_use read_use(const struct gpu *gpu)
     struct gpu_use use = {.gpu_id = gpu->id, .vram_total = vram_in_topology(gpu, &text)};
     procfs_read(&text, SYSFS_TOPOLOGY "/nodes/%u/properties", gpu->node);
     use.compute_slots = sysfs_property(text.data, "num_cp_queues");
-    use.sdma_slots =
-        (sysfs_property(text.data, "num_sdma_engines") + sysfs_property(text.data, "num_sdma_xgmi_engines")) *
-        sysfs_property(text.data, "num_sdma_queues_per_engine");
     buf_free(&text);
     /* The device's figures are about other memory if KFD has only a partition of it, or uses host memory. */
     const uint64_t total = procfs_number(DEVICE_FILE, gpu->render_minor, "vram_total");

@@ -13,6 +13,8 @@
 enum {
     WAITING_CAUSES = 64,
     CACHED_FUNCTIONS = 509,
+    /* Beside the bits of the rows: the function is the GPU scheduler's. */
+    IN_SCHEDULER = 1 << 30,
 };
 
 enum trigger_set {
@@ -57,6 +59,7 @@ struct eviction_causes {
     struct function_lookup lookup;
     struct wire_cause waiting[WAITING_CAUSES]; /* one that has been taken has the time 0 */
     size_t added;
+    struct wire_cause move; /* the latest task that has moved a buffer out */
     struct known_function functions[CACHED_FUNCTIONS];
 };
 
@@ -72,11 +75,6 @@ void eviction_causes_free(struct eviction_causes *causes)
     free(causes);
 }
 
-void eviction_causes_add(struct eviction_causes *causes, const struct wire_cause *cause)
-{
-    causes->waiting[causes->added++ % WAITING_CAUSES] = *cause;
-}
-
 static uint32_t rows_of(struct eviction_causes *causes, uint64_t address)
 {
     struct known_function *known = &causes->functions[address % CACHED_FUNCTIONS];
@@ -86,10 +84,33 @@ static uint32_t rows_of(struct eviction_causes *causes, uint64_t address)
     const char *found = causes->lookup.name_at(causes->lookup.self, address - 1);
     char name[FUNCTION_NAME_SIZE] = "";
     memcpy(name, found, MIN(strcspn(found, ". "), sizeof(name) - 1));
-    *known = (struct known_function){.address = address};
+    *known = (struct known_function){address, fnmatch("drm_sched_*", name, 0) ? 0 : IN_SCHEDULER};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         known->rows |= fnmatch(rows[i].pattern, name, FNM_EXTMATCH) ? 0 : 1U << i;
     return known->rows;
+}
+
+static uint32_t rows_of_stack(struct eviction_causes *causes, const struct wire_cause *cause)
+{
+    uint32_t matches = 0;
+    for (size_t i = 0; i < WIRE_CAUSE_FRAMES && cause->frames[i]; i++)
+        matches |= rows_of(causes, cause->frames[i]);
+    return matches;
+}
+
+void eviction_causes_add(struct eviction_causes *causes, const struct wire_cause *cause)
+{
+    if (cause->victim == VICTIM_OF_MOVE) {
+        causes->move = *cause;
+        return;
+    }
+    struct wire_cause *waiting = &causes->waiting[causes->added++ % WAITING_CAUSES];
+    const uint64_t move_ns = causes->move.header.time_ns;
+    const bool is_for_move = cause->victim && move_ns && cause->header.time_ns < move_ns + MAX_DELAY_NS &&
+                             (rows_of_stack(causes, cause) & IN_SCHEDULER);
+    *waiting = is_for_move ? causes->move : *cause;
+    waiting->victim = cause->victim;
+    waiting->header.time_ns = cause->header.time_ns;
 }
 
 static enum eviction_cause cause_of(struct eviction_causes *causes, const struct wire_cause *cause,
@@ -98,9 +119,7 @@ static enum eviction_cause cause_of(struct eviction_causes *causes, const struct
     if (trigger == ABI_KFD_QUEUE_EVICTION_CRIU_CHECKPOINT || trigger == ABI_KFD_QUEUE_EVICTION_CRIU_RESTORE)
         return CAUSE_CHECKPOINT;
     const uint32_t set = trigger <= TRIGGER_USERPTR ? OF_PAGES : trigger == TRIGGER_TTM ? OF_TTM : OF_SUSPEND;
-    uint32_t matches = 0;
-    for (size_t i = 0; i < WIRE_CAUSE_FRAMES && cause->frames[i]; i++)
-        matches |= rows_of(causes, cause->frames[i]);
+    const uint32_t matches = rows_of_stack(causes, cause);
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if ((matches >> i & 1) && (rows[i].triggers & set))
             return rows[i].cause;

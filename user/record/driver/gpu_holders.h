@@ -50,7 +50,6 @@ uint64_t holder_outgrowth(const struct holder *holder);
 struct gpu_use {
     uint32_t gpu_id;
     uint32_t compute_slots; /* how many compute queues the hardware runs at once */
-    uint32_t sdma_slots;
     /* These five add up all the holders, listed or not. */
     uint32_t compute_queues;
     uint32_t sdma_queues;
