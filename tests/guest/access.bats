@@ -17,7 +17,7 @@ mkdir -p \$pod \$job/none \$job/one \$job/no-kfd
 kfdload deny=\$job/none,/dev/dri/renderD128 deny=\$job/none,/dev/dri/renderD129 deny=\$job/one,/dev/dri/renderD129 \
     deny=\$job/no-kfd,/dev/kfd >/dev/null
 # inside NAME CGROUP COMMAND...
-inside() { (echo \$BASHPID | tee "\$1.pid" >"\$2/cgroup.procs" && exec "\${@:3}") >"\$1.out" 2>&1 || true; }
+inside() { (echo \$BASHPID >"\$1.pid" && echo 0 >"\$2/cgroup.procs" && exec "\${@:3}") >"\$1.out" 2>&1 || true; }
 as_nobody=(setpriv --reuid=nobody --regid=nogroup)
 start all --json all.json --record all.kfd
 ready all
@@ -50,9 +50,9 @@ about() {
 }
 
 @test "a refused render node is named with the user, the group and the remedy" {
-    leads user.txt 'error: No access: bad-dispatch .* was refused the render node of .* and exited with code 1' \
+    leads user.txt 'error: No access: bad-dispatch .* was refused the render node of GPU 0x[0-9a-f]+ and exited with code 1' \
         'Opening /dev/dri/renderD128 failed with EACCES' 'mode 0660 and group video \(44\), and the process is not in that group' \
-        'runs as user nobody \(65534\)' 'usermod -aG'
+        'runs as user nobody \(65534\)' 'usermod -aG video nobody'
     replays user
 }
 

@@ -28,8 +28,7 @@ replays() {
 
 # traced NAME ARGUMENT...: runs a tracer to its end, with a report in JSON and a recording.
 traced() {
-    start "$1" --json "$1.json" --record "$1.kfd" "${@:2}"
-    ended "$1"
+    kfdprof ${ATTACH:+--attach "$ATTACH"} -o "$1.txt" --json "$1.json" --record "$1.kfd" "${@:2}" >"$1.out" 2>"$1.err" || true
     chmod a+r "$1.kfd"
 }
 

@@ -43,16 +43,15 @@ echo 10 >$pause
 over joined
 echo "$before" >$pause
 
-# Only a task that runs is scanned.
 echo 1 >/proc/sys/kernel/numa_balancing
-victim balanced register=8M burn=60000
+victim balanced register=8M
 over balanced
 echo 0 >/proc/sys/kernel/numa_balancing
 
 until_true vram_is_free
-victim squeezed alloc=512M map=0,0
+victim squeezed alloc=64M map=0,0
 device=/sys/class/drm/renderD128/device
-kfdload name=game ready=game.pid graphics=256M,$((($(<$device/mem_info_vram_total) - $(<$device/mem_info_vram_used) >> 28) + 1)) >/dev/null
+kfdload name=game ready=game.pid graphics=64M,$((($(<$device/mem_info_vram_total) - $(<$device/mem_info_vram_used) >> 26) + 1)) >/dev/null
 over squeezed
 until_true vram_is_free
 stop all

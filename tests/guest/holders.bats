@@ -71,12 +71,12 @@ twelve=(queue=2 queue=2 queue=2 queue=2 queue=2 queue=2 queue=2 queue=2 queue=2 
 workload first name=first "${twelve[@]}" ready await
 traced fits -- kfdload "${twelve[@]}" sleep=300
 workload second name=second "${twelve[@]}" ready await
-start crowded --json crowded.json --record crowded.kfd -- kfdload name=server "${twelve[@]::4}" ready=server.pid await=go
+traced crowded -- kfdload name=server "${twelve[@]::4}" ready=server.pid await=go &
+crowded=$!
 until_true test -e server.pid
 traced late -d 0.3 -p "$(<server.pid)"
 touch go
-ended crowded
-chmod a+r crowded.kfd
+wait $crowded
 finish first second
 workload copier name=copier queue queue queue queue queue queue queue queue queue queue queue queue queue queue queue queue ready await
 traced sdma -- kfdload queue sleep=300
@@ -88,7 +88,7 @@ END
     once queues
     for name in crowded late; do
         leads $name.txt 'warning: Too many queues: .* has 28 compute queues for 24 hardware slots' \
-            "\\($(<first.pid), comm first, user root, not traced\\)( had)? 12" "\\($(<second.pid), comm second, .*, this process 4"
+            "\\($(<first.pid), comm first, user root, not traced\\)( had)? 12" "\\($(<second.pid), comm second, .*, and this process 4"
         same oversubscription "$(problems $name.json)"
     done
     leads crowded.txt 'The driver logged ".*Runlist is getting oversubscribed'

@@ -189,9 +189,9 @@ static void fill_of_driver(struct stream *stream, struct record *record)
         record->holder = random_holder(stream);
     } else {
         record->gpu_use = (struct gpu_use){
-            gpu_id,           word(stream),     word(stream),     word(stream),     word(stream),
-            word(stream),     bits(stream, 52), bits(stream, 52), word(stream),     word(stream),
-            bits(stream, 52), below(stream, 2), bits(stream, 52), bits(stream, 52), bits(stream, 52)};
+            gpu_id,           word(stream),     word(stream),     word(stream),    word(stream),
+            bits(stream, 52), bits(stream, 52), word(stream),     word(stream),    bits(stream, 52),
+            below(stream, 2), bits(stream, 52), bits(stream, 52), bits(stream, 52)};
     }
 }
 

@@ -2,6 +2,7 @@
 #include "stream.h"
 
 #include <errno.h>
+#include <string.h>
 
 static struct refusal denied(uint32_t mode, uint32_t group_id, bool lacks_group)
 {
@@ -37,6 +38,16 @@ static void nobody_is_told_to_join_roots_group(void **state)
     expect(denied(0600, 109, true), LABEL_UNIT, "warning gpu_access 100;", "with a udev rule");
 }
 
+static void a_name_is_put_in_a_command_only_if_a_shell_takes_it_as_one_word(void **state)
+{
+    (void)state;
+    struct refusal refusal = denied(0660, 109, true);
+    strcpy(refusal.group, "render");
+    expect(refusal, LABEL_UNIT, "warning gpu_access 100;", "`sudo usermod -aG render ada`");
+    strcpy(refusal.user, "ada;reboot");
+    expect(refusal, LABEL_UNIT, "warning gpu_access 100;", "Add the user to group 109,");
+}
+
 static void one_missing_gpu_of_two_is_a_note(void **state)
 {
     (void)state;
@@ -50,6 +61,7 @@ int main(void)
         cmocka_unit_test(a_container_gets_the_groups_number),
         cmocka_unit_test(the_group_is_not_blamed_if_the_process_is_in_it),
         cmocka_unit_test(nobody_is_told_to_join_roots_group),
+        cmocka_unit_test(a_name_is_put_in_a_command_only_if_a_shell_takes_it_as_one_word),
         cmocka_unit_test(one_missing_gpu_of_two_is_a_note),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

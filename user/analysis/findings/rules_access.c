@@ -72,6 +72,8 @@ void rules_of_access(struct findings *findings, const struct evidence *evidence)
         buf_str(&finding->statement, "could not map GPU memory as executable");
     else if (refused >= gpus)
         buf_printf(&finding->statement, "was refused the render node of %s GPU", gpus > 1 ? "every" : "the");
+    else if (is_problem)
+        buf_printf(&finding->statement, "was refused the render node of GPU 0x%x", refusal->gpu_id);
     else
         buf_printf(&finding->statement, "was refused the render node of %zu of the %zu GPUs", refused, gpus);
     refusal_text(&finding->evidence, record);

@@ -63,7 +63,7 @@ static void add_quote(struct buf *out, const char *before, const struct logged_m
     message_quote(out, &logged->message);
     if (logged->count > 1)
         buf_printf(out, ", and %s like it", AS_COUNTED(logged->count - 1, "more line"));
-    buf_char(out, '.');
+    message_end_sentence(out);
 }
 
 /* Appends the text to each finding of this rule and source, unless `logged` is about another GPU. Returns

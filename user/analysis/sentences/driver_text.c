@@ -1,5 +1,7 @@
 #include "analysis/sentences/driver_text.h"
 
+#include <string.h>
+
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -101,6 +103,13 @@ void message_quote(struct buf *out, const struct driver_message *message)
     buf_char(out, '"');
 }
 
+void message_end_sentence(struct buf *out)
+{
+    const bool has_ended = out->size >= 2 && (memcmp(out->data + out->size - 2, ".\"", 2) == 0 ||
+                                              memcmp(out->data + out->size - 2, "!\"", 2) == 0);
+    buf_str(out, has_ended ? "" : ".");
+}
+
 void call_messages_text(struct buf *out, const struct call_notes *notes)
 {
     const size_t count = call_notes_messages(notes);
@@ -112,7 +121,7 @@ void call_messages_text(struct buf *out, const struct call_notes *notes)
     }
     if (count > MAX_QUOTED)
         buf_printf(out, ", and %s", AS_COUNTED(count - MAX_QUOTED + notes->messages_left_out, "more line"));
-    buf_char(out, '.');
+    message_end_sentence(out);
 }
 
 const char *log_level_name(uint32_t level)

@@ -1,6 +1,7 @@
 #include "analysis/sentences/refusal_text.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "analysis/sentences/naming.h"
@@ -103,6 +104,13 @@ static void add_device_advice(struct buf *out, const struct record *record)
     }
 }
 
+/* A recording can hold any name, and the reader may paste the advice into a shell. */
+static bool is_safe_in_command(const char *name)
+{
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    return name[0] && name[0] != '-' && !name[strspn(name, allowed)];
+}
+
 static void add_group_advice(struct buf *out, const struct record *record)
 {
     const struct refusal *refusal = &record->refusal;
@@ -110,10 +118,10 @@ static void add_group_advice(struct buf *out, const struct record *record)
         buf_printf(out, "Add %u to supplementalGroups in the pod's securityContext.", refusal->group_id);
     } else if (record->process->labels[LABEL_CONTAINER]) {
         buf_printf(out, "Start the container with --group-add %u.", refusal->group_id);
+    } else if (is_safe_in_command(refusal->group) && is_safe_in_command(refusal->user)) {
+        buf_printf(out, "Run `sudo usermod -aG %s %s`, and log in again.", refusal->group, refusal->user);
     } else {
-        buf_str(out, "Add the user to group ");
-        add_account(out, refusal->group, refusal->group_id);
-        buf_str(out, " with `usermod -aG GROUP USER`, and log in again.");
+        buf_printf(out, "Add the user to group %u, and log in again.", refusal->group_id);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <err.h>
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -229,6 +230,10 @@ static void register_memory(const struct invocation *step)
 static void await_eviction(const struct invocation *step)
 {
     watch(step);
+    /* NUMA balancing scans only the memory of a task that runs. */
+    const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + 60 * 1000000000ULL;
+    while (!evictions && clock_ns(CLOCK_MONOTONIC) < deadline)
+        sched_yield();
     await_count(&evictions, 1);
     await_count(&restores, 1);
 }

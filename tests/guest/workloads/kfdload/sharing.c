@@ -33,6 +33,14 @@ static void graphics(const struct invocation *step)
                                                      .domain_flags = AMDGPU_GEM_CREATE_NO_CPU_ACCESS}};
         if (ioctl(fd, DRM_IOCTL_AMDGPU_GEM_CREATE, &create))
             err(1, "GEM_CREATE");
+        /* Up to Linux 6.12, fdinfo counts only the buffers that are mapped to the GPU. */
+        struct drm_amdgpu_gem_va map = {.handle = create.out.handle,
+                                        .operation = AMDGPU_VA_OP_MAP,
+                                        .flags = AMDGPU_VM_PAGE_READABLE,
+                                        .va_address = left * argument(step, 0, 0),
+                                        .map_size = argument(step, 0, 0)};
+        if (ioctl(fd, DRM_IOCTL_AMDGPU_GEM_VA, &map))
+            err(1, "GEM_VA");
     }
 }
 
