@@ -133,7 +133,8 @@ with filters lacks the calls that they excluded.
 	Only processes of these Slurm jobs. _ID_ is the value of SLURM\_JOB\_ID.
 
 *--gpu* _ID[,ID]_
-	Only calls on these GPUs, their faults, and evictions. _ID_ is an index from
+	Only calls on these GPUs, their faults and their SVM migrations. Evictions
+	and the driver's messages are always shown. _ID_ is an index from
 	0 in the driver's order, a gpu_id in hexadecimal or decimal, or a PCI
 	address. HIP\_VISIBLE\_DEVICES has no effect on the index. Calls that name
 	no GPU, such as waits, are left out.

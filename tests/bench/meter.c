@@ -86,6 +86,20 @@ static void other_ioctl(const struct target *target)
     ioctl(target->null, FIONREAD, &(int){0});
 }
 
+static void open_and_close(const struct target *target)
+{
+    (void)target;
+    if (close(open("/dev/null", O_RDONLY | O_CLOEXEC)))
+        err(1, "open");
+}
+
+static void open_missing(const struct target *target)
+{
+    (void)target;
+    if (open("/dev/missing", O_RDONLY | O_CLOEXEC) >= 0)
+        errx(1, "/dev/missing exists");
+}
+
 static void fork_and_exit(const struct target *target)
 {
     (void)target;
@@ -102,9 +116,10 @@ static load_function *find_load(const char *name)
         const char *name;
         load_function *call;
     } loads[] = {
-        {"clock", read_clocks},  {"poll", poll_event},           {"getpid", get_pid},
-        {"read", read_byte},     {"write", write_byte},          {"ioctl", other_ioctl},
-        {"fork", fork_and_exit}, {"seldom", read_clocks_seldom},
+        {"clock", read_clocks},        {"poll", poll_event},           {"getpid", get_pid},
+        {"read", read_byte},           {"write", write_byte},          {"ioctl", other_ioctl},
+        {"fork", fork_and_exit},       {"seldom", read_clocks_seldom}, {"open", open_and_close},
+        {"failed-open", open_missing},
     };
     for (size_t i = 0; i < LENGTH(loads); i++)
         if (strcmp(loads[i].name, name) == 0)

@@ -109,6 +109,7 @@ ROWS = [
     *(Row(f"kprobe-{load}", KPROBE, load, free=True) for load in ("getpid", "read", "write")),
     Row("kprobe-ioctl", KPROBE, "ioctl"),
     *(Row(f"kprobe-sysexit-{load}", SYSEXIT, load) for load in ("getpid", "read", "write", "ioctl")),
+    *(Row(f"fentry-{load}", FENTRY, load, calls=20_000) for load in ("open", "failed-open")),
     Row("fentry-fork", FENTRY, "fork", calls=1_000),
     Row("10-processes", FENTRY, calls=500_000, processes=10),
     Row("1000-processes", FENTRY, calls=500_000, processes=1_000, peer="10-processes", limit=1.1),
