@@ -63,6 +63,7 @@ const struct explanation explain_file[] = {
                   "/dev/kfd with a 32-bit system call. dmesg may say more."})},
     {ABI_OPEN_IN_DRIVER, EINVAL, CAUSES(
         {.clause = "the driver has no working GPU"},
+        {.clause = "a device cgroup hides every GPU from the process, which newer drivers refuse"},
         {.clause = "a GPU is being reset, suspended or repartitioned"}),
      .note = "See dmesg."},
     {ABI_OPEN_IN_DRIVER, EAGAIN, ALWAYS("A GPU is being reset or suspended. A later open may succeed.")},

@@ -41,6 +41,8 @@ void rules_of_driver_log(struct findings *findings, const struct driver_log *log
 
 /* Returns the REFUSAL that explains an open of /dev/kfd with this errno, or null. */
 const struct record *rules_refusal_of_kfd(const struct evidence *evidence, uint32_t error);
+/* Newer drivers then refuse an open of /dev/kfd with EINVAL, which needs no finding of its own. */
+bool rules_cgroup_hides_every_gpu(const struct evidence *evidence);
 /* Returns the time from which the process's calls fail for a reason that has its own finding: a GPU exception
  * or SIGKILL. Returns UINT64_MAX if there is none. */
 uint64_t rules_fatal_ns(const struct evidence *evidence);

@@ -49,6 +49,30 @@ const struct record *rules_refusal_of_kfd(const struct evidence *evidence, uint3
     return record && record->refusal.error == error ? record : NULL;
 }
 
+static size_t count_gpus(const struct capture_info *source)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < source->gpu_count; i++)
+        count += !source->gpus[i].is_gone;
+    return count;
+}
+
+static size_t count_refused_gpus(const struct capture_info *source, const struct record_list *refusals)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < source->gpu_count; i++)
+        count += is_refused(refusals, source->gpus[i].id);
+    return count;
+}
+
+bool rules_cgroup_hides_every_gpu(const struct evidence *evidence)
+{
+    const struct record_list *refusals = &evidence->incidents->refusals;
+    const struct record *record = main_refusal(refusals, false);
+    return record && record->refusal.kind == REFUSED_BY_CGROUP &&
+           count_refused_gpus(record->source, refusals) >= count_gpus(record->source);
+}
+
 void rules_of_access(struct findings *findings, const struct evidence *evidence)
 {
     const struct record_list *refusals = &evidence->incidents->refusals;
@@ -56,12 +80,8 @@ void rules_of_access(struct findings *findings, const struct evidence *evidence)
     if (!record)
         return;
     const struct refusal *refusal = &record->refusal;
-    size_t gpus = 0;
-    size_t refused = 0;
-    for (size_t i = 0; i < record->source->gpu_count; i++) {
-        gpus += !record->source->gpus[i].is_gone;
-        refused += is_refused(refusals, record->source->gpus[i].id);
-    }
+    const size_t gpus = count_gpus(record->source);
+    const size_t refused = count_refused_gpus(record->source, refusals);
     const bool is_problem = refused >= gpus || stops_runtime(refusal);
     struct finding *finding = findings_add(findings, RULE_GPU_ACCESS,
                                            is_problem ? SEVERITY_WARNING : SEVERITY_NOTE, record->process);

@@ -208,6 +208,8 @@ static void add_failure(struct findings *findings, const struct evidence *eviden
     if (!main_cause)
         return;
     const bool is_open = failure->nr == FAILED_OPEN;
+    if (is_open && failure->error == EINVAL && rules_cgroup_hides_every_gpu(evidence))
+        return;
     struct finding *finding = findings_add(findings, is_open ? RULE_REFUSED_OPEN : RULE_FAILED_CALL,
                                            is_open && !summary->opens ? SEVERITY_ERROR : SEVERITY_WARNING,
                                            evidence->tracked->process);
