@@ -7,7 +7,7 @@
 #include "kernel.h"
 
 enum {
-    TID_CACHE_SIZE = 1 << 16,
+    TID_CACHE_SIZE = 1 << 15,
     /* An array's bytes start no later than this in a record's body. */
     BODY_ARRAY_START = 2 * PLAN_MAX_ARGS + PLAN_MAX_ENTRY_BYTES + 1024,
     BODY_EXCEPTION_START = BODY_ARRAY_START + PLAN_MAX_ARRAY_BYTES + 512,

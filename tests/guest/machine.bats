@@ -23,6 +23,7 @@ phase() {
     date +%s >>"$1.clock"
 }
 phase first
+until_true grep -q "\"pid\":$(<first.pid)," report.json
 date -s '+1 hour' >/dev/null
 phase ahead
 until_true grep -q "\"pid\":$(<ahead.pid)," report.json

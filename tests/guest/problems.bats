@@ -68,7 +68,7 @@ finds() {
 
 @test "many evictions give the finding eviction_storm, with advice" {
     finds loader.json kfdload eviction_storm
-    says loader.txt '^warning: Eviction storm: ' '^    USERPTR +[0-9]+ +[0-9.]+ [mnu]?s ' HSA_USERPTR_FOR_PAGED_MEM=0
+    says loader.txt '^warning: Eviction storm: ' '^    USERPTR +[0-9]+ +[0-9.]+ [mnu]?s ' 'Next: Do not discard pages'
 }
 
 @test "a thread that spins in waits gives the finding wait_spin" {
