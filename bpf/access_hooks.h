@@ -26,7 +26,8 @@ VERIFIED_ONCE int send_refusal(__u32 kind, __u32 node, __u32 error)
         !identify(&who, true))
         return 0;
     track_process(&who);
-    struct wire_refusal *refusal = bpf_ringbuf_reserve(&ring, sizeof(*refusal), 0);
+    struct wire_refusal *refusal =
+        ring_is_half_empty() ? bpf_ringbuf_reserve(&ring, sizeof(*refusal), 0) : NULL;
     if (!refusal) {
         count_one(&state.lost_events);
         return 0;

@@ -47,13 +47,17 @@ static __always_inline int page_fault_ended(__u64 subject, __u64 page)
     return send_svm(&svm, subject, start);
 }
 
-/* The driver reports one unmap for each GPU that has the range, and only the first GPU's is sent. */
+/* The driver reports one unmap for each GPU that has the range, and only the first GPU's is sent. The note
+ * has 32 bits for the range, 16 for that GPU, and 16 for the time in steps of 67 ms. */
 static __always_inline int unmapped(__u64 device, __u64 subject, __u64 first_page, __u64 last_page,
                                     __u32 trigger)
 {
-    const __u64 note = (__u64)hash_pointer(first_page + (last_page << 20)) << 32 | hash_pointer(device);
+    const __u16 steps_in_a_second = 15;
+    const __u64 note = (__u64)hash_pointer(subject + first_page + (last_page << 20)) << 32 |
+                       (hash_pointer(device) & 0xffff0000) | (__u16)(bpf_ktime_get_boot_ns() >> 26);
     const __u64 earlier = get_note(NOTE_UNMAP);
-    if (earlier >> 32 == note >> 32 && earlier != note)
+    if (earlier >> 32 == note >> 32 && earlier >> 16 != note >> 16 &&
+        (__u16)(note - earlier) <= steps_in_a_second)
         return 0;
     set_note(NOTE_UNMAP, note);
     struct wire_svm svm = {

@@ -274,6 +274,29 @@ static void slower_than_takes_a_tally_bucket_by_bucket(void **state)
     process_release(record.process);
 }
 
+static bool is_new(enum rule_id rule, uint32_t kind_in_a, uint32_t kind_in_b)
+{
+    struct finding a = {.rule = rule, .kind = kind_in_a};
+    struct finding b = {.rule = rule, .kind = kind_in_b};
+    struct diff diff = {.reports = {&(struct report){.findings = {.items = &a, .count = 1}},
+                                    &(struct report){.findings = {.items = &b, .count = 1}}}};
+    diff_compare_findings(&diff);
+    free(diff.own_findings[DIFF_A].items);
+    free(diff.own_findings[DIFF_B].items);
+    free(diff.shared_findings.items);
+    return diff.own_findings[DIFF_B].count;
+}
+
+static void a_finding_is_not_new_for_its_gpu_or_for_a_cause_that_one_side_lacks(void **state)
+{
+    (void)state;
+    const uint32_t fork = CAUSE_FORK << STORM_CAUSE_SHIFT;
+    assert_false(is_new(RULE_OVERSUBSCRIPTION, 1, 2));
+    assert_false(is_new(RULE_EVICTION_STORM, 1, fork | 1));
+    assert_true(is_new(RULE_EVICTION_STORM, 2, fork | 1));
+    assert_true(is_new(RULE_EVICTION_STORM, CAUSE_COMPACTION << STORM_CAUSE_SHIFT | 1, fork | 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,6 +310,7 @@ int main(void)
         cmocka_unit_test(near_misses_are_no_outliers),
         cmocka_unit_test(a_heat_map_keeps_every_call_in_its_cell_as_it_widens),
         cmocka_unit_test(slower_than_takes_a_tally_bucket_by_bucket),
+        cmocka_unit_test(a_finding_is_not_new_for_its_gpu_or_for_a_cause_that_one_side_lacks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

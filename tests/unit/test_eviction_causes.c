@@ -139,6 +139,19 @@ static void a_storm_has_the_cause_that_took_the_most_time_and_its_allocation(voi
     stream_free(stream);
 }
 
+static void a_row_of_svm_goes_on_counting_when_there_are_too_many(void **state)
+{
+    (void)state;
+    struct driver_work work = {0};
+    for (uint32_t i = 0; i < 600; i++)
+        driver_work_add_svm(&work, &(struct record){.svm = {SVM_MIGRATION, .bytes = 1, .to = 1 + i % 300}});
+    assert_int_equal(work.svm_count, 257);
+    assert_int_equal(work.svm[0].count, 2);
+    assert_int_equal(work.svm[256].like.trigger, SVM_ANY_TRIGGER);
+    assert_int_equal(work.svm[256].like.bytes, 2 * (300 - 256));
+    driver_work_clear(&work);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -146,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_cause_explains_only_its_own_eviction),
         cmocka_unit_test(the_scheduler_evicts_for_the_task_that_moved_a_buffer),
         cmocka_unit_test(a_storm_has_the_cause_that_took_the_most_time_and_its_allocation),
+        cmocka_unit_test(a_row_of_svm_goes_on_counting_when_there_are_too_many),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

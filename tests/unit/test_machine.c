@@ -209,6 +209,11 @@ static void a_gpu_is_followed_as_it_comes_and_goes(void **state)
     put(scene, "generation_id", "5\n");
     assert_string_equal(ticks(scene, &watch, 5), "+9 gfx942 0000:01:00.1;");
     assert_int_equal(scene->source->gpu_count, 2);
+
+    put(scene, "nodes/1/properties", "gfx_target_version 90402\nlocation_id 256\ndrm_render_minor 130\n");
+    put(scene, "generation_id", "6\n");
+    assert_string_equal(ticks(scene, &watch, 5), "+7 gfx942 0000:01:00.0;");
+    assert_int_equal(capture_info_gpu(scene->source, 7)->render_minor, 130);
 }
 
 static void checks_between_ticks_find_a_gpu_and_leave_the_later_readings_to_the_ticks(void **state)

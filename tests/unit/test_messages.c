@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "outcome.h"
+
 #include "capture/reasons/log_lines.h"
 #include "format/report/driver_log_writers.h"
 
@@ -30,6 +32,8 @@ static void only_this_drivers_lines_are_taken(void **state)
     assert_string_equal(parsed(&out, "WARNING: CPU: 0 at fs/x.c:1 f+0x1/0x2 [ext4]", LEVEL_WARNING, 7),
                         "dropped");
     assert_string_equal(parsed(&out, "[drm:amdgpu_ih_process [amdgpu]] rptr 1", LEVEL_UNKNOWN, 7), "dropped");
+    assert_string_equal(parsed(&out, "amdgpu_top[12]: segfault at 0 ip 0", LEVEL_WARNING, 0), "dropped");
+    assert_string_equal(parsed(&out, "amdgpu-arch invoked oom-killer: order=0", LEVEL_WARNING, 0), "dropped");
     assert_string_equal(parsed(&out, "[TTM] Buffer eviction failed", LEVEL_ERROR, 0), "dropped");
     assert_string_equal(parsed(&out, "[TTM] Buffer eviction failed", LEVEL_ERROR, 7),
                         "[TTM] Buffer eviction failed");
@@ -190,6 +194,75 @@ static void an_old_timeout_does_not_explain_a_reset(void **state)
                   "was not seen to finish. Every process");
 }
 
+static void send_reset(struct stream *stream, bool is_done)
+{
+    stream_send(stream, (struct record){.type = RECORD_RESET, .reset = {is_done, 1}});
+}
+
+static void an_old_reset_does_not_hide_a_timeout(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    send_reset(stream, false);
+    log_outside(stream, TIMEOUT, LEVEL_ERROR, IN_KERNEL_THREAD);
+    stream->now_ns += 3600 * SECOND;
+    log_outside(stream, TIMEOUT, LEVEL_ERROR, IN_KERNEL_THREAD);
+    stream_expect(stream, "error gpu_reset 0;warning driver_warning 0;", NULL);
+}
+
+static void a_reset_over_several_intervals_is_one_error(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    send_reset(stream, false);
+    assert_int_equal(stream_report(stream, SECOND)->findings.items->severity, SEVERITY_ERROR);
+    log_outside(stream, "amdgpu: SMU is not ready", LEVEL_ERROR, IN_KERNEL_THREAD);
+    assert_int_equal(stream_report(stream, 2 * SECOND)->findings.count, 0);
+    send_reset(stream, true);
+    stream_expect(stream, "note gpu_reset 0;", "finished 1 GPU reset. Resetting took 2.00 s.");
+}
+
+static void the_lines_on_a_fault_are_no_finding_in_the_next_interval(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    log_outside(stream, "amdgpu: [gfxhub0] no-retry page fault (src_id:0)", LEVEL_ERROR, IN_INTERRUPT);
+    stream_report(stream, MILLISECOND);
+    log_outside(stream, "amdgpu: MORE_FAULTS: 0x1", LEVEL_ERROR, IN_INTERRUPT);
+    stream_expect(stream, "", NULL);
+}
+
+static void another_programs_line_does_not_hide_the_same_from_the_driver(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    log_outside(stream, "amdgpu: too hot", LEVEL_ERROR, IN_PROCESS);
+    log_outside(stream, "amdgpu: too hot", LEVEL_ERROR, IN_KERNEL_THREAD);
+    stream_expect(stream, "warning driver_warning 0;", "too hot");
+}
+
+static void an_interrupted_calls_message_is_listed(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    log_in_call(stream, "amdgpu: sync failed");
+    stream_result(stream, ABI_NR_MAP_MEMORY_TO_GPU, -OUTCOME_ERESTARTSYS, 10);
+    assert_int_equal(stream_report(stream, SECOND)->log_count, 1);
+    assert_string_equal(stream->report->logs->items->message.text, "amdgpu: sync failed");
+    stream_free(stream);
+}
+
+static void different_warnings_are_of_different_kinds(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    log_outside(stream, "amdgpu: too hot", LEVEL_ERROR, IN_KERNEL_THREAD);
+    const uint32_t kind = stream_report(stream, SECOND)->findings.items->kind;
+    log_outside(stream, TIMEOUT, LEVEL_ERROR, IN_KERNEL_THREAD);
+    assert_int_not_equal(stream_report(stream, 2 * SECOND)->findings.items->kind, kind);
+    stream_free(stream);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +276,12 @@ int main(void)
         cmocka_unit_test(only_some_unknown_messages_are_findings),
         cmocka_unit_test(a_reset_is_one_finding_with_the_timeout_before_it),
         cmocka_unit_test(an_old_timeout_does_not_explain_a_reset),
+        cmocka_unit_test(an_old_reset_does_not_hide_a_timeout),
+        cmocka_unit_test(a_reset_over_several_intervals_is_one_error),
+        cmocka_unit_test(the_lines_on_a_fault_are_no_finding_in_the_next_interval),
+        cmocka_unit_test(another_programs_line_does_not_hide_the_same_from_the_driver),
+        cmocka_unit_test(an_interrupted_calls_message_is_listed),
+        cmocka_unit_test(different_warnings_are_of_different_kinds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,10 +13,13 @@ struct call_message {
     uint8_t body[128];
 };
 
+static unsigned lookups;
+
 static struct process_entry *look_up_none(void *self, uint32_t pid)
 {
     (void)self;
     (void)pid;
+    lookups++;
     return NULL;
 }
 
@@ -213,6 +216,27 @@ static void an_exit_is_not_skipped_and_follows_the_loss(void **state)
     assert_int_equal(fixture.seen[1].record.type, RECORD_EXIT);
 }
 
+static void a_flood_of_svm_events_is_looked_up_once_a_second(void **state)
+{
+    struct wire_svm svm = {.header = header(WIRE_SVM)};
+    svm.header.who = (struct wire_identity){.host_pid = UNUSED_PID};
+    lookups = 0;
+    for (int i = 0; i < 6; i++, svm.header.time_ns += SECOND / 4)
+        decode(state, &svm, sizeof(svm));
+    assert_int_equal(lookups, 2);
+    assert_int_equal(fixture.count, 6);
+}
+
+static void a_flood_of_equal_refusals_is_described_once(void **state)
+{
+    struct wire_refusal refusal = {.header = header(WIRE_REFUSAL), .node = NODE_KFD};
+    for (int i = 0; i < 100; i++) {
+        refusal.error = i % 2 ? EPERM : ENOENT;
+        decode(state, &refusal, sizeof(refusal));
+    }
+    assert_int_equal(fixture.count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +255,8 @@ int main(void)
         TEST(an_eviction_is_of_the_process_that_had_the_pid_then),
         TEST(skipped_messages_are_counted_once_by_kind),
         TEST(an_exit_is_not_skipped_and_follows_the_loss),
+        TEST(a_flood_of_svm_events_is_looked_up_once_a_second),
+        TEST(a_flood_of_equal_refusals_is_described_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

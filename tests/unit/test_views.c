@@ -524,6 +524,27 @@ static void a_diff_names_a_program_only_if_all_the_processes_ran_it(void **state
     buf_free(&text);
 }
 
+static void the_timeline_does_not_blame_the_host_for_a_reset_that_a_process_reports(void **state)
+{
+    (void)state;
+    struct views *views = views_new(BY_PROCESS);
+    struct stream *stream = views->stream;
+    stream_result(stream, MAP, 0, 1);
+    stream_send(stream, (struct record){.type = RECORD_RESET, .reset = {false, 1}});
+    const struct made_call call = {.nr = ABI_NR_WAIT_EVENTS};
+    struct record wait = call_record(&call, stream->process);
+    wait.source = &stream->source;
+    wait.time_ns = stream->now_ns;
+    on_event(views,
+             &(struct event){EVENT_FAULT, &wait, tracker_find(&stream->tracker, stream->process),
+                             .fault = &(struct fault){stream->process, .count = 1, .exception.gpu_id = 1,
+                                                      .time_ns = stream->now_ns}});
+    const char *events = finished_timeline(views);
+    assert_says(events, "\"hardware_exception\"");
+    assert_lacks(events, "\"error: GPU reset");
+    views_free(views);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -546,6 +567,7 @@ int main(void)
         cmocka_unit_test(evictions_are_new_only_if_a_could_have_seen_them),
         cmocka_unit_test(listeners_and_expected_failures_are_no_change_in_a_diff),
         cmocka_unit_test(a_diff_names_a_program_only_if_all_the_processes_ran_it),
+        cmocka_unit_test(the_timeline_does_not_blame_the_host_for_a_reset_that_a_process_reports),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@
 #include "base/mem.h"
 #include "capture/reasons/eviction_causes.h"
 #include "capture/reasons/log_lines.h"
+#include "capture/reasons/recent_keys.h"
 #include "capture/reasons/refusals.h"
 #include "sys/procfs.h"
 #include "sys/signals.h"
@@ -41,6 +42,8 @@ struct ring {
     struct losses skipped; /* not yet sent in LOSS records */
     uint64_t page_size;
     bool in_namespace;
+    struct recent_keys svm_pids;
+    struct recent_keys refusals;
     struct holder_watch *holders;   /* or null */
     struct eviction_causes *causes; /* null until the first */
     uint64_t driver;                /* that `causes` is of */
@@ -185,14 +188,15 @@ static void on_event(struct ring *ring, const struct wire_event *event, const st
 }
 
 /* Returns the process that an eviction or an SVM event is about, or null if it is not traced. */
-static struct process_entry *subject_of(const struct ring *ring, const struct wire_header *header)
+static struct process_entry *subject_of(struct ring *ring, const struct wire_header *header)
 {
     const struct wire_identity *who = &header->who;
     if (who->start_ns)
         return process_table_get_or_add(ring->table, who);
     struct process_entry *entry = NULL;
     if (!ring->in_namespace) {
-        entry = ring->lookup.get_if_traced(ring->lookup.self, who->host_pid);
+        if (header->type != WIRE_SVM || recent_keys_add(&ring->svm_pids, who->host_pid, header->time_ns))
+            entry = ring->lookup.get_if_traced(ring->lookup.self, who->host_pid);
         /* The process may have exited since, and another may have its PID now. */
         if (!entry || entry->process->start_ns > header->time_ns)
             entry = process_table_find_at(ring->table, who->host_pid, header->time_ns);
@@ -218,7 +222,7 @@ static void on_cause(struct ring *ring, const struct wire_cause *cause)
     eviction_causes_add(ring->causes, cause);
 }
 
-static void on_eviction(const struct ring *ring, const struct wire_event *event)
+static void on_eviction(struct ring *ring, const struct wire_event *event)
 {
     const bool is_restore = event->header.type == WIRE_RESTORE;
     struct record record = {
@@ -232,7 +236,7 @@ static void on_eviction(const struct ring *ring, const struct wire_event *event)
     capture_emit(&ring->table->emitter, &record);
 }
 
-static void on_svm(const struct ring *ring, const struct wire_svm *svm)
+static void on_svm(struct ring *ring, const struct wire_svm *svm)
 {
     const struct process_entry *entry = subject_of(ring, &svm->header);
     if (!entry)
@@ -261,11 +265,15 @@ static void on_log(struct ring *ring, const struct wire_log *line)
     capture_emit(&ring->table->emitter, &record);
 }
 
-static void on_refusal(const struct ring *ring, const struct wire_refusal *refusal,
+static void on_refusal(struct ring *ring, const struct wire_refusal *refusal,
                        const struct process_entry *entry)
 {
     struct record record = {0};
-    if (!refusal_describe(&record.refusal, refusal, ring->table->emitter.source, &ring->table->accounts))
+    /* Only a process's first refusal of each kind is reported. */
+    const uint64_t key = (uint64_t)refusal->header.who.host_pid << 40 | (uint64_t)refusal->node << 16 |
+                         refusal->error << 4 | refusal->kind;
+    if (!recent_keys_add(&ring->refusals, key, refusal->header.time_ns) ||
+        !refusal_describe(&record.refusal, refusal, ring->table->emitter.source, &ring->table->accounts))
         return;
     begin(&record, RECORD_REFUSAL, &refusal->header, entry->process);
     capture_emit(&ring->table->emitter, &record);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,11 +26,20 @@ static pid_t start_getent(const char *database, const char *key, int output)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    /* One that hangs must not keep a pipe of kfdprof's open, or ignore Ctrl-C as the calling thread may. */
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t pid = 0;
     for (size_t i = 0; i < COUNT_OF(places) && !pid; i++) {
-        if (posix_spawn(&pid, places[i], &actions, NULL, words, environment))
+        if (posix_spawn(&pid, places[i], &actions, &attributes, words, environment))
             pid = 0;
     }
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     for (char **word = words; *word; word++)
         free(*word);

@@ -45,6 +45,11 @@ enum {
     FINDING_NO_IOCTL = UINT16_MAX,
 };
 
+enum {
+    /* The `kind` of an eviction storm has the cause from this bit on, and the trigger below it. */
+    STORM_CAUSE_SHIFT = 8,
+};
+
 /* Its text is safe to print: it is kfdprof's own, or has been through text_safe. It holds a reference to each
  * process and stack that it points to. */
 struct finding {

@@ -106,10 +106,14 @@ static void gpu_reset(struct findings *findings, const struct driver_log *log,
     add_quote(&text, " The driver had logged ", timeout);
     add_quote(&text, " The driver logged ", first_of_topic(log, TOPIC_RESET, 0, UINT64_MAX));
     if (!add_to_findings(findings, log, RULE_HARDWARE_EXCEPTION, NULL, &text)) {
+        /* The report of an earlier interval has had the error. */
+        const bool began_earlier = !log->resets && log->reset_total_ns;
         struct finding *finding =
-            add_for_host(findings, log, RULE_GPU_RESET, SEVERITY_ERROR, log->first_reset_ns);
+            add_for_host(findings, log, RULE_GPU_RESET, began_earlier ? SEVERITY_NOTE : SEVERITY_ERROR,
+                         log->first_reset_ns);
         finding->cost_ns = log->reset_total_ns;
-        buf_printf(&finding->statement, "had %s", AS_COUNTED(MAX(log->resets, 1), "GPU reset"));
+        buf_printf(&finding->statement, "%s %s", began_earlier ? "finished" : "had",
+                   AS_COUNTED(log->resets ? log->resets : log->resets_done, "GPU reset"));
         buf_str(&finding->evidence, buf_text(&text) + 1);
         buf_str(&finding->next_step,
                 "Every process on that GPU has lost its queues, and must be started again. "
@@ -118,18 +122,25 @@ static void gpu_reset(struct findings *findings, const struct driver_log *log,
     buf_free(&text);
 }
 
-/* What another program makes the driver log is that program's matter, and a call has its own findings. */
-static bool is_unknown_warning(const struct logged_message *logged)
+static bool is_timeout(const struct logged_message *logged)
 {
-    return !logged->known && logged_message_is_bad(logged) && !logged->follows_fault &&
-           !logged->message.call_ns && (logged->message.context != IN_PROCESS || logged->is_traced);
+    return has_topic(logged, TOPIC_TIMEOUT);
 }
 
-static const struct logged_message *first_unknown_warning(const struct driver_log *log)
+static uint64_t before_resets_ns(const struct driver_log *log)
+{
+    return log->first_reset_ns - MIN(BEFORE_RESET_NS, log->first_reset_ns);
+}
+
+/* A reset comes with many lines, which are its causes or its consequences. */
+static const struct logged_message *first_apart_from_resets(const struct driver_log *log,
+                                                            bool (*is_wanted)(const struct logged_message *))
 {
     for (size_t i = 0; i < log->count; i++) {
-        if (is_unknown_warning(&log->items[i]))
-            return &log->items[i];
+        const struct logged_message *logged = &log->items[i];
+        if (is_wanted(logged) && !logged->follows_reset &&
+            (logged->time_ns <= before_resets_ns(log) || logged->last_ns > log->last_reset_ns))
+            return logged;
     }
     return NULL;
 }
@@ -141,6 +152,7 @@ static void driver_warning(struct findings *findings, const struct driver_log *l
         return;
     struct finding *finding =
         add_for_host(findings, log, RULE_DRIVER_WARNING, SEVERITY_WARNING, logged->time_ns);
+    finding->kind = logged->known ? logged->known->topic + 1 : logged->shape;
     buf_str(&finding->statement, statement);
     add_quote(&finding->evidence, "The driver logged ", logged);
     if (logged->known)
@@ -170,16 +182,13 @@ static void oversubscription_messages(struct findings *findings, const struct dr
 void rules_of_driver_log(struct findings *findings, const struct driver_log *log)
 {
     oversubscription_messages(findings, log);
-    const bool has_reset = log->resets || log->resets_done;
-    const uint64_t before_ns = log->first_reset_ns - MIN(BEFORE_RESET_NS, log->first_reset_ns);
-    if (has_reset)
-        gpu_reset(findings, log, first_of_topic(log, TOPIC_TIMEOUT, before_ns, log->first_reset_ns));
-    /* A reset comes with many lines, which are its causes or its consequences. */
-    const uint64_t until_ns = has_reset ? before_ns : UINT64_MAX;
-    const struct logged_message *timeout = first_of_topic(log, TOPIC_TIMEOUT, 0, until_ns);
-    const struct logged_message *unknown = first_unknown_warning(log);
+    if (log->resets || log->resets_done)
+        gpu_reset(findings, log,
+                  first_of_topic(log, TOPIC_TIMEOUT, before_resets_ns(log), log->first_reset_ns));
+    const struct logged_message *timeout = first_apart_from_resets(log, is_timeout);
     if (timeout)
         driver_warning(findings, log, timeout, "had a GPU that did not answer in time");
-    else if (unknown && unknown->time_ns <= until_ns)
-        driver_warning(findings, log, unknown, "had a warning from amdgpu");
+    else
+        driver_warning(findings, log, first_apart_from_resets(log, logged_message_is_unknown_warning),
+                       "had a warning from amdgpu");
 }

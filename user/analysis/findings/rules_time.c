@@ -169,7 +169,7 @@ static void eviction_storm(struct findings *findings, const struct evidence *evi
     const struct cause_stats *main_cause = total.largest;
     const char *advice = main_cause ? cause_words[main_cause->origin.cause].advice : NULL;
     if (main_cause && eviction_origin_is_known(&main_cause->origin)) {
-        finding->kind |= main_cause->origin.cause << 8;
+        finding->kind |= main_cause->origin.cause << STORM_CAUSE_SHIFT;
         finding->allocated_by = stack_hold(main_cause->memory.stack);
         if (main_cause->origin.cause != CAUSE_UNKNOWN)
             buf_printf(&finding->statement, ", %s by %s",

@@ -230,8 +230,9 @@ static struct source_log *find_log(const struct profile *profile, const struct c
 static RARE void add_to_log(struct profile *profile, const struct event *event)
 {
     const struct record *record = event->record;
-    /* A failure has its messages itself. */
-    if (event->type == EVENT_CALL && (!record->notes->message_count || record_result(record) < 0))
+    /* A failure that the report lists has its messages itself. */
+    if (event->type == EVENT_CALL &&
+        (!record->notes->message_count || (record->type != RECORD_OTHER_IOCTL && call_has_failed(record))))
         return;
     struct source_log *known = find_log(profile, record->source);
     if (!known) {

@@ -2,29 +2,32 @@
 
 #include "base/mem.h"
 
-#define FAULT_LINES_NS SECOND
-
 /* `amdgpu 0000:c2:00.0`: the GPU's address is a number that matters. */
 static bool is_same_device(const char *a, const char *b)
 {
     return strncmp(a, "amdgpu ", strlen("amdgpu ")) != 0 || strncmp(a, b, strlen("amdgpu 0000:00:00.0")) == 0;
 }
 
+/* A line that is no finding, because of when or by whom it was logged, must not hide a later one that is. */
+static bool is_repeat(const struct logged_message *logged, const struct logged_message *added)
+{
+    return logged->shape == added->shape && is_same_device(logged->message.text, added->message.text) &&
+           logged->follows_reset == added->follows_reset &&
+           logged_message_is_unknown_warning(logged) == logged_message_is_unknown_warning(added);
+}
+
 static void add_message(struct driver_log *log, struct logged_message added)
 {
-    if (added.known && added.known->topic == TOPIC_FAULT)
-        log->fault_ns = added.time_ns;
-    added.follows_fault = log->fault_ns && added.time_ns - log->fault_ns < FAULT_LINES_NS;
     added.shape = message_shape(added.message.text);
     bool is_first_of_topic = known_message_is_about_gpu(added.known);
     for (size_t i = 0; i < log->count; i++) {
         struct logged_message *logged = &log->items[i];
-        if (logged->shape == added.shape && is_same_device(logged->message.text, added.message.text)) {
+        if (is_repeat(logged, &added)) {
             logged->count++;
             logged->last_ns = added.time_ns;
             return;
         }
-        is_first_of_topic &= logged->known != added.known;
+        is_first_of_topic &= logged->known != added.known || logged->follows_reset != added.follows_reset;
     }
     /* A flood of other lines must not hide a timeout or a reset. */
     if (log->count >= LOG_MAX_MESSAGES && !is_first_of_topic) {
@@ -59,6 +62,7 @@ static void add_reset(struct driver_log *log, const struct event *event)
 {
     if (!log->resets && !log->resets_done)
         log->first_reset_ns = event->record->time_ns;
+    log->last_reset_ns = event->record->time_ns;
     *(event->record->reset.is_done ? &log->resets_done : &log->resets) += 1;
     log->reset_total_ns += event->stopped_ns;
 }
@@ -76,7 +80,9 @@ void driver_log_add(struct driver_log *log, const struct event *event)
                                                  .known = event->known,
                                                  .time_ns = record->time_ns,
                                                  .nr = LOG_NO_IOCTL,
-                                                 .is_traced = event->is_traced});
+                                                 .is_traced = event->is_traced,
+                                                 .follows_fault = event->follows_fault,
+                                                 .follows_reset = event->follows_reset});
 }
 
 void driver_log_clear(struct driver_log *log)
@@ -90,4 +96,11 @@ void driver_log_clear(struct driver_log *log)
 bool logged_message_is_bad(const struct logged_message *logged)
 {
     return logged->known ? logged->known->topic != TOPIC_HARMLESS : logged->message.level <= LEVEL_WARNING;
+}
+
+/* What another program makes the driver log is that program's matter, and a call has its own findings. */
+bool logged_message_is_unknown_warning(const struct logged_message *logged)
+{
+    return !logged->known && logged_message_is_bad(logged) && !logged->follows_fault &&
+           !logged->message.call_ns && (logged->message.context != IN_PROCESS || logged->is_traced);
 }

@@ -6,7 +6,7 @@
 enum {
     /* With more rows than these, a cause's tasks and a migration's GPUs are no longer told apart. */
     MAX_EXACT_CAUSES = 16,
-    MAX_EXACT_SVM_ROWS = 64,
+    MAX_EXACT_SVM_ROWS = 256,
 };
 
 static struct cause_stats *find_cause(const struct driver_work *work, uint32_t trigger,
@@ -55,23 +55,33 @@ void driver_work_add_evictions(struct driver_work *work, const struct event *eve
     }
 }
 
-static void add_svm(struct driver_work *work, struct svm_stats more)
+static struct svm_stats *find_svm(const struct driver_work *work, const struct svm_event *like)
 {
-    if (work->svm_count >= MAX_EXACT_SVM_ROWS)
-        more.like =
-            (struct svm_event){.kind = more.like.kind, .trigger = UINT32_MAX, .bytes = more.like.bytes};
     for (size_t i = 0; i < work->svm_count; i++) {
         struct svm_stats *stats = &work->svm[i];
-        if (stats->like.kind == more.like.kind && stats->like.trigger == more.like.trigger &&
-            stats->like.from == more.like.from && stats->like.to == more.like.to) {
-            stats->like.bytes += more.like.bytes;
-            stats->count += more.count;
-            stats->total_ns += more.total_ns;
-            stats->max_ns = MAX(stats->max_ns, more.max_ns);
-            return;
-        }
+        if (stats->like.kind == like->kind && stats->like.trigger == like->trigger &&
+            stats->like.from == like->from && stats->like.to == like->to)
+            return stats;
     }
-    *MEM_PUSH(work->svm, work->svm_count) = more;
+    return NULL;
+}
+
+static void add_svm(struct driver_work *work, struct svm_stats more)
+{
+    struct svm_stats *stats = find_svm(work, &more.like);
+    if (!stats && work->svm_count >= MAX_EXACT_SVM_ROWS) {
+        more.like =
+            (struct svm_event){.kind = more.like.kind, .trigger = SVM_ANY_TRIGGER, .bytes = more.like.bytes};
+        stats = find_svm(work, &more.like);
+    }
+    if (!stats) {
+        *MEM_PUSH(work->svm, work->svm_count) = more;
+        return;
+    }
+    stats->like.bytes += more.like.bytes;
+    stats->count += more.count;
+    stats->total_ns += more.total_ns;
+    stats->max_ns = MAX(stats->max_ns, more.max_ns);
 }
 
 void driver_work_add_svm(struct driver_work *work, const struct record *record)

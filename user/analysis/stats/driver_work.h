@@ -12,6 +12,9 @@ struct cause_stats {
     uint64_t total_ns;
 };
 
+/* The trigger of the row for the events of a kind that found no row of their own. It has no direction. */
+#define SVM_ANY_TRIGGER UINT32_MAX
+
 /* The events with one kind, trigger and direction. */
 struct svm_stats {
     struct svm_event like; /* its bytes are the total */

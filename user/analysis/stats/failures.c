@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "outcome.h"
+
 #include "abi/abi.h"
 #include "analysis/stats/expected.h"
 #include "base/mem.h"
@@ -274,4 +276,10 @@ uint64_t failure_expected_calls(const struct failure *failure)
     for (size_t i = 0; i < failure->cause_count; i++)
         calls += failure_cause_is_expected(failure, &failure->causes[i]) ? failure->causes[i].count : 0;
     return calls;
+}
+
+bool call_has_failed(const struct record *call)
+{
+    const uint32_t flags = call->type == RECORD_CALL ? abi_plan(CMD_NR(call->call.snapshot.cmd))->flags : 0;
+    return record_result(call) < 0 && outcome_failed(outcome_errno(record_result(call)), flags);
 }

@@ -58,6 +58,9 @@ struct failures {
     struct retry *retries; /* one for each retrying thread; null until the first EAGAIN */
 };
 
+/* Takes a call that has returned. One that a signal interrupted has not failed. */
+bool call_has_failed(const struct record *call);
+
 void failures_clear(struct failures *failures);
 void failures_add(struct failures *failures, uint32_t nr, uint32_t error, const struct record *call,
                   struct ledger_bytes memory);

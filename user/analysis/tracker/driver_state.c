@@ -150,7 +150,7 @@ struct gpu_holders *driver_state_add_use(struct driver_state *state, const struc
 bool driver_state_add_reset(struct driver_state *state, const struct record *reset, uint64_t *took_ns)
 {
     const uint64_t now_ns = reset->time_ns;
-    uint64_t since_ns = now_ns;
+    uint64_t since_ns = state->reset_ns = now_ns;
     for (size_t i = state->reset_count; i--;) {
         if (state->resets[i].device == reset->reset.device) {
             since_ns = reset->reset.is_done ? MIN(state->resets[i].since_ns, now_ns) : now_ns;

@@ -23,6 +23,8 @@ struct driver_state {
     struct gpu_holders *next; /* the HOLDER records since the last GPU_USE, or null */
     struct active_reset *resets;
     size_t reset_count;
+    uint64_t reset_ns; /* of the latest beginning or end of a reset, or 0 */
+    uint64_t fault_ns; /* of the latest line that reports a GPU fault, or 0 */
 };
 
 void driver_state_clear(struct driver_state *state);

@@ -94,6 +94,8 @@ struct event {
         struct {
             const struct known_message *known; /* or null */
             bool is_traced;                    /* a traced process logged it */
+            bool follows_fault;                /* it came right after the first line on a GPU fault */
+            bool follows_reset;                /* a reset began or ended in the minute before it */
             uint64_t left_out;                 /* further lines of its call, which is lost */
         };                                     /* MESSAGE */
     };

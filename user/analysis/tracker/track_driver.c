@@ -1,6 +1,11 @@
 #include "analysis/tracker/track_driver.h"
 
 #include "base/mem.h"
+#include "base/units.h"
+
+/* For this long after a fault or a reset, the driver's lines are taken to be about it. */
+#define AFTER_FAULT_NS SECOND
+#define AFTER_RESET_NS (60 * SECOND)
 
 enum {
     MAX_REFUSALS = 256,
@@ -19,12 +24,19 @@ struct tracked_process *tracker_find_pid(const struct tracked_source *source, ui
     return found;
 }
 
+static bool follows(const struct record *message, uint64_t earlier_ns, uint64_t within_ns)
+{
+    return earlier_ns && message->time_ns - earlier_ns < within_ns;
+}
+
 static void show_message(const struct tracker *tracker, const struct tracked_source *source,
                          const struct record *message, const struct known_message *known, uint64_t left_out)
 {
     const bool is_traced =
         message->message.context == IN_PROCESS && tracker_find_pid(source, message->message.by.pid);
     emit(tracker, &(struct event){EVENT_MESSAGE, message, NULL, .known = known, .is_traced = is_traced,
+                                  .follows_fault = follows(message, source->driver.fault_ns, AFTER_FAULT_NS),
+                                  .follows_reset = follows(message, source->driver.reset_ns, AFTER_RESET_NS),
                                   .left_out = left_out});
 }
 
@@ -32,6 +44,8 @@ static void add_message(const struct tracker *tracker, struct tracked_source *so
                         const struct record *message, bool is_shown)
 {
     const struct known_message *known = known_message_of(message->message.text);
+    if (known && known->topic == TOPIC_FAULT)
+        source->driver.fault_ns = message->time_ns;
     const bool is_kept = driver_state_keep_message(&source->driver, message);
     if (is_shown && (!is_kept || known_message_is_about_gpu(known)))
         show_message(tracker, source, message, known, 0);

@@ -55,22 +55,25 @@ static struct identity read_identity(const struct holder_sender *sender, uint32_
     struct process *traced = sender->find_traced(sender->self, host_pid);
     struct process *process = traced ? process_hold(traced) : process_new(sender->source);
     struct identity identity = {.host_pid = host_pid, .process = process};
-    struct task_stat stat = {0};
     if (!traced)
         process->pid = host_pid;
     if (!traced && procfs_namespace("pid")) {
         identity.flags = HOLDER_OUTSIDE;
         return identity;
     }
-    if (!task_lives(process->pid, &stat)) {
+    struct stat_read read = {.guard.pid = process->pid};
+    task_stats_read(&read, 1);
+    /* A process that is stuck in exec still has a `status`. */
+    if (read.guard.is_blocked ? !task_status_read(process->pid, &read.stat)
+                              : !read.is_found || task_has_exited(&read.stat)) {
         identity.flags = HOLDER_EXITED;
         return identity;
     }
-    identity.flags = is_orphaned(process->pid, stat.parent_pid) ? HOLDER_ORPHANED : 0;
+    identity.flags = is_orphaned(process->pid, read.stat.parent_pid) ? HOLDER_ORPHANED : 0;
     read_user(sender, &identity);
-    if (!traced) {
-        process->start_ns = stat.start_ns;
-        memcpy(process->comm, stat.comm, sizeof(process->comm) - 1);
+    if (!traced && read.is_found) {
+        process->start_ns = read.stat.start_ns;
+        memcpy(process->comm, read.stat.comm, sizeof(process->comm) - 1);
         labeller_describe(sender->labeller, process, 0, true);
         labeller_read_command(process);
     }

@@ -46,7 +46,8 @@ static void send_if_changed(struct capture_info *source, struct consumer consume
         gpu = *known;
         gpu.is_gone = false;
     }
-    if (!known || known->is_gone || strcmp(known->name, gpu.name) != 0 || strcmp(known->pci, gpu.pci) != 0)
+    if (!known || known->is_gone || strcmp(known->name, gpu.name) != 0 || strcmp(known->pci, gpu.pci) != 0 ||
+        known->node != gpu.node || known->render_minor != gpu.render_minor)
         send_gpu(source, consumer, gpu);
 }
 

@@ -30,8 +30,6 @@ const char *account_name(struct account_names *names, enum passwd_database datab
                                             NULL};
     struct account_name name = {.database = database, .id = id};
     deadline_read(&how, &name, 1);
-    if (name.guard.is_blocked)
-        return "";
     if (names->count == MAX_NAMES)
         account_names_clear(names);
     *MEM_PUSH(names->items, names->count) = name;

@@ -12,6 +12,7 @@ struct account_names {
     size_t count;
 };
 
-/* Returns an empty string if the id has no name. The result is valid until the next call. */
+/* Returns an empty string if the id has no name, or if the name did not come in time. It is not asked for
+ * again. The result is valid until the next call. */
 const char *account_name(struct account_names *names, enum passwd_database database, uint32_t id);
 void account_names_clear(struct account_names *names);

@@ -45,6 +45,9 @@ static void add_without_addresses(struct buf *out, const char *line, bool is_cut
 /* DRM's and TTM's lines do not always name the driver. During one of its calls they are about it. */
 static bool is_drivers(const char *text, bool is_in_call)
 {
+    /* These lines begin with the name of a task, such as amdgpu_top. */
+    if (!fnmatch("*@(]: segfault at | invoked oom-killer)*", text, FNM_EXTMATCH))
+        return false;
     return !fnmatch("@(amdgpu|kfd |\\[drm*\\[amdgpu]|WARNING:*\\[amdgpu])*", text, FNM_EXTMATCH) ||
            (is_in_call && text[0] == '[');
 }

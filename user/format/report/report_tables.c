@@ -172,11 +172,12 @@ static void cause_rows(struct table *table, const struct summary *summary)
 static struct cell place_cell(const char *key, const char *title, const struct svm_event *event,
                               uint32_t gpu_id)
 {
+    const bool is_host = !gpu_id && event->kind == SVM_MIGRATION && event->trigger != SVM_ANY_TRIGGER;
     return (struct cell){key,
                          title,
                          CELL_ADDRESS,
                          gpu_id,
-                         .display = !gpu_id && event->kind == SVM_MIGRATION ? "host" : NULL,
+                         .display = is_host ? "host" : NULL,
                          .is_null = !gpu_id,
                          .left_out = IN_JSON,
                          .min_width = 8};

@@ -7,7 +7,11 @@ static bool is_same_kind(const struct finding *a, const struct finding *b)
 {
     if (a->rule == RULE_KILLED)
         return a->exit.signal == b->exit.signal && (a->process == a->owner) == (b->process == b->owner);
-    return a->rule == RULE_HARDWARE_EXCEPTION || !a->kind || !b->kind || a->kind == b->kind;
+    /* One recording may lack the causes of evictions. */
+    if (a->rule == RULE_EVICTION_STORM && MIN(a->kind, b->kind) >> STORM_CAUSE_SHIFT == CAUSE_UNKNOWN)
+        return (a->kind ^ b->kind) % (1 << STORM_CAUSE_SHIFT) == 0;
+    return a->rule == RULE_HARDWARE_EXCEPTION || a->rule == RULE_OVERSUBSCRIPTION || !a->kind || !b->kind ||
+           a->kind == b->kind;
 }
 
 /* PIDs and ranks do not count, since the same problem can hit another rank in each run. */

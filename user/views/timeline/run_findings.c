@@ -37,11 +37,19 @@ static struct judged_process *add(struct run_findings *findings, const struct tr
     return judged;
 }
 
+/* A host has no finding on a reset or on oversubscription if one of its processes has. */
+static bool is_about_host(const struct event *event)
+{
+    return event->type == EVENT_MESSAGE || event->type == EVENT_RESET ||
+           event->type == EVENT_OVERSUBSCRIPTION ||
+           (event->type == EVENT_FAULT && !event->fault->exception.is_memory);
+}
+
 void run_findings_add(struct run_findings *findings, const struct event *event)
 {
-    if (event->type == EVENT_MESSAGE || event->type == EVENT_RESET) {
+    if (is_about_host(event)) {
         if (!findings->of_hosts)
-            findings->of_hosts = profile_new(findings->tracker, BY_PROCESS, SIZE_MAX);
+            findings->of_hosts = profile_new(findings->tracker, BY_PROCESS, findings->max_peers);
         profile_add(findings->of_hosts, event);
     }
     /* A process has its labels only once it has used the driver. */

@@ -12,7 +12,7 @@ struct run_findings {
     size_t max_peers; /* the limit on the processes of the shared profile */
     struct judged_process *processes;
     struct profile *shared;
-    struct profile *of_hosts; /* it gets the driver's messages and resets */
+    struct profile *of_hosts; /* it gets the events that the hosts' own findings depend on */
     size_t peer_count;
     uint64_t unjudged_count; /* the processes beyond `max_peers` */
 };

@@ -5,6 +5,7 @@
 #include "analysis/sentences/exit_text.h"
 #include "analysis/sentences/refusal_text.h"
 #include "analysis/stats/expected.h"
+#include "analysis/stats/failures.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/calls.h"
@@ -46,17 +47,10 @@ static void add_process(struct buf *out, const struct record *record, const stru
     buf_uint(out, record->process->pid);
 }
 
-/* Takes a call that returned an error. An ioctl that a signal interrupted has not failed. */
-static bool has_failed(const struct record *call)
-{
-    const uint32_t flags = call->type == RECORD_CALL ? abi_plan(CMD_NR(call->call.snapshot.cmd))->flags : 0;
-    return outcome_failed(outcome_errno(record_result(call)), flags);
-}
-
 static bool is_expected_failure(const struct event *event)
 {
     const struct record *call = event->record;
-    return call->type == RECORD_CALL && has_failed(call) &&
+    return call->type == RECORD_CALL && call_has_failed(call) &&
            expected_call(CMD_NR(call->call.snapshot.cmd), outcome_errno(record_result(call)), event->bytes);
 }
 
@@ -74,7 +68,8 @@ static void add_call(struct buf *out, const struct event *event, const struct tr
     if (call->type == RECORD_PENDING) {
         buf_char(out, '?');
     } else if (result < 0) {
-        style_set(out, &format->style, has_failed(call) && !is_expected_failure(event) ? ATTR_RED : ATTR_DIM);
+        style_set(out, &format->style,
+                  call_has_failed(call) && !is_expected_failure(event) ? ATTR_RED : ATTR_DIM);
         names_errno(out, outcome_errno(result));
         style_set(out, &format->style, ATTR_NORMAL);
     } else {
