@@ -145,6 +145,8 @@ static __always_inline int enter(const struct file *file, bool is_typed, __u32 c
     } else {
         thread->flags = read_args(thread) ? 0 : THREAD_IN_UNREADABLE;
     }
+    if (settings.why)
+        open_call_state(thread, plan_flags);
     thread->start_ns = bpf_ktime_get_boot_ns();
     return 0;
 }
@@ -170,7 +172,7 @@ static __always_inline bool is_wanted(const struct thread_slot *thread, __u32 sl
     if (settings.send_all || failed || (thread->flags & (THREAD_SAMPLED | THREAD_HAS_LOGGED)))
         return true;
     if (!(plan->flags & PLAN_WAIT))
-        return thread->last_duration_ns > SEND_SLOWER_THAN_NS;
+        return thread->last_duration_ns > SEND_SLOWER_THAN_NS || is_slow_for_why(thread);
     return may_have_exception(thread, plan, ret) && returned_exception(slot);
 }
 
@@ -209,7 +211,7 @@ static __always_inline bool tally_plain_call(struct thread_slot *thread, __s32 r
     if (settings.only_failed)
         return false;
     if (UNLIKELY(ret || thread->flags != THREAD_NOT_COPIED || thread->switches != switches ||
-                 duration_ns > SEND_SLOWER_THAN_NS))
+                 duration_ns > SEND_SLOWER_THAN_NS || is_slow_for_why(thread)))
         return false;
     const struct plan *plan = plan_of(thread->cmd);
     if (plan->flags & PLAN_EXCEPTIONS) {
@@ -279,6 +281,8 @@ static __always_inline int leave(const struct returning_call call)
     }
     if (settings.stacks)
         thread->registers = (__u64)(call.any_device ? call.registers : current_registers());
+    if (settings.why)
+        close_call_state(thread);
     const __u64 duration_ns = elapsed_since(thread->start_ns);
     thread->last_duration_ns = duration_ns;
     if (!tally_plain_call(thread, call.ret, caller.switches, duration_ns))

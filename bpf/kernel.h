@@ -6,6 +6,7 @@
 #include <asm/unistd.h>
 #include <linux/bpf.h>
 #include <linux/errno.h>
+#include <linux/magic.h>
 #include <stdbool.h>
 
 #include <bpf/bpf_core_read.h>
@@ -42,7 +43,20 @@ struct signal_struct {
     struct mm_struct *oom_mm;
 };
 
+typedef struct {
+    long counter;
+} atomic_long_t;
+
+struct mutex {
+    atomic_long_t owner;
+};
+
+struct rw_semaphore {
+    atomic_long_t owner;
+};
+
 struct mm_struct {
+    struct rw_semaphore mmap_lock;
     atomic_t mm_users;
     unsigned long task_size;
     struct task_struct *owner;
@@ -105,7 +119,12 @@ struct path {
     struct dentry *dentry;
 };
 
+struct super_block {
+    unsigned long s_magic;
+};
+
 struct inode {
+    struct super_block *i_sb;
     __u32 i_rdev;
 };
 
@@ -129,6 +148,13 @@ struct vm_area_struct {
     unsigned long vm_start;
     unsigned long vm_end;
     unsigned long vm_pgoff;
+    unsigned long vm_flags;
+    const void *vm_ops;
+    struct file *vm_file;
+};
+
+struct mm_walk {
+    struct vm_area_struct *vma;
 };
 
 struct task_struct {
@@ -147,6 +173,9 @@ struct task_struct {
     __u64 start_boottime;
     unsigned long nvcsw;
     unsigned long nivcsw;
+    unsigned long min_flt;
+    unsigned long maj_flt;
+    unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
     char comm[16];
 };
 
@@ -169,6 +198,7 @@ struct pt_regs___call {
 #define CALL_ARG3 regs[2]
 #define SYSCALL(name) "__arm64_sys_" name
 #define REGISTERS_SIZE (34 * 8)
+#define IS_HUGE_ENTRY(entry) (((entry)&0x3) == 0x1)
 #else
 struct pt_regs___call {
     unsigned long r9;
@@ -184,6 +214,7 @@ struct pt_regs___call {
 #define CALL_ARG3 dx
 #define SYSCALL(name) "__x64_sys_" name
 #define REGISTERS_SIZE (21 * 8)
+#define IS_HUGE_ENTRY(entry) (((entry)&0x81) == 0x81)
 #endif
 
 #pragma clang attribute pop

@@ -2,16 +2,18 @@
 /* Sends the driver's lines of the kernel's log, and says in which traced call each was logged. */
 #pragma once
 
-#include "slots.h"
+#include "call_state.h"
 
 enum {
     /* A format that begins with this byte has its level in the next one. */
     LEVEL_MARK = 1,
+    /* In place of a level: a program has written the line to /dev/kmsg. */
+    LEVEL_OF_PROGRAM = LEVEL_UNKNOWN + 1,
     TASK_IS_KERNEL_THREAD = 0x200000, /* PF_KTHREAD */
 };
 
-/* The tracepoint has the finished text, but only its caller has the level. Lines that programs write to
- * /dev/kmsg have a facility, and are treated like debug lines. */
+/* The tracepoint has the finished text, but only its caller has the level. Only a program's lines have a
+ * facility. */
 static __always_inline int note_level(int facility, int level, const char *format)
 {
     struct scratch *scratch = this_scratch();
@@ -21,7 +23,7 @@ static __always_inline int note_level(int facility, int level, const char *forma
         level = start[0] == LEVEL_MARK && start[1] >= '0' && start[1] <= '7' ? start[1] - '0' : LEVEL_UNKNOWN;
     if (scratch)
         scratch->log_note =
-            (struct log_note){bpf_get_current_pid_tgid(), facility ? LEVEL_DEBUG : level, true};
+            (struct log_note){bpf_get_current_pid_tgid(), facility ? LEVEL_OF_PROGRAM : level, true};
     return 0;
 }
 
@@ -81,14 +83,16 @@ static __always_inline __u64 mark_current_call(void)
 static __always_inline int logged(const void *context, const char *text, __u64 size)
 {
     const __u32 level = take_level();
-    if (!state.running || level == LEVEL_DEBUG || !may_be_drivers(text))
+    if (!state.running || level == LEVEL_OF_PROGRAM || !may_be_drivers(text))
+        return 0;
+    const enum log_context where = context_of(context);
+    if (level == LEVEL_DEBUG && !(settings.why && where == IN_PROCESS && current_call_state()))
         return 0;
     struct wire_log *log = ring_is_half_empty() ? bpf_ringbuf_reserve(&ring, sizeof(*log), 0) : NULL;
     if (!log) {
         count_one(&state.lost_messages);
         return 0;
     }
-    const enum log_context where = context_of(context);
     struct wire_identity who = {};
     if (where != IN_INTERRUPT)
         identify(&who, false);

@@ -48,6 +48,24 @@ struct aux_call {
     __u32 reported;
 };
 
+enum run_state {
+    RUN_ON_CPU,
+    RUN_RUNNABLE,
+    RUN_BLOCKED,
+};
+
+/* What --why keeps for a slot's call. Until the call is sent, `found` has the thread's page faults before it.
+ */
+struct call_state {
+    struct wire_found found;
+    __u64 since_ns;
+    __u64 lock;      /* the last that was not free, or 0 */
+    __u64 depth;     /* where on the stack the last of the steps returned */
+    __u32 run_state; /* enum run_state */
+    __u16 lock_is_mutex;
+    __u16 is_open;
+};
+
 const volatile struct settings settings = {};
 const volatile struct plan plans[PLAN_NUMBERS] = {};
 /* It is global because bpftool 7.1 gives a static constant the wrong offset. */
@@ -114,6 +132,7 @@ TABLE(earlier_processes, BPF_MAP_TYPE_HASH, __u32, __u8, 0);
 TABLE(signals, BPF_MAP_TYPE_LRU_HASH, __u64, struct wire_signal, 1024);
 /* By slot. */
 TABLE(entry_arrays, BPF_MAP_TYPE_HASH, __u32, struct entry_array, 0);
+TABLE(call_states, BPF_MAP_TYPE_ARRAY, __u32, struct call_state, 0);
 /* By note_key. It is an LRU map because a thread may exit and leave its notes. */
 TABLE(task_notes, BPF_MAP_TYPE_LRU_HASH, __u64, __u64, 2048);
 TABLE(scratches, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct scratch, 1);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The hooks. Each only fetches its arguments. user/capture/attach/hooks.c says which are loaded together. */
 #include "access_hooks.h"
+#include "check_hooks.h"
 #include "eviction_hooks.h"
 #include "ioctl_hooks.h"
 #include "lifecycle.h"
 #include "log_hooks.h"
 #include "svm_hooks.h"
+#include "time_hooks.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -28,8 +30,7 @@ int fill_free_slots(void *packet)
     return list_free_slot();
 }
 
-/* It is never attached either. User space runs it for each new address in the stack of an eviction's cause.
- */
+/* It is never attached either. User space runs it for each new address in a kernel stack. */
 SEC("raw_tp")
 int BPF_PROG(look_up_function, __u64 address)
 {
@@ -359,6 +360,64 @@ SEC("kprobe/path_noexec")
 int BPF_KPROBE(noexec, const struct path *path)
 {
     return noexec_tested(path);
+}
+
+/* --why, in every attach mode */
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, __u8 is_preempted, const struct task_struct *from, const struct task_struct *to)
+{
+    return switched(ctx, is_preempted, from, to);
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, const struct task_struct *task)
+{
+    return woken(task);
+}
+
+SEC("raw_tp/contention_begin")
+int BPF_PROG(on_contention, __u64 lock, __u32 flags)
+{
+    return lock_contended(lock, flags);
+}
+
+SEC("kprobe/hmm_vma_walk_test")
+int BPF_KPROBE(walk_mapping, __u64 start, __u64 end, const struct mm_walk *walk)
+{
+    return mapping_walked(walk);
+}
+
+SEC("kprobe/hmm_vma_walk_pmd")
+int BPF_KPROBE(walk_page_table, const __u64 *entry)
+{
+    return page_table_walked(entry);
+}
+
+SEC("kprobe/kfd_queue_buffer_get")
+int BPF_KPROBE(queue_buffer, void *address_space, __u64 address, void *found, __u64 size)
+{
+    return buffer_checked(address, size);
+}
+
+/* user/capture/why attaches these three. */
+
+SEC("perf_event")
+int cpu_sample(void *context)
+{
+    return sampled(context);
+}
+
+SEC("kretprobe.multi")
+int BPF_KRETPROBE(multi_return, __u64 result)
+{
+    return function_returned(ctx, result);
+}
+
+SEC("kretprobe")
+int BPF_KRETPROBE(single_return, __u64 result)
+{
+    return function_returned(ctx, result);
 }
 
 /* On Linux 7.x a task can be preempted in these, and the kernel then skips the program for other tasks on

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arrays.h"
+#include "call_state.h"
 
 enum {
     /* A struct up to this size, with no arrays, is written straight into the ring. */
@@ -130,6 +131,8 @@ VERIFIED_ONCE int send_large_call(__u32 slot, __s32 ret)
 /* Returns false if the ring is full. */
 static __always_inline bool send_call(const struct thread_slot *thread, __u32 slot, __s32 ret)
 {
+    if (settings.why)
+        send_call_state(thread, ret);
     if (settings.stacks && !send_stack(slot))
         count_one(&state.lost_stacks);
     if (CMD_SIZE(thread->cmd) > SMALL_ARGS || plan_of(thread->cmd)->array_count)

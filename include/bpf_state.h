@@ -31,8 +31,9 @@ enum {
 /* These are constant once loaded, so the verifier removes the code of each option that is off. */
 struct settings {
     __u64 slower_than_ns;
-    __u64 wake_bytes; /* user space is woken when the ring holds this much */
-    __u64 salt;       /* for hash_pointer, which keeps kernel addresses out of records */
+    __u64 why_slow_ns; /* with `why`, a call that takes this long is explained */
+    __u64 wake_bytes;  /* user space is woken when the ring holds this much */
+    __u64 salt;        /* for hash_pointer, which keeps kernel addresses out of records */
     __u64 comms[MAX_COMMS][2];
     __u32 comm_count;
     __u32 pid_namespace; /* kfdprof's; 0 for the initial one */
@@ -48,6 +49,7 @@ struct settings {
     __u8 by_cgroup;
     __u8 stacks;
     __u8 other_ioctl;
+    __u8 why;
 };
 
 struct state {
@@ -86,6 +88,7 @@ struct state {
     __u64 lost_stacks;
     __u64 lost_messages;
     __u64 lost_svm_events;
+    __u64 lost_why_records;
 };
 
 enum thread_flag {

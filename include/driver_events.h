@@ -26,6 +26,16 @@ enum svm_kind {
     SVM_KINDS,
 };
 
+/* What kind of host memory a range has. */
+enum backing {
+    BACKED_BY_PRIVATE = 1 << 0,
+    BACKED_BY_SHARED = 1 << 1,
+    BACKED_BY_FILE = 1 << 2,
+    BACKED_BY_HUGETLB = 1 << 3,
+    BACKED_BY_TRANSPARENT_HUGE = 1 << 4, /* beside one of the others */
+    EVERY_BACKING = (1 << 5) - 1,
+};
+
 /* How a process was denied the use of /dev/kfd or a render node. A higher kind says more. */
 enum refusal_kind {
     REFUSED_OPEN,

@@ -29,6 +29,9 @@ enum wire_type {
     WIRE_SVM,
     WIRE_RESET,
     WIRE_LOG,
+    /* Both come before the call that they belong to, and have its start. */
+    WIRE_SITE,
+    WIRE_INSIDE,
 };
 
 /* Every message and tally carries this, so none depends on an earlier message. */
@@ -178,4 +181,61 @@ struct wire_refusal {
     __u32 gid;
     __u32 group_count; /* they may not all fit */
     __u32 groups[WIRE_GROUPS];
+};
+
+enum {
+    WIRE_SITE_FRAMES = 48,
+    WIRE_STEPS = 6,
+    /* In place of an errno: the function returned a null pointer. */
+    WIRE_NULL = 0xffff,
+    /* The cookie of a hook on a return has the function's number, and this flag above it. */
+    COOKIE_RETURNS_POINTER = 1 << 16,
+};
+
+enum wire_lock {
+    WIRE_OTHER_LOCK,
+    WIRE_PROCESS_MUTEX,
+    WIRE_MMAP_LOCK,
+};
+
+/* Where a call begins to wait, or where a timer has found it on a CPU. */
+struct wire_site {
+    struct wire_header header;
+    __u32 slot;
+    __u32 wait;       /* its number in the call, from 1; or 0 for the timer */
+    __u64 blocked_ns; /* in the call's earlier waits */
+    /* These four are of the last lock that the call had to wait for. This wait may be for something else. */
+    __u16 lock; /* enum wire_lock */
+    __u16 holder_is_own;
+    __u32 holder_tid;
+    char holder[16];
+    __u64 frames[WIRE_SITE_FRAMES]; /* as in wire_cause */
+};
+
+struct wire_step {
+    __u16 function;
+    __u16 error;
+};
+
+/* What the hooks of --why have found in one call. */
+struct wire_found {
+    __u64 runnable_ns;
+    __u64 blocked_ns;
+    __u64 minor_faults;
+    __u64 major_faults;
+    __u64 buffer_address; /* of the last buffer of a queue that the driver checked */
+    __u64 buffer_size;
+    __u32 waits;
+    __u16 slot;
+    __u16 has_buffer;
+    __u32 backing; /* enum backing */
+    __u32 step_count;
+    struct wire_step steps[WIRE_STEPS]; /* a function that failed, and then its callers that did */
+};
+
+struct wire_inside {
+    struct wire_header header;
+    struct wire_found found;
+    __u32 error; /* 0 unless the call failed */
+    __u32 is_slow;
 };

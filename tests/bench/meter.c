@@ -100,6 +100,12 @@ static void open_missing(const struct target *target)
         errx(1, "/dev/missing exists");
 }
 
+static void sleep_briefly(const struct target *target)
+{
+    (void)target;
+    sleep_us(100);
+}
+
 static void fork_and_exit(const struct target *target)
 {
     (void)target;
@@ -119,7 +125,7 @@ static load_function *find_load(const char *name)
         {"clock", read_clocks},        {"poll", poll_event},           {"getpid", get_pid},
         {"read", read_byte},           {"write", write_byte},          {"ioctl", other_ioctl},
         {"fork", fork_and_exit},       {"seldom", read_clocks_seldom}, {"open", open_and_close},
-        {"failed-open", open_missing},
+        {"failed-open", open_missing}, {"sleep", sleep_briefly},
     };
     for (size_t i = 0; i < LENGTH(loads); i++)
         if (strcmp(loads[i].name, name) == 0)

@@ -80,6 +80,7 @@ STRACE_T = Tool("strace -T -o trace.txt -p {worker}", "attached", "grep -c '^ioc
 FENTRY = summary("fentry")
 FENTRY_HIP = replace(FENTRY, count=column_sum('$6 == "hip-life"', "$8", "FS=, stats.csv"))
 KPROBE = summary("kprobe")
+WHY = summary("fentry", "--why")
 SYSEXIT = summary("kprobe-sysexit")
 # These are counted by their decoded lines or stacks, so that a run which lost details is not taken for a cheap one.
 TRACE = Tool("kfdprof trace -o trace.txt", "Tracing", f"{TRACE_COUNT} trace.txt", Scope.OURS)
@@ -101,6 +102,7 @@ ROWS = [
     Row("fentry-by-gpu", summary("fentry", "--by process,gpu")),
     Row("kprobe", KPROBE, peer="funclatency", limit=0.62, goal=0.55),
     Row("kprobe-sysexit", SYSEXIT),
+    Row("why", WHY, peer="funclatency", limit=3),
     Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), peer="floor", limit=1.1),
     Row("trace", TRACE, calls=100_000, peer="strace-T", limit=0.25),
     Row("record", RECORD, calls=100_000, peer="funclatency", limit=1.25, goal=1),
@@ -110,6 +112,7 @@ ROWS = [
     Row("kprobe-ioctl", KPROBE, "ioctl"),
     *(Row(f"kprobe-sysexit-{load}", SYSEXIT, load) for load in ("getpid", "read", "write", "ioctl")),
     *(Row(f"fentry-{load}", FENTRY, load, calls=20_000) for load in ("open", "failed-open")),
+    *(Row(f"why-{load}", WHY, load, calls=50_000) for load in ("getpid", "sleep")),
     Row("fentry-fork", FENTRY, "fork", calls=1_000),
     Row("10-processes", FENTRY, calls=500_000, processes=10),
     Row("1000-processes", FENTRY, calls=500_000, processes=1_000, peer="10-processes", limit=1.1),
@@ -118,12 +121,17 @@ ROWS = [
     Row("funclatency-start", FUNCLATENCY, calls=1, span=Span.START),
     Row("fentry-start", FENTRY, calls=1, span=Span.START, peer="funclatency-start"),
     Row("kprobe-start", KPROBE, calls=1, span=Span.START, peer="funclatency-start"),
+    Row("why-start", WHY, calls=1, span=Span.START, peer="fentry-start", limit=3),
     Row("funclatency-hip", FUNCLATENCY, span=Span.LIFE),
     Row("fentry-hip", FENTRY_HIP, span=Span.LIFE, peer="funclatency-hip"),
     Row("7.x-funclatency", FUNCLATENCY, kernel="7.x"),
     Row("7.x-default", summary("auto"), peer="7.x-funclatency", limit=1, goal=0.85, kernel="7.x"),
     Row("7.x-funclatency-start", FUNCLATENCY, calls=1, span=Span.START, kernel="7.x"),
     Row("7.x-default-start", summary("auto"), calls=1, span=Span.START, peer="7.x-funclatency-start", kernel="7.x"),
+    Row("7.x-why", summary("auto", "--why"), peer="7.x-funclatency", limit=3, kernel="7.x"),
+    Row("7.x-why-start", summary("auto", "--why"), calls=1, span=Span.START, peer="7.x-default-start", limit=3, kernel="7.x"),
+    Row("6.1-default-start", summary("auto"), calls=1, span=Span.START, kernel="6.1"),
+    Row("6.1-why-start", summary("auto", "--why"), calls=1, span=Span.START, peer="6.1-default-start", limit=3, kernel="6.1"),
     Row("7.x-kprobe-sysexit", SYSEXIT, kernel="7.x"),
     Row("7.x-kprobe-sysexit-getpid", SYSEXIT, "getpid", kernel="7.x"),
 ]

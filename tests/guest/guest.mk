@@ -5,7 +5,7 @@ GUEST_CC = $(call SAY,compile)$(CC) -std=gnu11 -O2 -g $(WARNINGS) $(GUEST_CPPFLA
 GUEST_HEADERS := $(wildcard $(WORKLOADS)/*/*.h) tests/guest/gpu/script.h
 GUEST_LIBRARY := $(addprefix $(BUILD)/guest/lib/,gpu.o kfd.o util.o)
 GUEST_UTIL := $(BUILD)/guest/lib/util.o
-GUEST_RAW_PROGRAMS := $(addprefix $(BUILD)/guest/,example copy-queue misuse log-signals)
+GUEST_RAW_PROGRAMS := $(addprefix $(BUILD)/guest/,example copy-queue misuse slow-call log-signals)
 
 .PHONY: guest-programs rocm6-programs
 guest-programs: $(GUEST_RAW_PROGRAMS) \

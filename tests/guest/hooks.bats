@@ -39,7 +39,13 @@ sched_process_exec\(task_struct\*,32,linux_binprm\*\)
 sched_process_exit\(task_struct\*.*\)
 signal_generate\(32,kernel_siginfo\*,task_struct\*,32,32\)
 task_rename\(task_struct\*.*\)
-cgroup_attach_task\(cgroup\*.*\)'
+cgroup_attach_task\(cgroup\*.*\)
+sched_switch\(8,task_struct\*,task_struct\*.*\)
+sched_wakeup\(task_struct\*\)
+contention_begin\(void\*,32\)
+hmm_vma_walk_test\(64,64,mm_walk\*\)
+hmm_vma_walk_pmd\(\(anon\)\*,64,64,mm_walk\*\)
+kfd_queue_buffer_get\(amdgpu_vm\*,(void\*|64),.*\*,64\)'
 
 # The names in the probes' sections, such as kprobe/kfd_ioctl.
 hooked() {
@@ -70,6 +76,21 @@ for found in types.values():
 END
 }
 
+# Each function whose result --why watches returns an int, or a pointer if its row says so.
+watched_functions_return_errors() {
+    python3 - "$BATS_TEST_DIRNAME/../../user/capture/why/checked_functions.c" ./*.json <<'END'
+import json, re, sys
+rows = dict(re.findall(r'\{"(\w+)", ([^}]+)\}', open(sys.argv[1]).read()))
+assert list(rows) == sorted(rows)
+types = {t["id"]: t for path in sys.argv[2:] for t in json.load(open(path))["types"]}
+found = [t for t in types.values() if t["kind"] == "FUNC" and t["name"] in rows]
+assert len(found) > 80, len(found)
+for function in found:
+    result = types.get(types[function["type_id"]]["ret_type_id"], {"kind": "VOID", "name": "void"})
+    assert result["kind"] == "PTR" if "POINTER" in rows[function["name"]] else result["name"] == "int", function
+END
+}
+
 @test "every hook has an expected signature here" {
     same "$(hooked)" "$(grep -oE '^\w+' <<<"$EXPECTED" | sort)"
 }
@@ -84,11 +105,13 @@ END
         bpftool -j -B vmlinux btf dump file amdgpu >amdgpu.json
         # Only Debian's 7.x is built with SVM.
         [[ $GUEST_KERNEL == 7.x ]] || missing+='|^svm_'
-        [[ $GUEST_KERNEL == 6.1 ]] && missing+='|^amdgpu_hmm_' || missing+='|^amdgpu_mn_'
+        [[ $GUEST_KERNEL == 6.1 ]] && missing+='|^amdgpu_hmm_|^kfd_queue_' || missing+='|^amdgpu_mn_'
     else
         missing='^(kfd|kgd2kfd|amdgpu|svm)_'
     fi
+    [[ $GUEST_KERNEL != 5.10 ]] || missing+='|^contention_begin'
     signatures ./*.json >found
     same "$(hooked | grep -vE "$missing")" "$(cut -d '(' -f1 found | sort -u)"
     run -1 grep -vxE "$EXPECTED" found
+    [[ ! -e amdgpu.json ]] || watched_functions_return_errors
 }

@@ -120,6 +120,8 @@ queue_kernel_address|EFAULT|all|^One of the queue's addresses is outside user sp
 queue_ring_unmapped|EINVAL|6.12 7.x|not mapped on the GPU|priority,,power of two,,sdma
 queue_ring_mapping_size|EINVAL|6.12 7.x|ring_size for the ring|priority,,power of two,,sdma
 queue_control_stack|EINVAL|6.12 7.x|ctl_stack_size|priority,,power of two,,sdma
+queue_write_pointer_unmapped|EINVAL|6.12 7.x|not mapped on the GPU|priority,,power of two,,sdma
+queue_save_area_size|EINVAL|6.12 7.x|ctx_save_restore_size|priority,,power of two,,sdma
 queue_eop_size|EINVAL|6.12 7.x|eop_buffer_size|priority,,power of two,,sdma
 sdma_queues|ENOMEM|all|no free SDMA queue
 compute_queues|ENOSPC|all|reached its queue limit on this GPU

@@ -47,7 +47,7 @@ setup() {
     says one.html "The driver logged <code>$RING</code>"
     says one.timeline "\"driver_messages\":\\[\"$RING\"\\]"
     says trace.txt "^    driver: $RING\$"
-    same 2 "$(grep -cE "AMDKFD_IOC_CREATE_QUEUE,.*,$RING.?\$" trace.csv)"
+    same 2 "$(grep -cE "AMDKFD_IOC_CREATE_QUEUE,.*,$RING," trace.csv)"
 }
 
 @test "what an untraced process makes the driver log is listed with that process, and is no finding" {

@@ -195,6 +195,27 @@ static void fill_of_driver(struct stream *stream, struct record *record)
     }
 }
 
+static void fill_of_why(struct stream *stream, struct record *record)
+{
+    record->process = NULL;
+    if (record->type == RECORD_CALL_TIME) {
+        record->call_time = (struct call_time){bits(stream, 60), bits(stream, 60), bits(stream, 52),
+                                               bits(stream, 52), below(stream, EVERY_BACKING + 1)};
+    } else if (record->type == RECORD_CALL_SITE) {
+        record->site = (struct call_site){(enum site_kind)below(stream, SITE_KINDS),
+                                          below(stream, 2),
+                                          {word(stream), ""},
+                                          bits(stream, 52),
+                                          bits(stream, 60),
+                                          "__mutex_lock",
+                                          "kfd_ioctl_svm"};
+        text(stream, record->site.holder.comm, sizeof(record->site.holder.comm));
+    } else {
+        record->step = (struct failed_step){QUEUE_BUFFER_CHECK, below(stream, 2), below(stream, 2),
+                                            bits(stream, 64), bits(stream, 64)};
+    }
+}
+
 static void fill_body(struct stream *stream, struct record *record)
 {
     const uint32_t words[] = {word(stream), word(stream), word(stream)};
@@ -255,7 +276,9 @@ static void fill_body(struct stream *stream, struct record *record)
         text(stream, record->reason, sizeof(record->reason));
         break;
     default:
-        if (record->type >= RECORD_MESSAGE)
+        if (record->type >= RECORD_CALL_TIME)
+            fill_of_why(stream, record);
+        else if (record->type >= RECORD_MESSAGE)
             fill_of_driver(stream, record);
         break;
     }
@@ -272,7 +295,7 @@ static void send_any(struct stream *stream, struct consumer consumer)
     else if (!below(stream, 20))
         record.type = below(stream, 2) ? RECORD_QUEUE : RECORD_KERNEL_STACK;
     else if (!below(stream, 10))
-        record.type = (enum record_type)(RECORD_MESSAGE + below(stream, RECORD_GPU_USE - RECORD_MESSAGE + 1));
+        record.type = (enum record_type)(RECORD_MESSAGE + below(stream, RECORD_TYPE_LIMIT - RECORD_MESSAGE));
     stream->now_ns += below(stream, 2000000);
     record.tid = below(stream, 4) ? (*process)->pid : word(stream);
     record.duration_ns = bits(stream, below(stream, 50) ? 24 : 39);
@@ -406,6 +429,24 @@ static void add_of_driver(struct buf *out, const struct record *record)
     }
 }
 
+static void add_of_why(struct buf *out, const struct record *record)
+{
+    const struct call_time *time = &record->call_time;
+    const struct call_site *site = &record->site;
+    const struct failed_step *step = &record->step;
+    if (record->type == RECORD_CALL_TIME) {
+        ADD(out, time->runnable_ns, time->blocked_ns, time->minor_faults, time->major_faults, time->backing);
+    } else if (record->type == RECORD_CALL_SITE) {
+        ADD(out, site->kind, site->holder_is_own, site->holder.pid, site->count, site->total_ns);
+        add_text(out, site->holder.comm);
+        add_text(out, site->function);
+        add_text(out, site->driver_function);
+    } else {
+        ADD(out, step->is_null, step->has_buffer, step->address, step->size);
+        add_text(out, step->function);
+    }
+}
+
 static void add_body(struct buf *out, const struct record *record)
 {
     const struct snapshot *snapshot = &record->call.snapshot;
@@ -463,7 +504,9 @@ static void add_body(struct buf *out, const struct record *record)
         add_text(out, record->reason);
         break;
     default:
-        if (record->type >= RECORD_MESSAGE)
+        if (record->type >= RECORD_CALL_TIME)
+            add_of_why(out, record);
+        else if (record->type >= RECORD_MESSAGE)
             add_of_driver(out, record);
         else
             add_source(out, record->source);

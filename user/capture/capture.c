@@ -18,6 +18,7 @@
 #include "capture/tallies.h"
 #include "capture/targets.h"
 #include "capture/thread_sampler.h"
+#include "capture/why/why_watch.h"
 #include "sys/cgroup.h"
 #include "sys/signals.h"
 #include "sys/sysfs.h"
@@ -49,6 +50,7 @@ struct capture {
     struct thread_sampler *sampler;
     struct queue_watch queues;
     struct holder_watch holders;
+    struct why_watch why;
     struct clock_watch clock;
     struct gpu_watch gpus;
     struct machine_watch machine;
@@ -169,6 +171,8 @@ int capture_open(struct capture **result, const struct request *request, struct 
         capture_close(capture);
         return status;
     }
+    capture->why.status.restored_lines = debug_lines_restore_left();
+    why_watch_start(&capture->why, capture->loader);
     describe_machine(capture);
     capture->holders = (struct holder_watch){.sender = {source, consumer, capture->table.labeller,
                                                         &capture->table.accounts, find_by_host_pid, capture},
@@ -186,6 +190,7 @@ void capture_close(struct capture *capture)
 {
     if (!capture)
         return;
+    why_watch_stop(&capture->why);
     thread_sampler_free(capture->sampler);
     pending_free(capture->pending);
     ring_free(capture->ring);
@@ -244,6 +249,11 @@ void capture_begin(struct capture *capture)
     send(capture, (struct record){.type = RECORD_TICK, .time_ns = capture->source->start_ns});
 }
 
+const struct why_status *capture_why_status(const struct capture *capture)
+{
+    return &capture->why.status;
+}
+
 int capture_fd(const struct capture *capture)
 {
     return ring_fd(capture->ring);
@@ -268,6 +278,7 @@ static int check_driver(struct capture *capture, struct error *error)
         status = attach_process_read(&capture->attach_process, &capture->watch.status, error);
     else
         driver_watch_poll(&capture->watch);
+    why_watch_tick(&capture->why);
     describe_probes(capture);
     send_loss(capture, LOSS_UNTRACED_MS, (capture->watch.status.untraced_ns + MILLISECOND - 1) / MILLISECOND,
               procfs_boot_ns());
@@ -336,6 +347,7 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
     send_loss(capture, LOSS_STACKS, state->lost_stacks, now_ns);
     send_loss(capture, LOSS_MESSAGES, state->lost_messages + misses->skipped[MISS_MESSAGE], now_ns);
     send_loss(capture, LOSS_SVM_EVENTS, state->lost_svm_events + misses->skipped[MISS_SVM], now_ns);
+    send_loss(capture, LOSS_WHY_RECORDS, state->lost_why_records, now_ns);
     process_table_tick(&capture->table, now_ns, capture->exit_poll_ticks > 0);
     refresh_identities(capture);
     if (capture->exit_poll_ticks) {

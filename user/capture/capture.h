@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "capture/attach/request.h"
+#include "capture/why/why_status.h"
 #include "record/record.h"
 
 struct capture;
@@ -12,6 +13,7 @@ struct capture;
 int capture_open(struct capture **result, const struct request *request, struct capture_info *source,
                  struct consumer consumer, struct error *error);
 void capture_close(struct capture *capture);
+const struct why_status *capture_why_status(const struct capture *capture);
 
 /* Starts the probes, and stores the start time in `source`. No record is sent yet. */
 void capture_start(struct capture *capture);

@@ -13,6 +13,7 @@
 #include "capture/reasons/log_lines.h"
 #include "capture/reasons/recent_keys.h"
 #include "capture/reasons/refusals.h"
+#include "capture/why/open_calls.h"
 #include "sys/procfs.h"
 #include "sys/signals.h"
 #include "unwind/unwind.h"
@@ -45,6 +46,7 @@ struct ring {
     struct recent_keys svm_pids;
     struct recent_keys refusals;
     struct holder_watch *holders;   /* or null */
+    struct open_calls *open_calls;  /* null until the first message of --why */
     struct eviction_causes *causes; /* null until the first */
     uint64_t driver;                /* that `causes` is of */
     struct buf text;
@@ -211,15 +213,35 @@ static const char *function_at(const void *loader, uint64_t address)
     return loader_function_at(loader, address);
 }
 
+/* A driver that is loaded again has other functions at the same addresses. */
+static void forget_old_functions(struct ring *ring)
+{
+    if (ring->driver == ring->loader->driver)
+        return;
+    eviction_causes_free(ring->causes);
+    open_calls_free(ring->open_calls);
+    ring->causes = NULL;
+    ring->open_calls = NULL;
+    ring->driver = ring->loader->driver;
+}
+
 static void on_cause(struct ring *ring, const struct wire_cause *cause)
 {
-    /* A driver that is loaded again has other functions at the same addresses. */
-    if (!ring->causes || ring->driver != ring->loader->driver) {
-        eviction_causes_free(ring->causes);
+    forget_old_functions(ring);
+    if (!ring->causes)
         ring->causes = eviction_causes_new((struct function_lookup){function_at, ring->loader});
-        ring->driver = ring->loader->driver;
-    }
     eviction_causes_add(ring->causes, cause);
+}
+
+static void on_why(struct ring *ring, const void *message)
+{
+    forget_old_functions(ring);
+    if (!ring->open_calls)
+        ring->open_calls = open_calls_new((struct function_lookup){function_at, ring->loader});
+    if (((const struct wire_header *)message)->type == WIRE_SITE)
+        open_calls_add_site(ring->open_calls, message);
+    else
+        open_calls_finish(ring->open_calls, message, &ring->table->emitter);
 }
 
 static void on_eviction(struct ring *ring, const struct wire_event *event)
@@ -308,6 +330,8 @@ static RARE void decode_other(struct ring *ring, const void *message)
         on_reset(ring, message);
     else if (header->type == WIRE_LOG)
         on_log(ring, message);
+    else if (header->type == WIRE_SITE || header->type == WIRE_INSIDE)
+        on_why(ring, message);
     else if (header->type == WIRE_EXIT)
         process_table_exit(ring->table, message);
     else
@@ -351,6 +375,8 @@ void ring_skip(struct ring *ring, const void *message)
         skipped[LOSS_SVM_EVENTS] += subject_of(ring, header) != NULL;
     } else if (header->type == WIRE_LOG) {
         skipped[LOSS_MESSAGES]++;
+    } else if (header->type == WIRE_SITE || header->type == WIRE_INSIDE) {
+        skipped[LOSS_WHY_RECORDS]++;
     } else if (header->type != WIRE_NEW_PROCESS && header->type != WIRE_CAUSE) {
         skipped[LOSS_EVENTS]++;
     }
@@ -412,6 +438,7 @@ void ring_free(struct ring *ring)
     if (ring->wake >= 0)
         close(ring->wake);
     buf_free(&ring->text);
+    open_calls_free(ring->open_calls);
     eviction_causes_free(ring->causes);
     free(ring);
 }

@@ -12,6 +12,7 @@
 #include "format/driver_json.h"
 #include "format/frames.h"
 #include "format/names.h"
+#include "format/why_writers.h"
 
 const char *calls_name(const struct record *call)
 {
@@ -139,8 +140,10 @@ void calls_json(struct buf *out, const struct record *call, enum fields_style st
         names_errno_json(out, outcome_errno(record_result(call)));
     }
     add_type_members(out, call, style);
-    if (call->notes)
+    if (call->notes) {
         call_messages_json(out, call->notes);
+        call_why_json(out, call);
+    }
     frames_json(out, call->stack);
 }
 

@@ -39,6 +39,9 @@ static const struct {
          " of the driver, as the ring buffer was half full or a probe was skipped. dmesg has them."},
     [LOSS_SVM_EVENTS] = {"svm_events", "Lost ", "SVM event",
                          ", as the ring buffer was half full (raise --buffer-size) or a probe was skipped."},
+    [LOSS_WHY_RECORDS] = {"why_records", "Lost ", "record",
+                          " of --why, so some time has no site and some calls no explanation. Raise "
+                          "--buffer-size, or select fewer calls with -e."},
 };
 
 const char *losses_key(enum loss_kind kind)

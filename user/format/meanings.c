@@ -5,6 +5,7 @@
 #include "format/calls.h"
 #include "format/names.h"
 #include "format/style.h"
+#include "format/why_writers.h"
 
 enum {
     INDENT = 6,
@@ -16,8 +17,10 @@ void meanings_paragraph(struct buf *out, const struct failure_cause *cause)
     failure_cause_text(&text, cause);
     text_wrap(out, buf_text(&text), INDENT, STYLE_WIDTH);
     buf_free(&text);
-    if (cause->example)
-        calls_messages_text(out, cause->example, INDENT, STYLE_WIDTH);
+    if (!cause->example)
+        return;
+    call_steps_text(out, cause->example, INDENT, STYLE_WIDTH);
+    calls_messages_text(out, cause->example, INDENT, STYLE_WIDTH);
 }
 
 static void meanings_json(struct buf *out, const struct failure_cause *cause)

@@ -98,6 +98,7 @@ void names_source_json(struct buf *out, const struct capture_info *source)
     json_bool(out, "sees_driver_messages", source->features & CAPTURES_MESSAGES);
     json_bool(out, "sees_svm", source->features & CAPTURES_SVM);
     json_bool(out, "sees_resets", source->features & CAPTURES_RESETS);
+    json_bool(out, "sees_inside_calls", source->features & CAPTURES_WHY);
 }
 
 void names_exit_json(struct buf *out, const struct process_exit *exit)

@@ -72,6 +72,7 @@ enum capture_feature {
     CAPTURES_RESETS = 1 << 9,
     CAPTURES_DENIALS = 1 << 10, /* by a device cgroup or a noexec mount */
     CAPTURES_HOLDERS = 1 << 11,
+    CAPTURES_WHY = 1 << 12,
 };
 
 enum probe_state {

@@ -49,10 +49,13 @@ enum record_type {
     RECORD_REFUSAL = 25,
     RECORD_HOLDER = 26, /* of the GPU of the next GPU_USE */
     RECORD_GPU_USE = 27,
+    RECORD_CALL_TIME = 28,
+    RECORD_CALL_SITE = 29,
+    RECORD_FAILED_STEP = 30,
 };
 
 enum {
-    RECORD_TYPE_LIMIT = RECORD_GPU_USE + 1,
+    RECORD_TYPE_LIMIT = RECORD_FAILED_STEP + 1,
 };
 
 /* The properties of one record type, for code that handles every type. */
@@ -113,6 +116,8 @@ enum loss_kind {
     LOSS_UNTRACED_MS = 7,
     LOSS_MESSAGES = 8,
     LOSS_SVM_EVENTS = 9,
+    /* Waits, samples and whole explanations of --why. */
+    LOSS_WHY_RECORDS = 10,
     LOSS_KINDS,
 };
 
@@ -234,6 +239,9 @@ struct record {
         struct refusal refusal;
         struct holder holder;
         struct gpu_use gpu_use;
+        struct call_time call_time;
+        struct call_site site;
+        struct failed_step step;
     };
 };
 

@@ -13,6 +13,8 @@
 #define SIGNED(member) STORE_SIGNED(record, member)
 #define STRING(member) STORE_STRING(record, member)
 #define TEXT(member) STORE_TEXT(record, member)
+#define WORD(member) STORE_WORD(record, member)
+#define COUNT(member) UP_TO(member, STORED_MAX_COUNT)
 #define BYTES(member) UP_TO(member, STORED_MAX_COUNT)
 
 const struct record_traits record_traits[RECORD_TYPE_LIMIT] = {
@@ -71,8 +73,7 @@ const struct record_traits record_traits[RECORD_TYPE_LIMIT] = {
     [RECORD_CLOCK_STEP] = {.name = "clock_step",
                            FIELDS(UP_TO(clock.old_date_ns, INT64_MAX), UP_TO(clock.new_date_ns, INT64_MAX))},
     [RECORD_GPU] = {.name = "gpu",
-                    FIELDS(UNSIGNED(gpu.id), STORE_WORD(record, gpu.name), STORE_WORD(record, gpu.pci),
-                           UP_TO(gpu.is_gone, 1))},
+                    FIELDS(UNSIGNED(gpu.id), WORD(gpu.name), WORD(gpu.pci), UP_TO(gpu.is_gone, 1))},
     [RECORD_QUEUE] = {.name = "queue",
                       .has_process = true,
                       .is_in_set = true,
@@ -113,6 +114,17 @@ const struct record_traits record_traits[RECORD_TYPE_LIMIT] = {
                                UNSIGNED(gpu_use.unread_processes), BYTES(gpu_use.vram_total),
                                UP_TO(gpu_use.has_use, 1), BYTES(gpu_use.vram_used), BYTES(gpu_use.gtt_total),
                                BYTES(gpu_use.gtt_used))},
+    [RECORD_CALL_TIME] = {.name = "call_time",
+                          FIELDS(TIME(call_time.runnable_ns), TIME(call_time.blocked_ns),
+                                 COUNT(call_time.minor_faults), COUNT(call_time.major_faults),
+                                 UP_TO(call_time.backing, EVERY_BACKING))},
+    [RECORD_CALL_SITE] = {.name = "call_site",
+                          FIELDS(UP_TO(site.kind, SITE_KINDS - 1), COUNT(site.count), TIME(site.total_ns),
+                                 WORD(site.function), WORD(site.driver_function), UNSIGNED(site.holder.pid),
+                                 TEXT(site.holder.comm), UP_TO(site.holder_is_own, 1))},
+    [RECORD_FAILED_STEP] = {.name = "failed_step",
+                            FIELDS(WORD(step.function), UP_TO(step.is_null, 1), UP_TO(step.has_buffer, 1),
+                                   UNSIGNED(step.address), UNSIGNED(step.size))},
 };
 
 int32_t record_result(const struct record *record)

@@ -78,6 +78,8 @@ void replay_input_warn_missing(const struct replay_input *input, const struct op
             source->filters);
     if (options->request.stacks && !options->outputs[OUTPUT_FOLDED] && !(source->features & CAPTURES_STACKS))
         say("%s has no stacks: it was recorded without --stack.", input->name);
+    if (options->request.why && !(source->features & CAPTURES_WHY))
+        say("%s does not look inside calls: it was recorded without --why.", input->name);
     if (options->request.all_ioctls && !(source->features & CAPTURES_OTHER_IOCTLS))
         say("%s has no ioctls of other devices: it was recorded without --all-ioctls.", input->name);
     if (options->view == VIEW_TRACE && losses_missing_hooks(source->features))

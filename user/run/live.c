@@ -79,6 +79,35 @@ static void print_banner(const struct capture_info *source, const struct options
     buf_free(&line);
 }
 
+static void say_why_status(const struct why_status *status, const struct capture_info *source, bool wants_why)
+{
+    if (status->restored_lines)
+        say("Turned off %s of amdgpu that a killed run with --why had left on.",
+            AS_COUNTED((uint64_t)status->restored_lines, "debug message"));
+    if (!wants_why)
+        return;
+    if (!(source->features & CAPTURES_WHY)) {
+        say("kfdprof: warning: --why is not available here, so this run does not look inside calls. `kfdprof "
+            "check` says why.");
+        return;
+    }
+    if (status->debug_lines >= 0)
+        say("--why has turned on %s of amdgpu for this run. They also go to dmesg.",
+            AS_COUNTED((uint64_t)status->debug_lines, "debug message"));
+    else
+        say("kfdprof: warning: --why cannot turn on amdgpu's debug messages: %s. That takes root, a writable "
+            "/run, and a kernel with dynamic debug.",
+            strerror(-status->debug_lines));
+    if (!status->functions)
+        say("kfdprof: warning: --why cannot hook the driver's functions, so it will not say where a call "
+            "failed. --verbose says why.");
+    if (status->timer_error)
+        say("kfdprof: warning: --why cannot sample every CPU, so some time on CPU will have no function: "
+            "%s.%s",
+            strerror(status->timer_error),
+            status->timer_error == EMFILE ? " Raise the limit with `ulimit -n`." : "");
+}
+
 /* Says so when the driver goes or comes. */
 static void say_probe_state(struct live *live)
 {
@@ -219,6 +248,7 @@ static int capture_until_end(struct live *live, struct capture_info *source, str
     launch_catch_signals(live->launch);
     capture_start(live->capture);
     capture_begin(live->capture);
+    say_why_status(capture_why_status(live->capture), source, run->options->request.why);
     print_banner(source, run->options);
     const int status = live->launch->pid ? launch_release(live->launch, error) : 0;
     if (status)

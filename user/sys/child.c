@@ -38,25 +38,32 @@ static bool read_in_time(int fd, uint64_t deadline_ns, struct buf *answer)
     return false;
 }
 
+pid_t child_fork(int kept_fd)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const pid_t child = fork();
+    if (child)
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    else
+        close_all_but(kept_fd);
+    return child;
+}
+
 int child_ask(void (*work)(struct buf *answer, const void *input), const void *input, uint64_t timeout_ns,
               struct buf *answer)
 {
     int fds[2];
     if (pipe2(fds, O_CLOEXEC))
         return errno;
-    /* The child must not run kfdprof's signal handlers. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const pid_t child = fork();
+    const pid_t child = child_fork(fds[1]);
     if (!child) {
-        close_all_but(fds[1]);
         work(answer, input);
         _exit(write_fully(fds[1], answer->data, answer->size) != 0);
     }
     int error = child < 0 ? errno : 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(fds[1]);
     if (!error && read_in_time(fds[0], procfs_boot_ns() + timeout_ns, answer)) {
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));

@@ -615,6 +615,8 @@ static void misuse_create_queue(const struct kfd_ioctl_create_queue_args *good)
     VARY("queue_ring_unmapped", good, ring_base_address, new_range(PAGE));
     VARY("queue_ring_mapping_size", good, ring_size, 2 * PAGE);
     VARY("queue_control_stack", good, ctl_stack_size, good->ctl_stack_size - PAGE);
+    VARY("queue_write_pointer_unmapped", good, write_pointer_address, new_range(PAGE));
+    VARY("queue_save_area_size", good, ctx_save_restore_size, good->ctx_save_restore_size / 2);
     VARY("queue_eop_size", good, eop_buffer_size, PAGE / 2);
 }
 

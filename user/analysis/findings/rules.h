@@ -65,7 +65,7 @@ static inline void rules_apply(struct findings *findings, const struct evidence 
     for (size_t i = first; i < findings->count; i++) {
         struct finding *finding = &findings->items[i];
         if (finding->call && finding->rule != RULE_FAILED_CALL)
-            call_messages_text(&finding->evidence, finding->call->notes);
+            call_notes_text(&finding->evidence, finding->call->notes);
     }
     rules_of_exits(findings, evidence, first);
 }

@@ -182,7 +182,7 @@ static void add_notes(struct finding *finding)
     if (!call || !call->notes)
         return;
     if (finding->rule == RULE_FAILED_CALL)
-        call_messages_text(&finding->evidence, call->notes);
+        call_notes_text(&finding->evidence, call->notes);
     finding->holders = gpu_holders_hold(call->notes->holders);
     if (!finding->holders)
         return;
@@ -246,9 +246,12 @@ static void add_failure(struct findings *findings, const struct evidence *eviden
         buf_str(&finding->next_step, "Compare `ls -l /dev/kfd` with `id` of that user. In a container, pass "
                                      "/dev/kfd and /dev/dri in. dmesg has the driver's own reasons.");
     else
-        buf_str(
-            &finding->next_step,
-            "`kfdprof trace --failed --stack -- COMMAND` shows each failed call, and the code that made it.");
+        buf_printf(&finding->next_step,
+                   "`kfdprof trace --failed --stack -- COMMAND` shows each failed call, and the code that "
+                   "made it.%s",
+                   (evidence->tracked->process->source->features & CAPTURES_WHY) || failure->nr >= FAILED_OPEN
+                       ? ""
+                       : " --why shows which of the driver's checks failed.");
 }
 
 void rules_of_failures(struct findings *findings, const struct evidence *evidence)

@@ -2,6 +2,7 @@
 #include "abi/abi.h"
 #include "abi/read.h"
 #include "analysis/findings/rules.h"
+#include "analysis/sentences/why_text.h"
 #include "base/mem.h"
 
 #define SLOW_TOTAL_NS (2 * SECOND)
@@ -74,11 +75,21 @@ static void slow_call(struct findings *findings, const struct evidence *evidence
         buf_printf(&finding->statement, " of %s", AS_TIME(evidence->lived_ns));
     buf_printf(&finding->statement, " in %s", abi_short_name(worst->nr));
     describe_calls(finding, summary, worst);
-    if (worst->bytes)
+    const struct slow_stats *slow = slow_calls_find(&summary->slow, worst->nr);
+    const char *advice = slow ? slow_stats_sentences(&finding->evidence, slow) : NULL;
+    const uint32_t backing = finding->call ? slow_stats_of(finding->call).time.backing : 0;
+    if (slow && slow->count > 1 && backing) {
+        buf_str(&finding->evidence, " The slowest was backed by ");
+        backing_text(&finding->evidence, backing);
+        buf_char(&finding->evidence, '.');
+    }
+    if (advice)
+        buf_printf(&finding->next_step, "%s ", advice);
+    else if (worst->bytes)
         buf_str(&finding->next_step,
                 "If the program allocates or registers memory again and again, reuse it. ");
-    buf_printf(&finding->next_step, "`kfdprof --stack -e %s -- COMMAND` shows which code makes the calls.",
-               abi_short_name(worst->nr));
+    buf_printf(&finding->next_step, "`kfdprof --stack -e %s -- COMMAND` shows which code makes the calls%s.",
+               abi_short_name(worst->nr), slow ? "" : ", and --why where their time goes");
 }
 
 static const char *why_wait_returned(const struct snapshot *wait)

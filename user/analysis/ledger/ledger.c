@@ -198,6 +198,9 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
     case RECORD_REFUSAL:
     case RECORD_HOLDER:
     case RECORD_GPU_USE:
+    case RECORD_CALL_TIME:
+    case RECORD_CALL_SITE:
+    case RECORD_FAILED_STEP:
         break;
     }
     return (struct ledger_bytes){0};

@@ -110,8 +110,11 @@ void message_end_sentence(struct buf *out)
     buf_str(out, has_ended ? "" : ".");
 }
 
-void call_messages_text(struct buf *out, const struct call_notes *notes)
+void call_notes_text(struct buf *out, const struct call_notes *notes)
 {
+    if (notes && notes->step_count)
+        buf_printf(out, " The error came from %s%s.", notes->steps->function,
+                   notes->steps->is_null ? ", which returned null" : "");
     const size_t count = call_notes_messages(notes);
     if (!count)
         return;

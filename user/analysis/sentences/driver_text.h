@@ -26,8 +26,9 @@ static inline bool eviction_origin_is_known(const struct eviction_origin *origin
 void message_quote(struct buf *out, const struct driver_message *message);
 /* Appends a full stop, unless a quotation has just ended the sentence. */
 void message_end_sentence(struct buf *out);
-/* Appends ` The driver logged "...".` if the call has messages. Accepts null. */
-void call_messages_text(struct buf *out, const struct call_notes *notes);
+/* Appends ` The error came from FUNCTION. The driver logged "...".`, as far as they are known. Accepts null.
+ */
+void call_notes_text(struct buf *out, const struct call_notes *notes);
 /* Returns "error", "warning" or "info", or null if the level is unknown. */
 const char *log_level_name(uint32_t level);
 

@@ -47,8 +47,8 @@ static void add_call(struct driver_log *log, const struct record *call)
     for (size_t i = 0; i < call->notes->message_count; i++) {
         const struct driver_message *message = &call->notes->messages[i];
         const struct known_message *known = known_message_of(message->text);
-        /* The others have had events of their own. */
-        if (!known_message_is_about_gpu(known))
+        /* Lines about the GPU have had events of their own, and debug lines only explain failures. */
+        if (!known_message_is_about_gpu(known) && message->level != LEVEL_DEBUG)
             add_message(log, (struct logged_message){.message = *message,
                                                      .known = known,
                                                      .time_ns = call->time_ns,

@@ -6,6 +6,7 @@
 #include "outcome.h"
 
 #include "abi/abi.h"
+#include "analysis/messages/failed_checks.h"
 #include "analysis/stats/expected.h"
 #include "base/mem.h"
 #include "base/units.h"
@@ -87,14 +88,14 @@ static struct failure_cause *get_or_add_cause(struct failure *failure, const str
         struct failure_cause *cause = &failure->causes[i];
         if (!abi_same_meaning(cause->meaning, like->meaning) || cause->is_probe != like->is_probe)
             continue;
-        if (cause->message_shape == like->message_shape)
+        if (cause->shape == like->shape)
             return cause;
         similar = cause;
     }
     if (similar && failure->cause_count >= FAILURES_MAX_MESSAGES)
         return similar;
     struct failure_cause *cause = MEM_PUSH(failure->causes, failure->cause_count);
-    cause->message_shape = like->message_shape;
+    cause->shape = like->shape;
     cause->meaning = like->meaning;
     cause->is_probe = like->is_probe;
     return cause;
@@ -155,15 +156,19 @@ static void check_excess(struct failure *failure)
         failure->longest_tries >= EXPECTED_MAX_TRIES || (failure->error == ENOSPC && failure->count > 1);
 }
 
+static uint32_t shape_of(const struct record *call)
+{
+    return (call_notes_messages(call->notes) ? message_shape(call->notes->messages[0].text) : 0) ^
+           failed_check_shape(call);
+}
+
 void failures_add(struct failures *failures, uint32_t nr, uint32_t error, const struct record *call,
                   struct ledger_bytes memory)
 {
     struct failure *failure = get_or_add_failure(failures, nr, error);
     add_calls(failure,
               (struct failure_cause){.meaning = meaning_of(failure, call),
-                                     .message_shape = call_notes_messages(call->notes)
-                                                          ? message_shape(call->notes->messages[0].text)
-                                                          : 0,
+                                     .shape = shape_of(call),
                                      .is_probe = nr < FAILED_OPEN && expected_call(nr, error, memory),
                                      .count = 1,
                                      .last_ns = record_end_ns(call)},
@@ -266,7 +271,7 @@ void failure_cause_text(struct buf *out, const struct failure_cause *cause)
     const struct known_message *reason = failure_cause_reason(cause);
     if (reason)
         buf_str(out, reason->meaning);
-    else
+    else if (!failed_check_text(out, cause->example))
         abi_meaning_text(out, cause->meaning);
 }
 

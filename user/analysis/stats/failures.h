@@ -23,8 +23,8 @@ enum {
  * arguments, so they get the errno's general meaning. */
 struct failure_cause {
     struct abi_meaning meaning;
-    uint32_t message_shape; /* of the first message that the driver logged in the calls, or 0 */
-    bool is_probe;          /* healthy runtimes make such calls; see failure_cause_is_expected */
+    uint32_t shape; /* of the driver's first message in the calls, and of the check that failed; or 0 */
+    bool is_probe;  /* healthy runtimes make such calls; see failure_cause_is_expected */
     uint64_t count;
     struct record *example; /* the first call; null if all were tallied */
     uint64_t last_ns;       /* when the latest returned, or 0 if all were tallied */

@@ -17,6 +17,7 @@ void summary_clear(struct summary *summary)
     free(summary->ioctls);
     free(summary->faults);
     failures_clear(&summary->failures);
+    slow_calls_clear(&summary->slow);
     driver_work_clear(&summary->work);
     for (enum thread_role role = 0; role < ROLE_COUNT; role++)
         histogram_free(&summary->waits[role].latency);
@@ -87,6 +88,12 @@ static void add_wait(struct ioctl_stats *waits, const struct record *call)
         count_error(waits, outcome_errno(call->call.snapshot.ret), 1);
 }
 
+static RARE void add_if_slow(struct summary *summary, const struct record *call)
+{
+    const struct slow_stats stats = slow_stats_of(call);
+    slow_calls_add(&summary->slow, &stats);
+}
+
 HOT void summary_add_call(struct summary *summary, const struct event *event)
 {
     const struct record *call = event->record;
@@ -103,6 +110,8 @@ HOT void summary_add_call(struct summary *summary, const struct event *event)
         stats->bytes_ns += call->duration_ns;
     }
     stats->unsized += bytes->unknown;
+    if (call->notes)
+        add_if_slow(summary, call);
     if (!(stats->plan_flags & PLAN_WAIT))
         keep_if_slowest(summary, call, *bytes);
     else if (stats->nr == ABI_NR_WAIT_EVENTS)
@@ -206,6 +215,8 @@ void summary_merge(struct summary *summary, const struct summary *more)
     for (size_t i = 0; i < more->at_end.count; i++)
         record_list_add(&summary->at_end, more->at_end.items[i]);
     summary_add_evictions(summary, more->evictions);
+    for (size_t i = 0; i < more->slow.count; i++)
+        slow_calls_add(&summary->slow, &more->slow.items[i]);
     driver_work_merge(&summary->work, &more->work);
     for (size_t i = 0; i < more->fault_count; i++)
         summary_add_fault(summary, &more->faults[i]);
@@ -237,6 +248,7 @@ void summary_sort(struct summary *summary)
     for (size_t i = 0; i < summary->ioctl_count; i++)
         summary->positions[summary->ioctls[i].nr] = (uint16_t)(i + 1);
     failures_sort(&summary->failures);
+    slow_calls_sort(&summary->slow);
     driver_work_sort(&summary->work);
     record_list_sort(&summary->at_start);
     record_list_sort(&summary->at_end);

@@ -6,6 +6,7 @@
 #include "analysis/stats/driver_work.h"
 #include "analysis/stats/failures.h"
 #include "analysis/stats/histogram.h"
+#include "analysis/stats/slow_calls.h"
 #include "analysis/tracker/events.h"
 
 enum {
@@ -55,6 +56,7 @@ struct summary {
     struct slow_call slowest[SUMMARY_MAX_SLOWEST];
     size_t slowest_count;
     uint64_t slowest_tallied_ns;
+    struct slow_calls slow;
     struct record_list at_start; /* the calls in progress when tracing began */
     struct record_list at_end;
     struct eviction_stats evictions[EVICTION_TRIGGERS];

@@ -49,20 +49,59 @@ static struct waiting_messages take_waiting(struct driver_state *state, struct w
     return taken;
 }
 
-bool driver_state_keep_message(struct driver_state *state, const struct record *message)
+/* Returns null if too many calls have notes already. */
+static struct waiting_messages *get_waiting(struct driver_state *state, const struct record *note,
+                                            uint64_t call_ns)
 {
-    const uint64_t call_ns = message->message.call_ns;
-    struct waiting_messages *waiting = find_waiting(state, message->tid, call_ns);
-    if (!call_ns || (!waiting && state->waiting_count == MAX_WAITING_CALLS))
-        return false;
+    struct waiting_messages *waiting = find_waiting(state, note->tid, call_ns);
+    if (!waiting && state->waiting_count == MAX_WAITING_CALLS)
+        return NULL;
     if (!waiting) {
         waiting = MEM_PUSH(state->waiting, state->waiting_count);
         *waiting = (struct waiting_messages){
-            .tid = message->tid, .call_ns = call_ns, .time_ns = message->time_ns, .notes = call_notes_new()};
+            .tid = note->tid, .call_ns = call_ns, .time_ns = note->time_ns, .notes = call_notes_new()};
     }
     waiting->is_last_try = false;
-    call_notes_add_message(&waiting->notes, &message->message);
-    return true;
+    return waiting;
+}
+
+bool driver_state_keep_message(struct driver_state *state, const struct record *message)
+{
+    const uint64_t call_ns = message->message.call_ns;
+    struct waiting_messages *waiting = call_ns ? get_waiting(state, message, call_ns) : NULL;
+    if (waiting)
+        call_notes_add_message(&waiting->notes, &message->message);
+    return waiting != NULL;
+}
+
+/* A filter can drop calls and keep these records. Those of the thread's earlier calls must not fill the list.
+ */
+static void drop_earlier_insides(struct driver_state *state, const struct record *record)
+{
+    for (size_t i = state->waiting_count; i--;) {
+        struct waiting_messages *waiting = &state->waiting[i];
+        if (waiting->tid == record->tid && waiting->call_ns != record->time_ns &&
+            !waiting->notes->message_count)
+            call_notes_release(take_waiting(state, waiting).notes);
+    }
+}
+
+void driver_state_keep_inside(struct driver_state *state, const struct record *record)
+{
+    drop_earlier_insides(state, record);
+    struct waiting_messages *waiting = get_waiting(state, record, record->time_ns);
+    if (!waiting)
+        return;
+    call_notes_unshare(&waiting->notes);
+    struct call_notes *notes = waiting->notes;
+    if (record->type == RECORD_CALL_TIME) {
+        notes->has_time = true;
+        notes->time = record->call_time;
+    } else if (record->type == RECORD_CALL_SITE && notes->site_count < MAX_CALL_SITES) {
+        *MEM_PUSH(notes->sites, notes->site_count) = record->site;
+    } else if (record->type == RECORD_FAILED_STEP && notes->step_count < MAX_FAILED_STEPS) {
+        *MEM_PUSH(notes->steps, notes->step_count) = record->step;
+    }
 }
 
 static struct gpu_holders **reading_of(const struct driver_state *state, uint32_t gpu_id)

@@ -4,7 +4,7 @@
 
 #include "record/record.h"
 
-/* The messages of one call. */
+/* The messages of one call, and what --why has found in it. */
 struct waiting_messages {
     uint32_t tid;
     uint64_t call_ns;
@@ -30,6 +30,8 @@ struct driver_state {
 void driver_state_clear(struct driver_state *state);
 /* Keeps a MESSAGE for its call. Returns false if it has none, or too many calls have messages already. */
 bool driver_state_keep_message(struct driver_state *state, const struct record *message);
+/* Keeps a CALL_TIME, a CALL_SITE or a FAILED_STEP for its call. */
+void driver_state_keep_inside(struct driver_state *state, const struct record *record);
 /* Returns a reference to the notes of a call or a PENDING record, or null. */
 struct call_notes *driver_state_take_notes(struct driver_state *state, const struct record *call);
 /* Call it at each tick until it returns false. It moves messages whose call has not come to `unclaimed`. */

@@ -95,6 +95,8 @@ void track_driver_record(const struct tracker *tracker, struct tracked_source *s
         add_holder(source, record->holder);
     } else if (record->type == RECORD_GPU_USE) {
         add_use(tracker, source, record, is_shown);
+    } else if (record->type != RECORD_RESET) {
+        driver_state_keep_inside(&source->driver, record);
     } else {
         uint64_t took_ns;
         if (driver_state_add_reset(&source->driver, record, &took_ns) && is_shown)
@@ -113,7 +115,7 @@ static void show_unclaimed(const struct tracker *tracker, const struct tracked_s
                                        .time_ns = unclaimed->time_ns,
                                        .message = unclaimed->notes->messages[i]};
         const struct known_message *known = known_message_of(message.message.text);
-        if (known_message_is_about_gpu(known))
+        if (known_message_is_about_gpu(known) || message.message.level == LEVEL_DEBUG)
             continue;
         show_message(tracker, source, &message, known, left_out);
         left_out = 0;

@@ -532,6 +532,9 @@ static inline void add_of_process(struct tracker *tracker, struct tracked_proces
     case RECORD_RESET:
     case RECORD_HOLDER:
     case RECORD_GPU_USE:
+    case RECORD_CALL_TIME:
+    case RECORD_CALL_SITE:
+    case RECORD_FAILED_STEP:
         break; /* see add_of_source */
     }
 }

@@ -49,6 +49,7 @@ static void find_features(struct features *features, const struct btf *btf, uint
         {"bpf_mem_alloc", &features->growing_maps},
         {"bpf_mem_alloc", &features->explaining_hooks}, /* Linux 6.1 has both */
         {"devcgroup_check_permission", &features->device_cgroups},
+        {"register_fprobe", &features->kprobe_multi},
         {"fprobe_hlist", &features->returns_per_task},
         {"bpf_ktime_get_coarse_ns", &features->memory_accounted}, /* Linux 5.11 brought both */
         {"trace_call_bpf_faultable", &features->preemptible_tracepoints},

@@ -56,6 +56,7 @@ struct features {
     bool dev_is_noexec;
     /* kprobe.multi keeps the returns of calls in progress with each task, and not in a small shared pool. */
     bool returns_per_task;
+    bool kprobe_multi;
     /* The BTF id of bpf_session_is_return, or 0. */
     uint32_t session_is_return;
     enum preemption preemption;

@@ -96,6 +96,12 @@ static const struct hook hooks[] = {
     {HOOK(log_level), ALL, ALWAYS, CAPTURES_MESSAGES, MISS_NOT_COUNTED},
     {HOOK(device_cgroup), ALL, ALWAYS, CAPTURES_DENIALS, MISS_NOT_COUNTED},
     {HOOK(noexec), ALL, MAYBE_NOEXEC, CAPTURES_DENIALS, MISS_NOT_COUNTED},
+    {HOOK(on_wakeup), ALL, ALWAYS, CAPTURES_WHY, MISS_NOT_COUNTED},
+    {HOOK(on_switch), ALL, ALWAYS, CAPTURES_WHY, MISS_NOT_COUNTED},
+    {HOOK(on_contention), ALL, ALWAYS, CAPTURES_WHY, MISS_NOT_COUNTED},
+    {HOOK(walk_mapping), ALL, IF_BUILT, CAPTURES_WHY, MISS_NOT_COUNTED},
+    {HOOK(walk_page_table), ALL, IF_BUILT, CAPTURES_WHY, MISS_NOT_COUNTED},
+    {HOOK(queue_buffer), ALL, IF_BUILT, CAPTURES_WHY, MISS_NOT_COUNTED},
 };
 
 static struct bpf_program *program_of(const struct probes *probes, const struct hook *hook)
@@ -120,7 +126,11 @@ void hooks_select(struct probes *probes, const struct request *request, struct h
             holds[hook->condition] && !(hook->optional & ~set.optional_hooks) && (set.backups || !is_backup);
         bpf_program__set_autoload(program_of(probes, hook), (hook->modes & mode) && is_wanted);
     }
-    bpf_program__set_autoload(probes->progs.look_up_function, set.optional_hooks & CAPTURES_CAUSES);
+    const bool why = set.optional_hooks & CAPTURES_WHY;
+    bpf_program__set_autoload(probes->progs.look_up_function, why || (set.optional_hooks & CAPTURES_CAUSES));
+    bpf_program__set_autoload(probes->progs.cpu_sample, why);
+    bpf_program__set_autoload(probes->progs.multi_return, why && set.has_kprobe_multi);
+    bpf_program__set_autoload(probes->progs.single_return, why && !set.has_kprobe_multi);
 }
 
 static struct bpf_link **link_of(struct probes *probes, const struct hook *hook)

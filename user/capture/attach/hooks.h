@@ -14,6 +14,7 @@ struct hook_set {
     /* Attach the fork and exit hooks twice, because this kernel can skip them. */
     bool backups;
     bool dev_is_noexec;
+    bool has_kprobe_multi;
 };
 
 /* What is lost when the kernel skips a hook. */

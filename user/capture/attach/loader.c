@@ -68,6 +68,7 @@ static void configure(const struct loader *loader, const struct features *featur
     struct settings *settings = &probes->rodata->settings;
     *settings = (struct settings){
         .slower_than_ns = request->calls.slower_than_ns,
+        .why_slow_ns = request->calls.slower_than_ns ? request->calls.slower_than_ns : SEND_SLOWER_THAN_NS,
         .wake_bytes = request->stacks ? 1 : request->ring_bytes / 8,
         .comm_count = (uint32_t)request->processes.comm_count,
         .pid_namespace = procfs_namespace("pid"),
@@ -83,6 +84,7 @@ static void configure(const struct loader *loader, const struct features *featur
         .by_cgroup = request->processes.cgroup != NULL,
         .stacks = request->stacks,
         .other_ioctl = request->all_ioctls,
+        .why = (loader->loaded_hooks & CAPTURES_WHY) != 0,
     };
     memcpy(settings->comms, request->processes.comms, sizeof(settings->comms));
     if (getrandom(&settings->salt, sizeof(settings->salt), GRND_NONBLOCK) < 0)
@@ -115,6 +117,7 @@ static void size_maps(const struct loader *loader, const struct features *featur
          request->processes.follow ? MAX_TARGETS : (uint32_t)MAX(request->processes.pid_count, 1), false},
         {probes->maps.earlier_processes, MAX_EARLIER_PROCESSES, true},
         {probes->maps.entry_arrays, features->growing_maps ? threads : FIXED_ENTRY_ARRAYS, true},
+        {probes->maps.call_states, loader->loaded_hooks & CAPTURES_WHY ? threads : 1, false},
         {probes->maps.tallies, loader->tally_count, false},
     };
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
@@ -246,7 +249,9 @@ static uint32_t wanted_hooks(const struct request *request)
 {
     if (request->ioctls_only)
         return 0;
-    return request->reasons ? UINT32_MAX : CAPTURES_OPENS | CAPTURES_EVICTIONS;
+    if (!request->reasons)
+        return CAPTURES_OPENS | CAPTURES_EVICTIONS;
+    return request->why ? UINT32_MAX : ~(uint32_t)CAPTURES_WHY;
 }
 
 static int try_mode(struct loader **loader, const struct features *features, const struct request *request,
@@ -258,6 +263,7 @@ static int try_mode(struct loader **loader, const struct features *features, con
                         features->preemption != PREEMPTION_OFF,
         .optional_hooks = wanted_hooks(request) & select_optional_hooks(features),
         .dev_is_noexec = features->dev_is_noexec,
+        .has_kprobe_multi = features->kprobe_multi,
         .backups = features->preemptible_tracepoints,
     };
     int status = try_hooks(loader, features, request, cgroup, set);

@@ -42,7 +42,8 @@ int loader_attach_driver(struct loader *loader, const struct features *features)
 /* Returns once every probe that was running when it was called has finished. */
 void loader_wait_for_probes(const struct loader *loader);
 /* Returns a name such as `amdgpu_flush [amdgpu]`, which is valid until the next call. For an address in no
- * function it may return that address, so the result must reach no record. It needs CAPTURES_CAUSES. */
+ * function it may return that address, so the result must reach no record. It needs CAPTURES_CAUSES or
+ * CAPTURES_WHY. */
 const char *loader_function_at(const struct loader *loader, uint64_t address);
 /* Makes the probes' thread cache stale, so that they apply the process filters again. */
 void loader_invalidate(const struct loader *loader);

@@ -43,6 +43,8 @@ struct request {
     bool all_queues;
     /* Attach the hooks for the driver's messages, the causes of evictions, SVM, resets and refused access. */
     bool reasons;
+    /* Look inside slow and failed calls. It needs `reasons`. */
+    bool why;
     enum holder_reads holders;
     /* Read what `kfdprof info` shows of the machine and of each process. */
     bool facts;

@@ -93,7 +93,7 @@ uint32_t select_optional_hooks(const struct features *features)
         return hooks;
     if (hooks & CAPTURES_EVICTIONS)
         hooks |= unless_changed(features, HOOKS_OF_CAUSES, CAPTURES_CAUSES);
-    return hooks | CAPTURES_MESSAGES | unless_changed(features, HOOKS_OF_SVM, CAPTURES_SVM) |
+    return hooks | CAPTURES_MESSAGES | CAPTURES_WHY | unless_changed(features, HOOKS_OF_SVM, CAPTURES_SVM) |
            unless_changed(features, HOOKS_OF_RESETS, CAPTURES_RESETS) |
            (features->device_cgroups ? CAPTURES_DENIALS : 0);
 }

@@ -91,7 +91,10 @@ static void failures(const struct text_writer *writer)
              cause < failure->causes + failure->cause_count; cause++) {
             if (!is_listed(writer, failure, cause))
                 continue;
-            if (!writer->style->all && (shown == MAX_FAILURES || causes == MAX_CAUSES)) {
+            /* Whoever has asked why wants each check that failed. */
+            const bool has_steps =
+                cause->example && cause->example->notes && cause->example->notes->step_count;
+            if (!writer->style->all && !has_steps && (shown >= MAX_FAILURES || causes >= MAX_CAUSES)) {
                 hidden++;
                 continue;
             }
@@ -201,8 +204,10 @@ void problems_text(struct buf *out, const struct summary *summary, const struct 
     failures(&writer);
     expected_failures(&writer);
     faults(&writer);
-    for (const struct report_section *section = report_sections; section->key; section++)
-        section_table(&writer, section);
+    for (const struct report_section *section = report_sections; section->key; section++) {
+        if (!section->has_own_text)
+            section_table(&writer, section);
+    }
     if (summary->still_evicted)
         buf_str(out, "\n  Its queues are still stopped by an eviction.\n");
     pending(&writer, "In progress at the start", &summary->at_start);

@@ -3,6 +3,7 @@
 #include "abi/abi.h"
 #include "analysis/sentences/driver_text.h"
 #include "analysis/sentences/naming.h"
+#include "analysis/sentences/why_text.h"
 #include "base/mem.h"
 
 static struct cell percentile(const char *key, const char *title, const struct histogram *latency,
@@ -206,9 +207,59 @@ static void svm_rows(struct table *table, const struct summary *summary)
     }
 }
 
+static struct cell ioctl_cell(uint32_t nr)
+{
+    return (struct cell){"ioctl", "ioctl", CELL_TEXT, .text = abi_name(nr), .display = abi_short_name(nr)};
+}
+
+static void slow_call_rows(struct table *table, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->slow.count; i++) {
+        const struct slow_stats *stats = &summary->slow.items[i];
+        const struct call_time *time = &stats->time;
+        table_add(table,
+                  (struct row){{
+                      ioctl_cell(stats->nr),
+                      {"count", "slow calls", CELL_COUNT, .number = stats->count},
+                      {"total_ns", "total", CELL_TIME, .number = stats->total_ns},
+                      {"cpu_ns", "on CPU", CELL_TIME, .number = call_time_on_cpu(time, stats->total_ns)},
+                      {"runnable_ns", "runnable", CELL_TIME, .number = time->runnable_ns},
+                      {"blocked_ns", "blocked", CELL_TIME, .number = time->blocked_ns},
+                      {"minor_faults", "minor page faults", CELL_COUNT, .number = time->minor_faults},
+                      {"major_faults", "major page faults", CELL_COUNT, .number = time->major_faults},
+                  }});
+    }
+}
+
+static struct row site_row(uint32_t nr, const struct call_site *site)
+{
+    return (struct row){{
+        ioctl_cell(nr),
+        {"kind", "on CPU, or blocked on", CELL_TEXT, .text = site_words[site->kind].key,
+         .display = site_words[site->kind].text},
+        {"total_ns", "time", CELL_TIME, .number = site->total_ns},
+        {"count", "samples or waits", CELL_COUNT, .number = site->count},
+        {"function", "kernel function", CELL_TEXT, .text = site->function, .is_null = !site->function[0]},
+        {"driver_function", "driver function", CELL_TEXT, .text = site->driver_function,
+         .is_null = !site->driver_function[0]},
+        {"held_by", "first held by", CELL_TEXT, .task = &site->holder},
+    }};
+}
+
+static void site_rows(struct table *table, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->slow.count; i++) {
+        const struct slow_stats *stats = &summary->slow.items[i];
+        for (size_t j = 0; j < stats->site_count; j++)
+            table_add(table, site_row(stats->nr, &stats->sites[j]));
+    }
+}
+
 const struct report_section report_sections[] = {
-    {"evictions", "Evictions", eviction_rows},
-    {"eviction_causes", "Causes of the evictions", cause_rows},
-    {"svm_events", "SVM events", svm_rows},
+    {"slow_calls", "Inside the slow calls", slow_call_rows, true},
+    {"slow_call_sites", "Where the slow calls' time went", site_rows, true},
+    {"evictions", "Evictions", eviction_rows, false},
+    {"eviction_causes", "Causes of the evictions", cause_rows, false},
+    {"svm_events", "SVM events", svm_rows, false},
     {0},
 };

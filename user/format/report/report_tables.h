@@ -26,6 +26,7 @@ struct report_section {
     const char *key; /* of its array in JSON; null in the entry that ends the list */
     const char *heading;
     void (*add_rows)(struct table *table, const struct summary *summary);
+    bool has_own_text; /* it is too wide for a table in text */
 };
 
 extern const struct report_section report_sections[];

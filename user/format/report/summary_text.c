@@ -1,6 +1,7 @@
 #include "format/report/summary_text.h"
 
 #include "abi/abi.h"
+#include "analysis/sentences/why_text.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "format/calls.h"
@@ -10,6 +11,7 @@
 #include "format/report/problems_text.h"
 #include "format/report/report_tables.h"
 #include "format/report/sections.h"
+#include "format/why_writers.h"
 
 enum {
     /* An ioctl takes the time if it has this part of the time in all calls but waits. */
@@ -126,6 +128,7 @@ static void slow_call(struct buf *out, const struct summary *summary, const stru
     if (!style->all)
         text_clip(out, start, STYLE_WIDTH);
     buf_char(out, '\n');
+    call_time_text(out, slow->call, 13, STYLE_WIDTH, style->all ? SIZE_MAX : 0);
     section_stack(out, style, slow->call->stack);
 }
 
@@ -143,6 +146,29 @@ static void slowest(struct buf *out, const struct summary *summary, const struct
             AS_TIME(summary->slowest_tallied_ns));
 }
 
+static void inside_slow_calls(struct buf *out, const struct summary *summary, const struct style *style)
+{
+    const size_t max_ioctls = 4;
+    const size_t max_sites = 4;
+    const size_t count = style->all ? summary->slow.count : MIN(summary->slow.count, max_ioctls);
+    struct buf line = {0};
+    if (count)
+        section_heading(out, style, "Inside the slow calls");
+    for (size_t i = 0; i < count; i++) {
+        const struct slow_stats *stats = &summary->slow.items[i];
+        buf_printf(out, "    %s x %s, %s in all\n", AS_COUNT(stats->count), abi_short_name(stats->nr),
+                   AS_TIME(stats->total_ns));
+        line.size = 0;
+        time_split_text(&line, stats);
+        text_wrap(out, buf_text(&line), 6, STYLE_WIDTH);
+        sites_text(out, stats, 6, STYLE_WIDTH, style->all ? SIZE_MAX : max_sites);
+    }
+    if (count < summary->slow.count)
+        buf_printf(out, "    and %s; --all shows them\n",
+                   AS_COUNTED(summary->slow.count - count, "more ioctl"));
+    buf_free(&line);
+}
+
 void summary_text(struct buf *out, const struct summary *summary, uint32_t sections,
                   const struct style *style)
 {
@@ -151,6 +177,7 @@ void summary_text(struct buf *out, const struct summary *summary, uint32_t secti
     if (sections & SECTION_HISTOGRAMS)
         all_histograms(out, summary, style);
     if (sections & SECTION_DETAILS) {
+        inside_slow_calls(out, summary, style);
         bytes(out, summary, style);
         slowest(out, summary, style);
     }

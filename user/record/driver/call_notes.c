@@ -24,6 +24,12 @@ void call_notes_unshare(struct call_notes **notes)
         append(*notes, &shared->messages[i]);
     (*notes)->messages_left_out = shared->messages_left_out;
     (*notes)->holders = gpu_holders_hold(shared->holders);
+    (*notes)->has_time = shared->has_time;
+    (*notes)->time = shared->time;
+    for (size_t i = 0; i < shared->site_count; i++)
+        *MEM_PUSH((*notes)->sites, (*notes)->site_count) = shared->sites[i];
+    for (size_t i = 0; i < shared->step_count; i++)
+        *MEM_PUSH((*notes)->steps, (*notes)->step_count) = shared->steps[i];
     call_notes_release(shared);
 }
 
@@ -51,6 +57,8 @@ void call_notes_release(struct call_notes *notes)
     for (size_t i = 0; i < notes->message_count; i++)
         free((void *)notes->messages[i].text);
     free(notes->messages);
+    free(notes->sites);
+    free(notes->steps);
     gpu_holders_release(notes->holders);
     free(notes);
 }

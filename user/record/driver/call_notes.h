@@ -4,6 +4,7 @@
 
 #include "record/driver/driver_records.h"
 #include "record/driver/gpu_holders.h"
+#include "record/driver/inside_call.h"
 
 enum {
     MAX_CALL_MESSAGES = 16,
@@ -15,6 +16,13 @@ struct call_notes {
     size_t message_count;
     uint64_t messages_left_out;
     struct gpu_holders *holders; /* of the call's GPU, if the call failed for lack of memory or queues */
+    /* These are from --why. */
+    bool has_time;
+    struct call_time time;
+    struct call_site *sites; /* the longest first */
+    size_t site_count;
+    struct failed_step *steps;
+    size_t step_count;
     uint32_t references;
 };
 

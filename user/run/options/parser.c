@@ -420,7 +420,7 @@ static void complete_request(struct options *options)
     if (!request->ring_bytes && request->stacks)
         request->ring_bytes = STACK_RING_BYTES;
     if (!request->ring_bytes)
-        request->ring_bytes = request->send_all ? SEND_ALL_RING_BYTES : DEFAULT_RING_BYTES;
+        request->ring_bytes = request->send_all || request->why ? SEND_ALL_RING_BYTES : DEFAULT_RING_BYTES;
 }
 
 int options_parse(struct options *options, int argc, char *const *argv, struct error *error)

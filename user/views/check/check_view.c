@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "capture/attach/loader.h"
 #include "capture/attach/select_mode.h"
+#include "capture/why/debug_lines.h"
 #include "format/names.h"
 #include "sys/cgroup.h"
 #include "sys/sysfs.h"
@@ -81,6 +82,7 @@ static void add_modes(struct buf *out, const struct style *style, const struct f
             "The kernel may preempt system calls: /sys/kernel/debug/sched/preempt cannot be read.",
     };
     buf_printf(out, "\nAttach modes, the cheapest first\n  %s\n", preemption[features->preemption]);
+    request.why = true;
     for (request.mode = 0; request.mode < ATTACH_MODES; request.mode++) {
         const char *problem = attach_mode_obstacle(features, request.mode, false);
         struct loader *loader = NULL;
@@ -144,6 +146,7 @@ static void add_explaining_hooks(struct buf *out, const struct style *style, con
          "the driver was built without SVM (CONFIG_HSA_AMD_SVM), or its functions cannot be hooked"},
         {"cgroup and noexec", CAPTURES_DENIALS, HOOKS_GROUPS,
          "the kernel has no device cgroups, or no fexit for this processor. Refused opens are still seen"},
+        {"--why", CAPTURES_WHY, HOOKS_GROUPS, "the scheduler cannot be hooked; --verbose says why"},
     };
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         const char *otherwise = features->explaining_hooks ? groups[i].otherwise : "it needs Linux 6.1";
@@ -167,6 +170,15 @@ static void add_optional_hooks(struct buf *out, const struct style *style, const
                     "--verbose says which"
                   : NO_KPROBES);
     add_explaining_hooks(out, style, features, optional_hooks);
+    if (optional_hooks & CAPTURES_WHY) {
+        add_check(out, style, "--why, all functions",
+                  features->kprobe_multi ? NULL
+                                         : "the kernel has no kprobe.multi (CONFIG_FPROBE), so only the "
+                                           "driver's main functions are watched");
+        add_check(out, style, "--why, debug lines",
+                  access(DEBUG_LINES_CONTROL, W_OK) ? "they need root, and a kernel with CONFIG_DYNAMIC_DEBUG"
+                                                    : NULL);
+    }
     add_check(out, style, "--cgroup", cgroup_mount() ? NULL : "cgroup v2 is not mounted at /sys/fs/cgroup");
     add_check(out, style, "on-demand maps",
               features->growing_maps

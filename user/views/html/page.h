@@ -40,8 +40,8 @@ void page_details(struct buf *out, const struct report *report);
 void page_driver_log(struct buf *out, const struct report *report);
 void page_info(struct buf *out, const struct inventory *inventory);
 
-/* Both are parts of a row or of a finding, and accept null. */
-void page_call_messages(struct buf *out, const struct call_notes *notes);
+/* Writes a call's messages, and what --why has found in it. */
+void page_call_notes(struct buf *out, const struct record *call);
 void page_holders(struct buf *out, const struct gpu_holders *holders);
 /* Writes a link to each part of the page that has evidence for the finding. */
 void page_evidence(struct buf *out, const struct evidence_index *index, const struct finding *finding);

@@ -1,5 +1,6 @@
 /* The driver's messages, and the holders of a GPU. */
 #include "analysis/sentences/driver_text.h"
+#include "analysis/sentences/why_text.h"
 #include "base/mem.h"
 #include "format/report/driver_log_writers.h"
 #include "format/report/holder_table.h"
@@ -41,14 +42,41 @@ void page_driver_log(struct buf *out, const struct report *report)
         buf_printf(out, "<p class=\"dim\">%s did not fit.</p>\n", AS_COUNTED(left_out, "more line"));
 }
 
-void page_call_messages(struct buf *out, const struct call_notes *notes)
+static void add_why(struct buf *out, const struct record *call)
 {
+    if (call->notes->step_count) {
+        buf_str(out, "<p>It failed in <code>");
+        const size_t start = out->size;
+        failed_steps_text(out, call->notes);
+        html_escape(out, start);
+        buf_str(out, "</code></p>");
+    }
+    const struct slow_stats stats = slow_stats_of(call);
+    if (!stats.count)
+        return;
+    buf_str(out, "<p>");
+    const size_t start = out->size;
+    time_split_text(out, &stats);
+    if (stats.site_count) {
+        buf_printf(out, ". The largest part is %s ", AS_TIME(stats.sites->total_ns));
+        site_text(out, stats.sites);
+    }
+    html_escape(out, start);
+    buf_str(out, ".</p>");
+}
+
+void page_call_notes(struct buf *out, const struct record *call)
+{
+    const struct call_notes *notes = call->notes;
+    if (!notes)
+        return;
+    add_why(out, call);
     for (size_t i = 0; i < call_notes_messages(notes); i++) {
         buf_str(out, "<p>The driver logged <code>");
         html_string(out, notes->messages[i].text);
         buf_str(out, "</code></p>");
     }
-    if (notes && notes->messages_left_out)
+    if (notes->messages_left_out)
         buf_printf(out, "<p>%s did not fit.</p>", AS_COUNTED(notes->messages_left_out, "more line"));
 }
 

@@ -94,7 +94,7 @@ static void add_fields(struct buf *out, const struct report *report, const struc
     html_escape(out, start);
     buf_str(out, "</code>");
     add_member(out, report, call->process);
-    page_call_messages(out, call->notes);
+    page_call_notes(out, call);
     html_stack(out, "stack", call->stack);
 }
 

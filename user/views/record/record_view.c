@@ -40,6 +40,8 @@ static RARE void note_names(struct record_view *view, const struct record *recor
         view->names_holders |= record->holder.comm[0] && !is_traced(view, record->holder.pid);
     else if (record->type == RECORD_MESSAGE)
         view->names_others |= !record->message.call_ns && !is_traced(view, record->message.by.pid);
+    else if (record->type == RECORD_CALL_SITE)
+        view->names_others |= record->site.holder.comm[0] && !record->site.holder_is_own;
     else if (record->type == RECORD_EVICTION)
         view->names_others |=
             record->eviction.origin.by.comm[0] && !is_traced(view, record->eviction.origin.by.pid);

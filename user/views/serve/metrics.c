@@ -249,7 +249,8 @@ static void losses(struct series_writer *writer, const struct rolling_stats *rol
 {
     for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++) {
         /* `serve` shows no stacks, messages or SVM events, and reads no recording. */
-        if (kind == LOSS_STACKS || kind == LOSS_BLOCKS || kind == LOSS_MESSAGES || kind == LOSS_SVM_EVENTS)
+        if (kind == LOSS_STACKS || kind == LOSS_BLOCKS || kind == LOSS_MESSAGES || kind == LOSS_SVM_EVENTS ||
+            kind == LOSS_WHY_RECORDS)
             continue;
         writer->labels.size = 0;
         add_label(&writer->labels, "kind", losses_key(kind));

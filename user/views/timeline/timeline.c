@@ -16,6 +16,7 @@
 #include "format/losses.h"
 #include "format/names.h"
 #include "format/report/findings_text.h"
+#include "format/why_writers.h"
 #include "run/options/values.h"
 
 /* PyTorch counts time from the last multiple of this period, about three months, so that a double keeps
@@ -138,6 +139,7 @@ static void add_call(struct timeline *timeline, const struct event *event)
         json_text(out, "fields", buf_text(&text));
     }
     call_messages_json(out, call->notes);
+    call_why_json(out, call);
     if (call->stack) {
         text.size = 0;
         frames_line(&text, call->stack);

@@ -1,5 +1,6 @@
 #include "outcome.h"
 
+#include "analysis/sentences/why_text.h"
 #include "format/calls.h"
 #include "format/csv.h"
 #include "format/frames.h"
@@ -17,7 +18,7 @@ void trace_csv_header(struct buf *out)
                  "unit,stack,lost_untraced_ms,");
     for (size_t label = FIRST_NEWER_LABEL; label < LABEL_COUNT; label++)
         csv_text(out, label_table[label].name);
-    csv_text(out, "driver_messages");
+    buf_str(out, "driver_messages,failed_in,cpu_ns,runnable_ns,blocked_ns,page_faults,");
     csv_end(out);
 }
 
@@ -50,6 +51,19 @@ static void add_messages(struct buf *out, const struct call_notes *notes, struct
     if (notes->messages_left_out)
         buf_printf(scratch, " | and %s", AS_COUNTED(notes->messages_left_out, "more line"));
     csv_text(out, buf_text(scratch));
+}
+
+static void add_why(struct buf *out, const struct record *record, struct buf *scratch)
+{
+    scratch->size = 0;
+    if (record->notes)
+        failed_steps_text(scratch, record->notes);
+    csv_text(out, buf_text(scratch));
+    const struct slow_stats slow = slow_stats_of(record);
+    csv_uint_if(out, slow.count, call_time_on_cpu(&slow.time, slow.total_ns));
+    csv_uint_if(out, slow.count, slow.time.runnable_ns);
+    csv_uint_if(out, slow.count, slow.time.blocked_ns);
+    csv_uint_if(out, slow.count, slow.time.minor_faults + slow.time.major_faults);
 }
 
 void trace_csv(struct buf *out, const struct event *event, const struct trace_format *format,
@@ -96,5 +110,6 @@ void trace_csv(struct buf *out, const struct event *event, const struct trace_fo
     csv_uint_if(out, is_untraced, lost);
     add_labels(out, process, FIRST_NEWER_LABEL, LABEL_COUNT);
     add_messages(out, record->notes, scratch);
+    add_why(out, record, scratch);
     csv_end(out);
 }

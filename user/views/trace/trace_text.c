@@ -6,6 +6,7 @@
 #include "analysis/sentences/refusal_text.h"
 #include "analysis/stats/expected.h"
 #include "analysis/stats/failures.h"
+#include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/calls.h"
@@ -13,6 +14,7 @@
 #include "format/frames.h"
 #include "format/losses.h"
 #include "format/names.h"
+#include "format/why_writers.h"
 #include "record/wall_clock.h"
 #include "views/trace/trace_writers.h"
 
@@ -45,6 +47,14 @@ static void add_process(struct buf *out, const struct record *record, const stru
     text_safe(out, record->process->comm);
     buf_char(out, ' ');
     buf_uint(out, record->process->pid);
+}
+
+static RARE void add_notes(struct buf *out, const struct record *call)
+{
+    const size_t max_sites = 3;
+    call_steps_text(out, call, 4, SIZE_MAX);
+    calls_messages_text(out, call, 4, SIZE_MAX);
+    call_time_text(out, call, 4, SIZE_MAX, max_sites);
 }
 
 static bool is_expected_failure(const struct event *event)
@@ -89,7 +99,7 @@ static void add_call(struct buf *out, const struct event *event, const struct tr
         buf_str(out, call->call.began_earlier ? " (in progress since before tracing)" : " (in progress)");
     buf_char(out, '\n');
     if (call->notes)
-        calls_messages_text(out, call, 4, SIZE_MAX);
+        add_notes(out, call);
     if (call->stack)
         frames_text(out, call->stack, 4, SIZE_MAX);
 }

@@ -23,6 +23,12 @@ enum {
     MAX_DOORBELL_HOLDERS = 600,
 };
 
+static void must_ask(int fd, unsigned long request, void *args)
+{
+    if (ioctl(fd, request, args))
+        err(1, "the render node's ioctl %#lx", request);
+}
+
 static void graphics(const struct invocation *step)
 {
     require_guest();
@@ -31,17 +37,51 @@ static void graphics(const struct invocation *step)
         union drm_amdgpu_gem_create create = {.in = {.bo_size = argument(step, 0, 0),
                                                      .domains = AMDGPU_GEM_DOMAIN_VRAM,
                                                      .domain_flags = AMDGPU_GEM_CREATE_NO_CPU_ACCESS}};
-        if (ioctl(fd, DRM_IOCTL_AMDGPU_GEM_CREATE, &create))
-            err(1, "GEM_CREATE");
+        must_ask(fd, DRM_IOCTL_AMDGPU_GEM_CREATE, &create);
         /* Up to Linux 6.12, fdinfo counts only the buffers that are mapped to the GPU. */
         struct drm_amdgpu_gem_va map = {.handle = create.out.handle,
                                         .operation = AMDGPU_VA_OP_MAP,
                                         .flags = AMDGPU_VM_PAGE_READABLE,
                                         .va_address = left * argument(step, 0, 0),
                                         .map_size = argument(step, 0, 0)};
-        if (ioctl(fd, DRM_IOCTL_AMDGPU_GEM_VA, &map))
-            err(1, "GEM_VA");
+        must_ask(fd, DRM_IOCTL_AMDGPU_GEM_VA, &map);
     }
+}
+
+/* The packet polls memory for a value that never comes. */
+static void hang_ring(const struct invocation *step)
+{
+    (void)step;
+    require_guest();
+    const uint32_t address = 16 << 20;
+    const uint32_t packet[8] = {0xb0000008, address + GPU_PAGE / 2, 0, 1, UINT32_MAX, 0x0fff000a};
+    const int fd = open("/dev/dri/renderD128", O_RDWR | O_CLOEXEC);
+    union drm_amdgpu_gem_create create = {.in = {.bo_size = GPU_PAGE,
+                                                 .domains = AMDGPU_GEM_DOMAIN_GTT,
+                                                 .domain_flags = AMDGPU_GEM_CREATE_VM_ALWAYS_VALID}};
+    must_ask(fd, DRM_IOCTL_AMDGPU_GEM_CREATE, &create);
+    union drm_amdgpu_gem_mmap offset = {.in.handle = create.out.handle};
+    must_ask(fd, DRM_IOCTL_AMDGPU_GEM_MMAP, &offset);
+    void *page = mmap(NULL, GPU_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset.out.addr_ptr);
+    if (page == MAP_FAILED)
+        err(1, "mmap");
+    memcpy(page, packet, sizeof(packet));
+    must_ask(fd, DRM_IOCTL_AMDGPU_GEM_VA,
+             &(struct drm_amdgpu_gem_va){.handle = create.out.handle,
+                                         .operation = AMDGPU_VA_OP_MAP,
+                                         .flags = AMDGPU_VM_PAGE_READABLE | AMDGPU_VM_PAGE_EXECUTABLE,
+                                         .va_address = address,
+                                         .map_size = GPU_PAGE});
+    union drm_amdgpu_ctx context = {.in.op = AMDGPU_CTX_OP_ALLOC_CTX};
+    must_ask(fd, DRM_IOCTL_AMDGPU_CTX, &context);
+    const struct drm_amdgpu_cs_chunk_ib commands = {
+        .va_start = address, .ib_bytes = sizeof(packet), .ip_type = AMDGPU_HW_IP_DMA};
+    const struct drm_amdgpu_cs_chunk chunk = {AMDGPU_CHUNK_ID_IB, sizeof(commands) / sizeof(uint32_t),
+                                              (uintptr_t)&commands};
+    const uint64_t chunks[] = {(uintptr_t)&chunk};
+    must_ask(fd, DRM_IOCTL_AMDGPU_CS,
+             &(union drm_amdgpu_cs){
+                 .in = {.ctx_id = context.out.alloc.ctx_id, .num_chunks = 1, .chunks = (uintptr_t)chunks}});
 }
 
 static void fill(const struct invocation *step)
@@ -140,6 +180,7 @@ static void map_executable(const struct invocation *step)
 
 const struct step sharing_steps[] = {
     {"graphics", "=SIZE[,N]", "N buffers in VRAM, through the first render node alone", 1, graphics},
+    {"hang-ring", "", "as a graphics client, give a copy engine work that never ends", 0, hang_ring},
     {"fill", "=SIZE,MS[,FREE]", "allocate and mmap until that fails; FREE frees each, but keeps the mapping",
      2, fill},
     {"doorbells", "", "children take doorbells until none are left, and stay until this process ends", 0,
