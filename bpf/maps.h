@@ -7,7 +7,7 @@
 #include "kernel.h"
 
 enum {
-    TID_CACHE_SIZE = 1 << 15,
+    TID_CACHE_SIZE = 1 << 14,
     /* An array's bytes start no later than this in a record's body. */
     BODY_ARRAY_START = 2 * PLAN_MAX_ARGS + PLAN_MAX_ENTRY_BYTES + 1024,
     BODY_EXCEPTION_START = BODY_ARRAY_START + PLAN_MAX_ARRAY_BYTES + 512,
@@ -134,7 +134,7 @@ TABLE(signals, BPF_MAP_TYPE_LRU_HASH, __u64, struct wire_signal, 1024);
 TABLE(entry_arrays, BPF_MAP_TYPE_HASH, __u32, struct entry_array, 0);
 TABLE(call_states, BPF_MAP_TYPE_ARRAY, __u32, struct call_state, 0);
 /* By note_key. It is an LRU map because a thread may exit and leave its notes. */
-TABLE(task_notes, BPF_MAP_TYPE_LRU_HASH, __u64, __u64, 2048);
+TABLE(task_notes, BPF_MAP_TYPE_LRU_HASH, __u64, __u64, 1024);
 TABLE(scratches, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct scratch, 1);
 
 static __always_inline void count_one(__u64 *counter)

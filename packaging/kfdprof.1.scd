@@ -178,6 +178,14 @@ with filters lacks the calls that they excluded.
 	Capture the user stack of each call that passes the filters. This needs
 	neither frame pointers nor debug information.
 
+*--why*
+	Also look inside calls, at a higher cost. The time of a slow call is split
+	into on CPU, runnable and blocked, with what it waited for and the kernel
+	functions that ran. A call is slow from 1 ms, or from the time of
+	*--slower-than*. A failed call shows the innermost driver function that gave
+	the error. For the length of the run, this turns on those of amdgpu's debug
+	messages that precede an error. It needs Linux 6.1.
+
 *--all-ioctls*
 	Also show the traced processes' ioctls on other devices, such as a render
 	node.
@@ -253,8 +261,8 @@ If a run fails, an existing file with the same name is kept.
 *--buffer-size* _SIZE_
 	The size of the ring buffer, which carries calls from the kernel to user
 	space. It can be 4K to 1G. The default is 4M. It is 16M when every call is
-	sent, as in *trace* and *record*, and 64M with *--stack*. When the buffer is
-	full, calls are still counted, but not decoded.
+	sent, as in *trace* and *record*, or with *--why*, and 64M with *--stack*. When
+	the buffer is full, calls are still counted, but not decoded.
 
 *--no-tally*
 	Send every call through the ring buffer. By default, many calls are only

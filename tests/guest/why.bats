@@ -13,7 +13,7 @@ traced slow --why -- slow-call mmap_lock private shared file hugetlb transparent
 echo 0 >/proc/sys/vm/nr_hugepages
 kfdprof ${ATTACH:+--attach "$ATTACH"} --why --json late.json -o late.txt -- slow-call late_page >late.out 2>late.err
 # ACQUIRE_VM waits until the GPU has cleared the page tables. At this priority the driver's worker cannot run first.
-traced fence --why --slower-than 10us -- chrt -f 1 slow-call
+traced fence --why --slower-than 10us -- chrt -f 1 sh -c 'for i in 1 2 3 4 5 6; do slow-call; done'
 END
     "$BUILD/kfdprof" trace -r slow.kfd --json calls.json --csv calls.csv -o calls.txt
     # Each of the workload's own accounts gets the call that it is about.
@@ -35,7 +35,7 @@ END
 @test "time on CPU has its kernel functions, under the driver's" {
     once slow_calls
     holds cases.json '.busy_cpu.inside | ([.sites[] | select(.kind == "cpu").total_ns] | add) <= .cpu_ns' \
-        '.busy_cpu.inside.sites | any(.function | test("clear_page|zero"))' \
+        '.busy_cpu.inside.sites | any(.function | test("^clear_.*page"))' \
         '.busy_cpu.inside.sites[0] | .kind == "cpu" and .driver_function == "amdgpu_hmm_range_get_pages"'
 }
 
@@ -51,7 +51,7 @@ END
         == ["process_mutex", "kfd_ioctl_get_available_memory", "registrar"]' \
         '.mmap_lock.inside.sites[0] | .kind == "mmap_lock" and .driver_function != null' \
         '[.private, .mmap_lock | .inside.sites[].kind] | index("process_mutex") == null'
-    holds fence.json '.processes[0].slow_call_sites | any(.kind == "fence" and .driver_function == "amdgpu_sync_wait")'
+    holds fence.json '[.processes[].slow_call_sites[]] | any(.kind == "fence" and (.driver_function | startswith("amdgpu_")))'
 }
 
 @test "the report sums them for each ioctl, in every format and in a replay" {

@@ -55,6 +55,16 @@ static void one_missing_gpu_of_two_is_a_note(void **state)
            "note gpu_access 100;", "1 of the 2 GPUs");
 }
 
+static void a_lack_of_descriptors_is_no_matter_of_permissions(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    stream_send(stream,
+                (struct record){.type = RECORD_REFUSAL, .refusal = {.node = NODE_KFD, .error = EMFILE}});
+    stream_send(stream, (struct record){.type = RECORD_OPEN, .open.ret = -EMFILE});
+    stream_expect(stream, "error refused_open 100;", "`ulimit -n`");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -63,6 +73,7 @@ int main(void)
         cmocka_unit_test(nobody_is_told_to_join_roots_group),
         cmocka_unit_test(a_name_is_put_in_a_command_only_if_a_shell_takes_it_as_one_word),
         cmocka_unit_test(one_missing_gpu_of_two_is_a_note),
+        cmocka_unit_test(a_lack_of_descriptors_is_no_matter_of_permissions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,7 +46,9 @@ static const struct record *main_refusal(const struct record_list *refusals, boo
 const struct record *rules_refusal_of_kfd(const struct evidence *evidence, uint32_t error)
 {
     const struct record *record = main_refusal(&evidence->incidents->refusals, true);
-    return record && record->refusal.error == error ? record : NULL;
+    /* An errno such as EMFILE has nothing to do with access, and its own meaning says more. */
+    const bool is_about_access = error == EACCES || error == EPERM || error == ENOENT;
+    return record && record->refusal.error == error && is_about_access ? record : NULL;
 }
 
 static size_t count_gpus(const struct capture_info *source)

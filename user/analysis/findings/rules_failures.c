@@ -242,6 +242,11 @@ static void add_failure(struct findings *findings, const struct evidence *eviden
         refusal_advice(&finding->next_step, refusal);
     else if (failure_cause_reason(main_cause))
         buf_str(&finding->next_step, failure_cause_reason(main_cause)->advice);
+    else if (is_open && (failure->error == EMFILE || failure->error == EINTR))
+        buf_str(&finding->next_step,
+                failure->error == EMFILE
+                    ? "Raise the limit with `ulimit -n`, or close files that the process no longer needs."
+                    : "Make the program retry the open.");
     else if (is_open)
         buf_str(&finding->next_step, "Compare `ls -l /dev/kfd` with `id` of that user. In a container, pass "
                                      "/dev/kfd and /dev/dri in. dmesg has the driver's own reasons.");
