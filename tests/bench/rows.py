@@ -81,6 +81,7 @@ FENTRY = summary("fentry")
 FENTRY_HIP = replace(FENTRY, count=column_sum('$6 == "hip-life"', "$8", "FS=, stats.csv"))
 KPROBE = summary("kprobe")
 WHY = summary("fentry", "--why")
+AUTO_WHY = summary("auto", "--why")
 SYSEXIT = summary("kprobe-sysexit")
 # These are counted by their decoded lines or stacks, so that a run which lost details is not taken for a cheap one.
 TRACE = Tool("kfdprof trace -o trace.txt", "Tracing", f"{TRACE_COUNT} trace.txt", Scope.OURS)
@@ -128,10 +129,10 @@ ROWS = [
     Row("7.x-default", summary("auto"), peer="7.x-funclatency", limit=1, goal=0.85, kernel="7.x"),
     Row("7.x-funclatency-start", FUNCLATENCY, calls=1, span=Span.START, kernel="7.x"),
     Row("7.x-default-start", summary("auto"), calls=1, span=Span.START, peer="7.x-funclatency-start", kernel="7.x"),
-    Row("7.x-why", summary("auto", "--why"), peer="7.x-funclatency", limit=3, kernel="7.x"),
-    Row("7.x-why-start", summary("auto", "--why"), calls=1, span=Span.START, peer="7.x-default-start", limit=3, kernel="7.x"),
+    Row("7.x-why", AUTO_WHY, peer="7.x-funclatency", limit=3, kernel="7.x"),
+    Row("7.x-why-start", AUTO_WHY, calls=1, span=Span.START, peer="7.x-default-start", limit=3, kernel="7.x"),
     Row("6.1-default-start", summary("auto"), calls=1, span=Span.START, kernel="6.1"),
-    Row("6.1-why-start", summary("auto", "--why"), calls=1, span=Span.START, peer="6.1-default-start", limit=3, kernel="6.1"),
+    Row("6.1-why-start", AUTO_WHY, calls=1, span=Span.START, peer="6.1-default-start", limit=3, kernel="6.1"),
     Row("7.x-kprobe-sysexit", SYSEXIT, kernel="7.x"),
     Row("7.x-kprobe-sysexit-getpid", SYSEXIT, "getpid", kernel="7.x"),
 ]

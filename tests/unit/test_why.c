@@ -98,7 +98,7 @@ static void finish(struct stream *stream, struct open_calls *calls, struct wire_
     inside.header.tid = stream->tid;
     inside.header.time_ns = stream->now_ns;
     inside.error = (uint32_t)-call.ret;
-    open_calls_finish(calls, &inside, &(struct emitter){&stream->source, {pass_on, stream}});
+    open_calls_finish(calls, &inside, &stream->source, (struct consumer){pass_on, stream});
     stream_call(stream, call, inside.header.duration_ns);
     open_calls_free(calls);
 }

@@ -241,7 +241,8 @@ static void on_why(struct ring *ring, const void *message)
     if (((const struct wire_header *)message)->type == WIRE_SITE)
         open_calls_add_site(ring->open_calls, message);
     else
-        open_calls_finish(ring->open_calls, message, &ring->table->emitter);
+        open_calls_finish(ring->open_calls, message, ring->table->emitter.source,
+                          ring->table->emitter.consumer);
 }
 
 static void on_eviction(struct ring *ring, const struct wire_event *event)

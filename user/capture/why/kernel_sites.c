@@ -29,7 +29,7 @@ static const struct {
     {SITE_POWER, "@(rpm_resume|__pm_runtime_resume)"},
 };
 
-struct known_function {
+struct named_function {
     uint64_t address;
     uint32_t rows; /* a bit for each that matches */
     bool is_drivers;
@@ -39,7 +39,7 @@ struct known_function {
 
 struct kernel_sites {
     struct function_lookup lookup;
-    struct known_function functions[CACHED_FUNCTIONS];
+    struct named_function functions[CACHED_FUNCTIONS];
 };
 
 struct kernel_sites *kernel_sites_new(struct function_lookup lookup)
@@ -59,13 +59,13 @@ static bool matches(const char *pattern, const char *name)
     return !fnmatch(pattern, name, FNM_EXTMATCH);
 }
 
-static const struct known_function *function_at(struct kernel_sites *sites, uint64_t address)
+static const struct named_function *function_at(struct kernel_sites *sites, uint64_t address)
 {
-    struct known_function *known = &sites->functions[address % CACHED_FUNCTIONS];
+    struct named_function *known = &sites->functions[address % CACHED_FUNCTIONS];
     if (known->address == address)
         return known;
     const char *found = sites->lookup.name_at(sites->lookup.self, address);
-    *known = (struct known_function){.address = address};
+    *known = (struct named_function){.address = address};
     /* An address in no function comes back as a number. */
     if (found[0] != '0')
         snprintf(known->name, sizeof(known->name), "%.*s", (int)strcspn(found, ". "), found);
@@ -99,7 +99,7 @@ struct call_site kernel_site_of(struct kernel_sites *sites, const struct wire_si
     uint32_t matching_rows = 0;
     for (size_t i = 0; i < WIRE_SITE_FRAMES && message->frames[i] && !site.driver_function[0]; i++) {
         /* A call can be a function's last instruction, and then it returns to the next function. */
-        const struct known_function *function = function_at(sites, message->frames[i] - (i || message->wait));
+        const struct named_function *function = function_at(sites, message->frames[i] - (i || message->wait));
         matching_rows |= function->rows;
         if (message->wait ? !site.function[0] && !function->is_schedulers : !i)
             memcpy(site.function, function->name, sizeof(site.function));

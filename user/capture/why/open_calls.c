@@ -95,15 +95,16 @@ void open_calls_add_site(struct open_calls *calls, const struct wire_site *messa
 }
 
 static void send_time(struct unfinished_call *call, const struct wire_found *found, struct record record,
-                      const struct emitter *emitter)
+                      struct consumer consumer)
 {
     record.type = RECORD_CALL_TIME;
     record.call_time = (struct call_time){found->runnable_ns, found->blocked_ns, found->minor_faults,
                                           found->major_faults, found->backing};
     const uint64_t cpu_ns = call_time_on_cpu(&record.call_time, record.duration_ns);
-    capture_emit(emitter, &record);
+    consumer.consume(consumer.self, &record);
     end_wait(call, found->waits, found->blocked_ns);
-    for (struct call_site *site = call->sites; site && site < call->sites + call->site_count; site++) {
+    for (size_t i = 0; i < call->site_count; i++) {
+        struct call_site *site = &call->sites[i];
         if (site->kind == SITE_ON_CPU)
             site->total_ns = cpu_ns / call->samples * site->count;
     }
@@ -111,12 +112,12 @@ static void send_time(struct unfinished_call *call, const struct wire_found *fou
     record.type = RECORD_CALL_SITE;
     for (size_t i = 0; i < MIN(call->site_count, MAX_CALL_SITES); i++) {
         record.site = call->sites[i];
-        capture_emit(emitter, &record);
+        consumer.consume(consumer.self, &record);
     }
 }
 
 /* A function with another errno than the call's has not given this error, and nor has one that it called. */
-static void send_steps(const struct wire_inside *message, struct record record, const struct emitter *emitter)
+static void send_steps(const struct wire_inside *message, struct record record, struct consumer consumer)
 {
     const struct wire_found *found = &message->found;
     const size_t count = MIN(found->step_count, WIRE_STEPS);
@@ -134,18 +135,18 @@ static void send_steps(const struct wire_inside *message, struct record record, 
             record.step.address = found->buffer_address;
             record.step.size = found->buffer_size;
         }
-        capture_emit(emitter, &record);
+        consumer.consume(consumer.self, &record);
     }
 }
 
 void open_calls_finish(struct open_calls *calls, const struct wire_inside *message,
-                       const struct emitter *emitter)
+                       const struct capture_info *source, struct consumer consumer)
 {
     const struct wire_header *header = &message->header;
     const struct record record = {
-        .tid = header->tid, .time_ns = header->time_ns, .duration_ns = header->duration_ns};
+        .tid = header->tid, .source = source, .time_ns = header->time_ns, .duration_ns = header->duration_ns};
     if (message->is_slow)
-        send_time(call_of(calls, message->found.slot, header->time_ns), &message->found, record, emitter);
+        send_time(call_of(calls, message->found.slot, header->time_ns), &message->found, record, consumer);
     if (message->error)
-        send_steps(message, record, emitter);
+        send_steps(message, record, consumer);
 }

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "format/calls.h"
 #include "format/faults.h"
-#include "format/meanings.h"
 #include "format/names.h"
+#include "format/report/meanings.h"
 #include "format/report/report_tables.h"
 #include "format/report/sections.h"
 

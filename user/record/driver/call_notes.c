@@ -4,7 +4,9 @@
 
 struct call_notes *call_notes_new(void)
 {
-    return call_notes_hold(mem_alloc(1, sizeof(struct call_notes)));
+    struct call_notes *notes = mem_alloc(1, sizeof(*notes));
+    notes->references = 1;
+    return notes;
 }
 
 static void append(struct call_notes *notes, const struct driver_message *message)

@@ -171,11 +171,11 @@ static void add_optional_hooks(struct buf *out, const struct style *style, const
                   : NO_KPROBES);
     add_explaining_hooks(out, style, features, optional_hooks);
     if (optional_hooks & CAPTURES_WHY) {
-        add_check(out, style, "--why, all functions",
+        add_check(out, style, "--why, all checks",
                   features->kprobe_multi ? NULL
                                          : "the kernel has no kprobe.multi (CONFIG_FPROBE), so only the "
                                            "driver's main functions are watched");
-        add_check(out, style, "--why, debug lines",
+        add_check(out, style, "--why, messages",
                   access(DEBUG_LINES_CONTROL, W_OK) ? "they need root, and a kernel with CONFIG_DYNAMIC_DEBUG"
                                                     : NULL);
     }

@@ -4,10 +4,10 @@
 #include "format/calls.h"
 #include "format/faults.h"
 #include "format/losses.h"
-#include "format/meanings.h"
 #include "format/names.h"
 #include "format/report/driver_log_writers.h"
 #include "format/report/findings_text.h"
+#include "format/report/meanings.h"
 #include "format/report/report_tables.h"
 #include "views/summary/summary_writers.h"
 

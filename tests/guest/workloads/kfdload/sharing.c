@@ -48,7 +48,8 @@ static void graphics(const struct invocation *step)
     }
 }
 
-/* The packet polls memory for a value that never comes. */
+/* The packet polls memory for a value that never comes. The emulated GPU has no address spaces for graphics
+ * clients, so its ring stops even earlier, at a fault. */
 static void hang_ring(const struct invocation *step)
 {
     (void)step;

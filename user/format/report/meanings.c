@@ -1,4 +1,4 @@
-#include "format/meanings.h"
+#include "format/report/meanings.h"
 
 #include "base/json.h"
 #include "base/text.h"
