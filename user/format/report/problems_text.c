@@ -4,9 +4,9 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "format/calls.h"
+#include "format/failures/meanings.h"
 #include "format/faults.h"
 #include "format/names.h"
-#include "format/report/meanings.h"
 #include "format/report/report_tables.h"
 #include "format/report/sections.h"
 

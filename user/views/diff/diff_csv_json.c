@@ -1,11 +1,11 @@
 #include "abi/abi.h"
 #include "base/json.h"
 #include "format/csv.h"
+#include "format/failures/meanings.h"
 #include "format/faults.h"
 #include "format/losses.h"
 #include "format/names.h"
 #include "format/report/findings_text.h"
-#include "format/report/meanings.h"
 #include "views/diff/diff_writers.h"
 
 static const char *const keys[DIFF_MEASURES] = {"calls",  "failed", "total_ns", "p50_ns",

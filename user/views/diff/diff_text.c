@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "format/calls.h"
 #include "format/columns.h"
+#include "format/failures/meanings.h"
 #include "format/names.h"
 #include "format/report/caveats.h"
-#include "format/report/meanings.h"
 #include "views/diff/diff_writers.h"
 
 enum {

@@ -2,12 +2,12 @@
 
 #include "base/json.h"
 #include "format/calls.h"
+#include "format/failures/meanings.h"
 #include "format/faults.h"
 #include "format/losses.h"
 #include "format/names.h"
 #include "format/report/driver_log_writers.h"
 #include "format/report/findings_text.h"
-#include "format/report/meanings.h"
 #include "format/report/report_tables.h"
 #include "views/summary/summary_writers.h"
 

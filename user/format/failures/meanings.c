@@ -1,4 +1,4 @@
-#include "format/report/meanings.h"
+#include "format/failures/meanings.h"
 
 #include "base/json.h"
 #include "base/text.h"
