@@ -10,7 +10,8 @@ load causes
 memory() {
     scene <<'END'
 until_true vram_is_free
-SLURM_JOB_ID=77 setpriv --reuid=nobody setsid -w bash -c 'kfdload name=engine-core alloc=13G ready=orphan.pid await >/dev/null &'
+# setpriv starts kfdload itself, since that user may not be allowed to enter the checkout.
+SLURM_JOB_ID=77 setsid -w bash -c 'setpriv --reuid=nobody kfdload name=engine-core alloc=13G ready=orphan.pid await >/dev/null &'
 until_true test -e orphan.pid
 workload compositor name=compositor graphics=256M,2 ready await
 traced next -- kfdload alloc=1G alloc=4G exit=1

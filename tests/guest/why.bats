@@ -103,6 +103,8 @@ reason() {
     reason MAP_MEMORY_TO_GPU EINVAL 'kfd_mem_attach|amdgpu_amdkfd_gpuvm_map_memory_to_gpu' 'a va_addr of 0'
     reason MAP_MEMORY_TO_GPU ENOMEM kfd_process_device_translate_handle '^The process has no such handle'
     reason FREE_MEMORY_OF_GPU EBUSY amdgpu_amdkfd_gpuvm_free_memory_of_gpu 'amdgpu: BO VA .* is still mapped'
+    reason CREATE_EVENT EINVAL kfd_kmap_event_page\|kfd_ioctl_create_event\|kfd_event_create '^The process has an event page already'
+    holds wrong.json '[.processes[].failures[] | select(.ioctl | test("CLOCK|FREE")).causes[].meaning] | all(test("no GPU with that id") | not)'
     says failed.txt '^    failed in: kfd_process_device_translate_handle \(null\) < kfd_ioctl_free_memory_of_gpu$'
     holds wrong.json '[.driver_messages[].text | select(test("still mapped"))] == []'
 }
@@ -116,6 +118,13 @@ reason() {
     reason CREATE_QUEUE EINVAL kfd_queue_acquire_buffers '^ctl_stack_size is .* node ctl stack size 0x'
     reason CREATE_QUEUE EINVAL kfd_queue_acquire_buffers '^ctx_save_restore_size is .* node cwsr size 0x'
     reason CREATE_QUEUE EINVAL kfd_queue_acquire_buffers '^eop_buffer_size is .* node eop buf size 0x1000'
+    reason UPDATE_QUEUE EFAULT 'pqm_update_queue_properties' '^ring_base_address is not the start'
+    # A job that makes only one of these calls has the reason at the top of its report.
+    read -r from to < <(jq -rs '.[0].time_ns as $start | first(.[] | select(.driver_messages[0] // "" | test("ctl stack")))
+        | .time_ns + .duration_ns - $start | "\(. - 1)ns \(. + 1)ns"' failed.json)
+    "$BUILD/kfdprof" -r wrong.kfd --from "$from" --to "$to" -o one.txt
+    leads one.txt 'ctl_stack_size is not the size .* kfd_queue_acquire_buffers.* node ctl stack size 0x'
+    never_says one.txt 'Possible causes|eop_buffer_size is'
     replays wrong
     says wrong.html 'It failed in <code>[^<]*kfd_queue_acquire_buffers &(lt|#60); kfd_ioctl_create_queue'
 }

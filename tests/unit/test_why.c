@@ -2,6 +2,7 @@
 #include "stream.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "capture/why/checked_functions.h"
 #include "capture/why/debug_lines.h"
@@ -28,9 +29,12 @@ static const char *name_at(const void *self, uint64_t address)
         ['?'] = "0xffffffffc0001234",
         ['H'] = "kfd_ioctl_map_memory_to_gpu [amdgpu]",
         ['Q'] = "create_queue_cpsch [amdgpu]",
+        ['p'] = "rpm_resume",
         ['S'] = "amdgpu_sync_wait",
     };
-    return names[address >> 8];
+    static char numbered[32];
+    snprintf(numbered, sizeof(numbered), "function%u", (unsigned)address);
+    return address >> 8 < COUNT_OF(names) ? names[address >> 8] : numbered;
 }
 
 static const struct function_lookup lookup = {name_at, NULL};
@@ -64,6 +68,7 @@ static void a_wait_is_named_by_its_stack_and_only_then_by_the_last_lock(void **s
         {"bsrH", WIRE_PROCESS_MUTEX, SITE_READ_WRITE_LOCK, "rwsem_down_read_slowpath", 9},
         {"bstfSH", WIRE_PROCESS_MUTEX, SITE_FENCE, "dma_fence_default_wait", 0},
         {"?stwSmH", WIRE_MMAP_LOCK, SITE_OTHER_WAIT, "wait_for_completion", 0},
+        {"bstfSpH", WIRE_OTHER_LOCK, SITE_POWER, "dma_fence_default_wait", 0},
         {"", WIRE_MMAP_LOCK, SITE_OTHER_WAIT, "", 0},
     };
     struct kernel_sites *sites = kernel_sites_new(lookup);
@@ -237,7 +242,42 @@ static void only_debug_lines_on_failed_ioctls_are_chosen(void **state)
     assert_false(debug_line_parse("a/b.c:7 [amdgpu]kfd_ioctl_svm =_ \"start %d\"", &line));
     assert_false(debug_line_parse("a/b.c:7 [amdgpu]svm_range_restore_work =_ \"failed\"", &line));
     assert_false(debug_line_parse("a/b.c:7 [radeon]kfd_ioctl_svm =_ \"failed\"", &line));
+    assert_false(
+        debug_line_parse("a/b.c:7 [amdgpu]kfd_ioctl_set_cu_mask =_ \"CU mask cannot be greater\"", &line));
     assert_false(debug_line_parse("", &line));
+}
+
+static void a_failed_lookup_is_not_always_a_wrong_gpu(void **state)
+{
+    (void)state;
+    const struct wire_step lookup_step = step("kfd_process_device_data_by_id", WIRE_NULL);
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    finish(stream, open_calls_new(lookup),
+           (struct wire_inside){.found = {.step_count = 1, .steps = {lookup_step}}},
+           (struct made_call){.nr = ABI_NR_GET_CLOCK_COUNTERS, .ret = -EFAULT});
+    assert_null(stream_report(stream, SECOND)->findings.items->call->notes);
+    const struct wire_found found = {.step_count = 2,
+                                     .steps = {lookup_step, step("kfd_ioctl_free_memory_of_gpu", EINVAL)}};
+    finish(stream, open_calls_new(lookup), (struct wire_inside){.found = found},
+           (struct made_call){.nr = ABI_NR_FREE_MEMORY_OF_GPU, .ret = -EINVAL});
+    assert_lacks(stream_report(stream, 2 * SECOND)->findings.items->evidence.data, "no GPU with that id");
+    stream_free(stream);
+}
+
+static void many_samples_leave_room_for_waits_whose_holders_may_differ(void **state)
+{
+    (void)state;
+    struct stream *stream = stream_new(BY_PROCESS, 100);
+    struct open_calls *calls = open_calls_new(lookup);
+    struct wire_site sample = site_message("cH", 0, 0);
+    for (sample.frames[0] = 1 << 16; sample.frames[0] < (1 << 16) + 300; sample.frames[0]++)
+        open_calls_add_site(calls, &sample);
+    add_site(calls, "bsmH", 1, 0);
+    add_site(calls, "bsmH", 2, SECOND);
+    finish(stream, calls, slow(2, 0, 9 * SECOND), (struct made_call){.nr = MAP});
+    stream_expect(
+        stream, "warning slow_call 100;",
+        "For 9.00 s it was blocked on a mutex in kfd_ioctl_map_memory_to_gpu, first held by other (9).");
 }
 
 int main(void)
@@ -251,6 +291,8 @@ int main(void)
         cmocka_unit_test(each_bad_buffer_of_a_queue_is_a_cause_of_its_own),
         cmocka_unit_test(calls_that_a_filter_drops_do_not_crowd_out_the_next),
         cmocka_unit_test(only_debug_lines_on_failed_ioctls_are_chosen),
+        cmocka_unit_test(a_failed_lookup_is_not_always_a_wrong_gpu),
+        cmocka_unit_test(many_samples_leave_room_for_waits_whose_holders_may_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 
+#define SAVE_AREA "ctx_save_restore_address"
 #define GPU_LOOKUP "kfd_process_device_data_by_id"
 
 /* A row applies if its function is the innermost that failed, or if a message has its words. */
@@ -26,12 +27,17 @@ static const struct {
      "ctx_save_restore_size is not the size that the driver expects. Its message has both."},
     {NULL, "Invalid VA when adding BO", EINVAL, "The memory was allocated with a va_addr of 0."},
     {NULL, " conflict with 0x", EINVAL, "The memory's addresses overlap another mapping on the GPU."},
+    {NULL, "ring buf 0x", EFAULT,
+     "ring_base_address is not the start of a mapping on the GPU with the size ring_size."},
+    {NULL, "Event page is already set", EINVAL, "The process has an event page already."},
+    {NULL, "Event page size", EINVAL,
+     "The memory that event_page_offset names is too small for an event page."},
     {"amdgpu_vm_verify_parameters", NULL, EINVAL,
      "The memory's va_addr is not a multiple of 4 KiB, or the memory extends past the end of the GPU's "
      "address space."},
     {"kfd_process_device_translate_handle", NULL, 0,
      "The process has no such handle: it was freed already, or never allocated."},
-    {GPU_LOOKUP, NULL, 0, "The process has no GPU with that id."},
+    {GPU_LOOKUP, NULL, EINVAL, "The process has no GPU with that id."},
     {"amdgpu_file_to_fpriv", NULL, EINVAL, "drm_fd is open, but is not an amdgpu render node."},
     {"kfd_ioctl_acquire_vm", NULL, EINVAL, "drm_fd is not an open file descriptor."},
 };
@@ -56,7 +62,7 @@ static const char *buffer_field(const struct snapshot *snapshot, const struct fa
         {"read_pointer_address", ABI_CREATE_QUEUE_read_pointer_address},
         {"ring_base_address", ABI_CREATE_QUEUE_ring_base_address},
         {"eop_buffer_address", ABI_CREATE_QUEUE_eop_buffer_address},
-        {"ctx_save_restore_address", ABI_CREATE_QUEUE_ctx_save_restore_address},
+        {SAVE_AREA, ABI_CREATE_QUEUE_ctx_save_restore_address},
     };
     const char *name = NULL;
     size_t matches = 0;
@@ -70,10 +76,16 @@ static const char *buffer_field(const struct snapshot *snapshot, const struct fa
 
 static void buffer_text(struct buf *out, const struct record *call, const struct failed_step *step)
 {
-    buf_printf(out, "%s (%s) is not ", buffer_field(&call->call.snapshot, step), AS_HEX(step->address));
+    const char *field = buffer_field(&call->call.snapshot, step);
+    buf_printf(out, "%s (%s) is not ", field, AS_HEX(step->address));
     /* The driver takes a size below one page for any size. */
     const bool has_size = step->size >= 4 * KIB;
-    if (call->notes->steps->is_null)
+    if (strcmp(field, SAVE_AREA) == 0)
+        buf_printf(
+            out,
+            "the start of %s that are one mapping on the GPU, or an SVM range that is always mapped there.",
+            AS_COUNTED(step->size, "byte"));
+    else if (call->notes->steps->is_null)
         buf_str(out, "mapped on the GPU.");
     else if (has_size)
         buf_printf(out, "the start of a mapping on the GPU with the expected size, %s.",
@@ -101,10 +113,22 @@ static void add_gpu_ids(struct buf *out, const struct capture_info *source)
     buf_str(out, count ? ". A device cgroup can hide one from a process." : "");
 }
 
+/* These calls look up the GPU that a handle names, so the mistake may be the handle. */
+static bool takes_handle(const struct record *call)
+{
+    const uint32_t nr = CMD_NR(call->call.snapshot.cmd);
+    return nr == ABI_NR_FREE_MEMORY_OF_GPU || nr == ABI_NR_MAP_MEMORY_TO_GPU ||
+           nr == ABI_NR_UNMAP_MEMORY_FROM_GPU || nr == ABI_NR_EXPORT_DMABUF ||
+           nr == ABI_NR_IPC_EXPORT_HANDLE || nr == ABI_NR_CREATE_EVENT;
+}
+
 bool failed_check_text(struct buf *out, const struct record *call)
 {
     const struct call_notes *notes = call && call->type == RECORD_CALL ? call->notes : NULL;
     if (!notes || !notes->step_count)
+        return false;
+    const bool lacks_gpu = strcmp(notes->steps->function, GPU_LOOKUP) == 0;
+    if (lacks_gpu && takes_handle(call))
         return false;
     if (buffer_step(notes)) {
         buffer_text(out, call, buffer_step(notes));
@@ -116,7 +140,7 @@ bool failed_check_text(struct buf *out, const struct record *call)
                             : strcmp(notes->steps->function, rows[i].function) == 0))
             continue;
         buf_str(out, rows[i].meaning);
-        if (strcmp(notes->steps->function, GPU_LOOKUP) == 0)
+        if (lacks_gpu)
             add_gpu_ids(out, call->source);
         return true;
     }

@@ -85,7 +85,8 @@ void site_text(struct buf *out, const struct call_site *site)
     if (site->driver_function[0] && (is_named || strcmp(site->driver_function, function) != 0))
         buf_printf(out, "%s %s", is_named ? " in" : ", under", site->driver_function);
     if (site->holder.comm[0]) {
-        buf_str(out, site->holder_is_own ? ", held by its thread " : ", held by ");
+        buf_printf(out, ", %sheld by %s", site->count > 1 ? "first " : "",
+                   site->holder_is_own ? "its thread " : "");
         task_text(out, &site->holder);
     }
 }

@@ -29,7 +29,8 @@ static bool is_about_failure(const char *format)
     bool has_word = false;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         has_word |= strcasestr(format, words[i]) != NULL;
-    return has_word && !strstr(format, "return default");
+    /* The driver goes on after these. */
+    return has_word && !strstr(format, "return default") && !strstr(format, "CU mask cannot be greater");
 }
 
 /* FILE:NUMBER [MODULE]FUNCTION =FLAGS "FORMAT" */

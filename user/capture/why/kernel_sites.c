@@ -26,13 +26,13 @@ static const struct {
      "@(reclaim_throttle|*try_to_free_*pages|try_to_compact_pages|mem_cgroup_handle_over_high)"},
     {SITE_PAGE, "@(io_schedule*|folio_wait_*|migration_entry_wait*|*filemap_fault|do_swap_page)"},
     {SITE_TIMER, "@(msleep*|usleep_range*)"},
-    {SITE_POWER, "@(rpm_resume|__pm_runtime_resume)"},
 };
 
 struct named_function {
     uint64_t address;
     uint32_t rows; /* a bit for each that matches */
     bool is_drivers;
+    bool wakes_device;
     bool is_schedulers; /* or the probe's own */
     char name[FUNCTION_SIZE];
 };
@@ -73,6 +73,7 @@ static const struct named_function *function_at(struct kernel_sites *sites, uint
     known->is_drivers =
         strstr(found, "[amdgpu]") || matches("@(amdgpu|amdkfd|kfd|pqm|svm_range)_*", known->name);
     known->is_schedulers = matches("@(*bpf_*|__traceiter_*|?(__|io_)schedule*|)", known->name);
+    known->wakes_device = matches("@(rpm_resume|__pm_runtime_resume)", known->name);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         known->rows |= matches(rows[i].pattern, known->name) ? 1U << i : 0;
     return known;
@@ -93,6 +94,16 @@ static enum site_kind kind_of_wait(uint32_t matching_rows, const struct wire_sit
     return kind == SITE_READ_WRITE_LOCK && message->lock == WIRE_MMAP_LOCK ? SITE_MMAP_LOCK : kind;
 }
 
+/* The calling thread runs the resume itself, and then waits further in, for timers and fences. */
+static bool is_waking_gpu(struct kernel_sites *sites, const struct wire_site *message)
+{
+    for (size_t i = 0; i < WIRE_SITE_FRAMES && message->frames[i]; i++) {
+        if (function_at(sites, message->frames[i] - 1)->wakes_device)
+            return true;
+    }
+    return false;
+}
+
 struct call_site kernel_site_of(struct kernel_sites *sites, const struct wire_site *message)
 {
     struct call_site site = {.count = 1};
@@ -107,6 +118,8 @@ struct call_site kernel_site_of(struct kernel_sites *sites, const struct wire_si
             memcpy(site.driver_function, function->name, sizeof(site.driver_function));
     }
     site.kind = message->wait ? kind_of_wait(matching_rows, message, site.driver_function) : SITE_ON_CPU;
+    if (message->wait && is_waking_gpu(sites, message))
+        site.kind = SITE_POWER;
     /* In any other wait, the lock is that of an earlier one. */
     if (site_is_lock(site.kind)) {
         site.holder.pid = message->holder_tid;

@@ -8,6 +8,8 @@
 
 enum {
     MAX_OPEN_SITES = 256,
+    /* Samples have many more places than waits, and must not take all the room. */
+    MAX_SITES_FOR_SAMPLE = 192,
 };
 
 /* A call that is quick, or that the filters hide, is not finished. The slot's next call then replaces it. */
@@ -82,7 +84,7 @@ void open_calls_add_site(struct open_calls *calls, const struct wire_site *messa
         index++;
     if (index < call->site_count)
         site_merge(&call->sites[index], &site);
-    else if (index < MAX_OPEN_SITES)
+    else if (index < (message->wait ? MAX_OPEN_SITES : MAX_SITES_FOR_SAMPLE))
         *MEM_PUSH(call->sites, call->site_count) = site;
     if (!message->wait) {
         call->samples++;
@@ -124,7 +126,8 @@ static void send_steps(const struct wire_inside *message, struct record record, 
     size_t first = count;
     while (first && found->steps[first - 1].error == message->error)
         first--;
-    first -= first && found->steps[first - 1].error == WIRE_NULL;
+    /* The driver tolerates some null pointers, so one counts only below a function that failed. */
+    first -= first && first < count && found->steps[first - 1].error == WIRE_NULL;
     record.type = RECORD_FAILED_STEP;
     for (size_t i = first; i < count; i++) {
         const char *function = checked_function_name(found->steps[i].function);
