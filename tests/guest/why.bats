@@ -97,6 +97,8 @@ reason() {
     reason ALLOC_MEMORY_OF_GPU EINVAL kfd_ioctl_alloc_memory_of_gpu '^The size is 0'
     reason ALLOC_MEMORY_OF_GPU EINVAL amdgpu_amdkfd_gpuvm_alloc_memory_of_gpu '^The flags specify no memory type'
     reason ALLOC_MEMORY_OF_GPU EINVAL kfd_process_device_data_by_id 'no GPU with that id. The machine has 0x'
+    reason ALLOC_MEMORY_OF_GPU EINVAL kfd_ioctl_alloc_memory_of_gpu '^The size does not match .* doorbell area'
+    reason ACQUIRE_VM EINVAL amdgpu_amdkfd_gpuvm_acquire_process_vm 'address space is in use already'
     reason ALLOC_MEMORY_OF_GPU ENOMEM amdgpu_amdkfd_reserve_mem_limit 'does not fit'
     reason MAP_MEMORY_TO_GPU EINVAL amdgpu_vm_bo_map '^The memory.s addresses overlap'
     reason MAP_MEMORY_TO_GPU EINVAL amdgpu_vm_verify_parameters 'not a multiple of 4 KiB'

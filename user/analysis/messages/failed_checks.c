@@ -27,6 +27,8 @@ static const struct {
      "ctx_save_restore_size is not the size that the driver expects. Its message has both."},
     {NULL, "Invalid VA when adding BO", EINVAL, "The memory was allocated with a va_addr of 0."},
     {NULL, " conflict with 0x", EINVAL, "The memory's addresses overlap another mapping on the GPU."},
+    {NULL, "Failed to map peer", EINVAL,
+     "The memory is another GPU's, and this GPU cannot reach it as a peer."},
     {NULL, "ring buf 0x", EFAULT,
      "ring_base_address is not the start of a mapping on the GPU with the size ring_size."},
     {NULL, "Event page is already set", EINVAL, "The process has an event page already."},
@@ -39,6 +41,8 @@ static const struct {
      "The process has no such handle: it was freed already, or never allocated."},
     {GPU_LOOKUP, NULL, EINVAL, "The process has no GPU with that id."},
     {"amdgpu_file_to_fpriv", NULL, EINVAL, "drm_fd is open, but is not an amdgpu render node."},
+    {"amdgpu_amdkfd_gpuvm_acquire_process_vm", NULL, EINVAL,
+     "drm_fd's address space is in use already, as when a parent process has acquired it."},
     {"kfd_ioctl_acquire_vm", NULL, EINVAL, "drm_fd is not an open file descriptor."},
 };
 
@@ -122,6 +126,18 @@ static bool takes_handle(const struct record *call)
            nr == ABI_NR_IPC_EXPORT_HANDLE || nr == ABI_NR_CREATE_EVENT;
 }
 
+/* Once the GPU has been found, the handler checks nothing else of such an allocation. */
+static bool has_bad_doorbell_size(const struct record *call)
+{
+    const struct snapshot *snapshot = &call->call.snapshot;
+    uint32_t flags;
+    return snapshot->ret == -EINVAL &&
+           strcmp(call->notes->steps->function, "kfd_ioctl_alloc_memory_of_gpu") == 0 &&
+           abi_in32(snapshot, ABI_ALLOC_MEMORY_OF_GPU_flags, &flags) &&
+           (flags & (ABI_KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL | ABI_KFD_IOC_ALLOC_MEM_FLAGS_VRAM)) ==
+               ABI_KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL;
+}
+
 bool failed_check_text(struct buf *out, const struct record *call)
 {
     const struct call_notes *notes = call && call->type == RECORD_CALL ? call->notes : NULL;
@@ -130,6 +146,10 @@ bool failed_check_text(struct buf *out, const struct record *call)
     const bool lacks_gpu = strcmp(notes->steps->function, GPU_LOOKUP) == 0;
     if (lacks_gpu && takes_handle(call))
         return false;
+    if (has_bad_doorbell_size(call)) {
+        buf_str(out, "The size does not match a process's doorbell area, which is 8 KiB on most GPUs.");
+        return true;
+    }
     if (buffer_step(notes)) {
         buffer_text(out, call, buffer_step(notes));
         return true;
