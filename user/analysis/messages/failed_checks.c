@@ -27,8 +27,6 @@ static const struct {
      "ctx_save_restore_size is not the size that the driver expects. Its message has both."},
     {NULL, "Invalid VA when adding BO", EINVAL, "The memory was allocated with a va_addr of 0."},
     {NULL, " conflict with 0x", EINVAL, "The memory's addresses overlap another mapping on the GPU."},
-    {NULL, "Failed to map peer", EINVAL,
-     "The memory is another GPU's, and this GPU cannot reach it as a peer."},
     {NULL, "ring buf 0x", EFAULT,
      "ring_base_address is not the start of a mapping on the GPU with the size ring_size."},
     {NULL, "Event page is already set", EINVAL, "The process has an event page already."},
