@@ -36,7 +36,8 @@ nests() {
 }
 until_true nests
 run leaver alloc=1M,0x80000004 map=0,0
-run execer alloc=1M,0x80000004 map=0,0 exec name=execer version=1 sleep=100
+# The driver of 6.1 crashes if the old program's restore worker finds the new one, which has acquired no GPU.
+run execer alloc=1M,0x80000004 map=0,0 exec name=execer sleep=1000 version=1 sleep=100
 stop all trace
 finish listener
 chmod a+r trace.kfd
