@@ -5,13 +5,20 @@ bats_require_minimum_version 1.5.0
 load scene
 load json
 
+# docs/testing.md says what was seen.
+quick_waits_can_hang() {
+    [[ ${ROCM:-5} == 6 && $GUEST_KERNEL == 6.1 ]]
+}
+
 setup_file() {
+    local modes=(short idle gpu-bound workers streams)
+    quick_waits_can_hang || modes+=(quick-waits)
     new_directory
     has_rocm || return 0
     # They run one after another, because a tracer that starts or stops makes another lose a sleeping call.
     scene <<END
 profile() { kfdprof --json "\$1.json" -o "\$1.txt" -- "\${@:2}" >"\$1.out" 2>&1 || echo \$? >"\$1.status"; }
-for mode in short idle gpu-bound workers streams quick-waits; do profile \$mode $CLIENTS/hip-job \$mode; done
+for mode in ${modes[*]}; do profile \$mode $CLIENTS/hip-job \$mode; done
 profile rocminfo rocminfo
 END
 }
@@ -60,6 +67,7 @@ is_quiet() {
 }
 
 @test "a program with many short waits is healthy, and the waits of both roles add up" {
+    ! quick_waits_can_hang || skip "with ROCm 6 on 6.1, it can hang without kfdprof too"
     is_quiet quick-waits
     holds quick-waits.json '.processes[0] | .waits.application.calls > 0 and .waits.runtime.calls > 0
         and ([.waits[].calls] | add) == (.ioctls[] | select(.ioctl == "AMDKFD_IOC_WAIT_EVENTS").calls)'
