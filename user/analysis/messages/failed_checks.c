@@ -53,7 +53,7 @@ static const struct failed_step *buffer_step(const struct call_notes *notes)
     return NULL;
 }
 
-/* The fields are in the order in which the driver checks them. */
+/* If several fields have the address, it is unknown which of them the driver checked. */
 static const char *buffer_field(const struct snapshot *snapshot, const struct failed_step *step)
 {
     static const struct {

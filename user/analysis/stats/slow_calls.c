@@ -25,19 +25,6 @@ const struct slow_stats *slow_calls_find(const struct slow_calls *calls, uint32_
     return NULL;
 }
 
-static void add_site(struct slow_stats *stats, const struct call_site *more)
-{
-    for (size_t i = 0; i < stats->site_count; i++) {
-        if (site_is_same(&stats->sites[i], more)) {
-            site_merge(&stats->sites[i], more);
-            return;
-        }
-    }
-    /* Samples have many more places than waits, and must not take all the room. */
-    if (stats->site_count < (more->kind == SITE_ON_CPU ? MAX_IOCTL_SITES / 4 * 3 : MAX_IOCTL_SITES))
-        *MEM_PUSH(stats->sites, stats->site_count) = *more;
-}
-
 void slow_calls_add(struct slow_calls *calls, const struct slow_stats *more)
 {
     if (!more->count)
@@ -54,7 +41,7 @@ void slow_calls_add(struct slow_calls *calls, const struct slow_stats *more)
     stats->time.major_faults += more->time.major_faults;
     stats->time.backing |= more->time.backing;
     for (size_t i = 0; i < more->site_count; i++)
-        add_site(stats, &more->sites[i]);
+        sites_add(&stats->sites, &stats->site_count, MAX_IOCTL_SITES, &more->sites[i]);
 }
 
 static int compare_ioctls(const void *left, const void *right)

@@ -8,8 +8,6 @@
 
 enum {
     MAX_OPEN_SITES = 256,
-    /* Samples have many more places than waits, and must not take all the room. */
-    MAX_SITES_FOR_SAMPLE = 192,
 };
 
 /* A call that is quick, or that the filters hide, is not finished. The slot's next call then replaces it. */
@@ -79,13 +77,7 @@ void open_calls_add_site(struct open_calls *calls, const struct wire_site *messa
 {
     struct unfinished_call *call = call_of(calls, message->slot, message->header.time_ns);
     const struct call_site site = kernel_site_of(calls->names, message);
-    size_t index = 0;
-    while (index < call->site_count && !site_is_same(&call->sites[index], &site))
-        index++;
-    if (index < call->site_count)
-        site_merge(&call->sites[index], &site);
-    else if (index < (message->wait ? MAX_OPEN_SITES : MAX_SITES_FOR_SAMPLE))
-        *MEM_PUSH(call->sites, call->site_count) = site;
+    const size_t index = sites_add(&call->sites, &call->site_count, MAX_OPEN_SITES, &site);
     if (!message->wait) {
         call->samples++;
         return;

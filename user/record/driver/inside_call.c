@@ -20,12 +20,7 @@ static int order_places(const struct call_site *a, const struct call_site *b)
     return order ? order : strcmp(a->driver_function, b->driver_function);
 }
 
-bool site_is_same(const struct call_site *a, const struct call_site *b)
-{
-    return !order_places(a, b);
-}
-
-void site_merge(struct call_site *site, const struct call_site *more)
+static void merge(struct call_site *site, const struct call_site *more)
 {
     site->count += more->count;
     site->total_ns += more->total_ns;
@@ -33,6 +28,21 @@ void site_merge(struct call_site *site, const struct call_site *more)
         site->holder = more->holder;
         site->holder_is_own = more->holder_is_own;
     }
+}
+
+size_t sites_add(struct call_site **sites, size_t *count, size_t limit, const struct call_site *more)
+{
+    size_t index = 0;
+    while (index < *count && order_places(&(*sites)[index], more))
+        index++;
+    if (index < *count)
+        merge(&(*sites)[index], more);
+    /* Samples have many more places than waits, and must not take all the room. */
+    else if (index < (more->kind == SITE_ON_CPU ? limit / 4 * 3 : limit))
+        *MEM_PUSH(*sites, *count) = *more;
+    else
+        return SIZE_MAX;
+    return index;
 }
 
 int site_order(const struct call_site *a, const struct call_site *b)

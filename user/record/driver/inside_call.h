@@ -67,8 +67,9 @@ struct failed_step {
 
 uint64_t call_time_on_cpu(const struct call_time *time, uint64_t duration_ns);
 bool site_is_lock(enum site_kind kind);
-bool site_is_same(const struct call_site *a, const struct call_site *b);
-void site_merge(struct call_site *site, const struct call_site *more);
+/* Adds to the site with the same place, or appends one while there are fewer than `limit`. Returns its index,
+ * or SIZE_MAX if there is no room. */
+size_t sites_add(struct call_site **sites, size_t *count, size_t limit, const struct call_site *more);
 /* Orders them with the longest first. */
 int site_order(const struct call_site *a, const struct call_site *b);
 void sites_sort(struct call_site *sites, size_t count);
