@@ -1,6 +1,8 @@
 #include "capture/queue_watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/mem.h"
@@ -30,11 +32,24 @@ static bool is_watched(const struct process_entry *entry)
     return entry_is_in_proc(entry) && entry->process->host_pid;
 }
 
-static void list_queues(struct process_entry *entry, uint64_t now_ns)
+/* In sysfs, a directory has two links, and one more for each directory in it. Asking for that costs a
+ * fraction of a listing. */
+static bool has_no_queues(int processes_fd, uint32_t host_pid)
 {
-    char directory[64];
-    snprintf(directory, sizeof(directory), SYSFS_KFD "/proc/%u/queues", entry->process->host_pid);
-    queue_set_update(&entry->queues, directory);
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof(path), "%u/queues", host_pid);
+    return fstatat(processes_fd, path, &status, 0) == 0 && status.st_nlink == 2;
+}
+
+static void list_queues(struct process_entry *entry, int processes_fd, uint64_t now_ns)
+{
+    const uint32_t pid = entry->process->host_pid;
+    if (entry->queues.count || entry->queues.created_count || !has_no_queues(processes_fd, pid)) {
+        char directory[64];
+        snprintf(directory, sizeof(directory), SYSFS_KFD "/proc/%u/queues", pid);
+        queue_set_update(&entry->queues, directory);
+    }
     if (entry->called || !entry->queues.called_ns)
         entry->queues.called_ns = now_ns;
 }
@@ -159,13 +174,16 @@ void queue_watch_tick(struct queue_watch *watch, struct process_table *table)
         .reason = "its PID on the host is unknown in this PID namespace. Run kfdprof on the host"};
     const uint64_t now_ns = procfs_boot_ns();
     bool wants_lookup = false;
+    const int processes_fd = open(SYSFS_KFD "/proc", O_PATH | O_CLOEXEC);
     for (struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
         if (is_watched(entry))
-            list_queues(entry, now_ns);
+            list_queues(entry, processes_fd, now_ns);
         else
             queue_set_clear(&entry->queues);
         wants_lookup |= needs_lookup(watch, &entry->queues, now_ns);
     }
+    if (processes_fd >= 0)
+        close(processes_fd);
     if (wants_lookup && !watch->is_debugfs_blocked)
         look_up(watch, table, now_ns);
     struct index_read *reads = read_all_indices(table);
