@@ -102,7 +102,7 @@ static const struct checked_function {
     {"kfd_ioctl_svm", 0},
     {"kfd_ioctl_unmap_memory_from_gpu", MAIN},
     {"kfd_ioctl_update_queue", 0},
-    {"kfd_kmap_event_page", 0},
+    {"kfd_kmap_event_page", MAIN},
     {"kfd_mem_attach", 0},
     {"kfd_process_alloc_gpuvm", 0},
     {"kfd_process_device_create_obj_handle", 0},
