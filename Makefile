@@ -44,7 +44,7 @@ BPF_HEADERS = $(shell $(CC) -v -E - </dev/null 2>&1 | sed -n '/<\.\.\.>/,/^End/s
 BPF_COMPILE = -target bpf -mcpu=v2 -std=gnu11 -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude $(BPF_HEADERS) \
 	$(shell $(PKG_CONFIG) --cflags libbpf) -Wall -Wextra -Wshadow -Wno-unused-parameter $(WERROR)
 
-$(BUILD)/bpf/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h include/*.h)
+$(BUILD)/bpf/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h bpf/*/*.h include/*.h)
 	@mkdir -p $(@D)
 	$(call SAY,compile)$(CLANG) $(BPF_COMPILE) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full $<
 	@$(BPFTOOL) gen object $@ $@.full

@@ -2,7 +2,7 @@
 /* Copies the arrays behind a call's pointers, and searches them, as the plan says. */
 #pragma once
 
-#include "maps.h"
+#include "base/maps.h"
 
 enum search_result {
     SEARCH_NONE = -1,

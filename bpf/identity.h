@@ -2,7 +2,7 @@
 /* Identifies the current task, decides whether it is traced, and reports a process's first call. */
 #pragma once
 
-#include "maps.h"
+#include "base/maps.h"
 
 enum {
     MAX_NAMESPACE_DEPTH = 33,

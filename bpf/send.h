@@ -4,20 +4,12 @@
 
 #include "arrays.h"
 #include "call_state.h"
+#include "python.h"
 
 enum {
     /* A struct up to this size, with no arrays, is written straight into the ring. */
     SMALL_ARGS = 48,
 };
-
-static __always_inline void fill_header(struct wire_header *header, enum wire_type type,
-                                        const struct thread_slot *thread)
-{
-    header->type = type;
-    header->tid = thread->tid;
-    header->time_ns = thread->start_ns;
-    header->who = thread->who;
-}
 
 static __always_inline __u64 wake_flag_for(__s32 ret)
 {
@@ -42,7 +34,8 @@ VERIFIED_ONCE int send_stack(__u32 slot)
     const struct thread_slot *thread = get_slot(slot);
     /* Stacks are large, so the last quarter of the ring is kept for the calls themselves. */
     if (!thread ||
-        bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3)
+        bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3 ||
+        !send_python(slot))
         return false;
     const struct pt_regs___call *registers = (const void *)thread->registers;
     const __u64 sp = BPF_CORE_READ(registers, sp);

@@ -2,7 +2,7 @@
 /* Notes that one hook leaves for a later hook in the same task. */
 #pragma once
 
-#include "maps.h"
+#include "base/maps.h"
 
 enum note_kind {
     NOTE_TEARING_DOWN,

@@ -4,6 +4,7 @@
 
 #include "driver_events.h"
 #include "plan.h"
+#include "python_wire.h"
 #include "snapshot.h"
 
 enum wire_type {
@@ -16,7 +17,8 @@ enum wire_type {
     WIRE_MMAP,
     WIRE_OTHER_IOCTL,
     WIRE_REFUSAL,
-    /* It comes before the call that it belongs to. */
+    /* Both come before the call that they belong to, in this order. */
+    WIRE_PYTHON,
     WIRE_STACK,
     /* Up to here, a traced process sends them as it uses the driver. */
     WIRE_LAST_USE_OF_DRIVER = WIRE_STACK,
@@ -141,6 +143,15 @@ struct wire_stack {
     struct wire_header header;
     __u64 registers[WIRE_REGISTERS]; /* the start of struct pt_regs */
     __u64 size;
+};
+
+/* Followed by `size` bytes of python_frame, innermost first. */
+struct wire_python {
+    struct wire_header header;
+    struct python_target target;
+    char thread[16];
+    __u32 size;
+    __u32 end; /* enum python_end */
 };
 
 /* The task that causes an eviction. The header has its process, and its thread id on the host. */

@@ -37,9 +37,9 @@ demo: ## profile a HIP program, in a guest if there is no /dev/kfd
 
 # What each suite of tests/run needs. A suite that is not named here runs in a guest. The suites run in parallel, so
 # whatever two tests share must be built here first.
-NEEDS_unit = $(UNIT_PROGRAMS)
+NEEDS_unit = $(UNIT_PROGRAMS) pythons
 NEEDS_cli = all $(MANUAL) $(BUILD)/replay/forge $(EXPECTED_PROGRAMS)
-NEEDS_tools = all $(MANUAL) guest-programs prometheus
+NEEDS_tools = all $(MANUAL) guest-programs prometheus pythons
 NEEDS_fuzz = all
 NEEDS_guest = $(NEEDS_tools) rocm6-programs
 NEEDS_all = $(NEEDS_unit) $(NEEDS_cli) $(NEEDS_guest)

@@ -88,9 +88,14 @@ static struct stack *new_stack(struct stream *stream, uint32_t frames)
     while (frames--) {
         const char *name = text_or_null(stream, function, sizeof(function));
         const char *path = text_or_null(stream, module, sizeof(module));
+        const struct source_line source = {below(stream, 2) ? path : NULL, word(stream)};
         stack_push(stack, name, path, bits(stream, 64));
+        stack_set_source(stack, source);
+        if (!below(stream, 3))
+            stack_push_python(stack, name, source);
     }
     stack->truncated = below(stream, 2);
+    stack->python_note = below(stream, 3) ? NULL : mem_string("no Python frames in thread \x1b");
     return stack;
 }
 
@@ -273,6 +278,7 @@ static void fill_body(struct stream *stream, struct record *record)
         text(stream, record->queue.reason, sizeof(record->queue.reason));
         break;
     case RECORD_KERNEL_STACK:
+    case RECORD_USER_STACK:
         text(stream, record->reason, sizeof(record->reason));
         break;
     default:
@@ -501,6 +507,7 @@ static void add_body(struct buf *out, const struct record *record)
         add_text(out, record->queue.reason);
         break;
     case RECORD_KERNEL_STACK:
+    case RECORD_USER_STACK:
         add_text(out, record->reason);
         break;
     default:
@@ -527,10 +534,13 @@ void random_stream_describe(struct buf *out, const struct record *record)
     }
     if (record->stack) {
         ADD(out, record->stack->truncated);
+        add_text(out, record->stack->python_note);
         for (size_t i = 0; i < record->stack->count; i++) {
             add_text(out, record->stack->frames[i].function);
             add_text(out, record->stack->frames[i].module);
-            ADD(out, record->stack->frames[i].offset);
+            add_text(out, record->stack->frames[i].file);
+            ADD(out, record->stack->frames[i].offset, record->stack->frames[i].line,
+                record->stack->frames[i].language);
         }
     }
     add_body(out, record);

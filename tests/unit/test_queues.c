@@ -1,8 +1,8 @@
 /* From the driver's files to a queue's state and a thread's kernel stack. tests/guest/hangs.bats has the real
  * files, but only of one generation of GPU. */
-#include "capture/kernel_stacks.h"
 #include "capture/queues/descriptor_read.h"
 #include "capture/queues/queue_set.h"
+#include "capture/threads/kernel_stacks.h"
 #include "stream.h"
 
 /* Takes a reading each second, and returns the sample after the last. */

@@ -22,7 +22,7 @@
 #include "base/mem.h"
 #include "sys/procfs.h"
 #include "unwind/address_space.h"
-#include "unwind/symbols.h"
+#include "unwind/elf/symbols.h"
 #include "unwind/unwind.h"
 
 #define FRAME __attribute__((noinline))
@@ -128,7 +128,7 @@ static void assert_whole(const struct stack *stack)
 static struct stack *unwind_as(struct unwinder *unwinder, pid_t pid)
 {
     const struct process process = {.pid = (uint32_t)pid};
-    struct stack *stack = unwinder_unwind(unwinder, &process, &taken.copy);
+    struct stack *stack = unwinder_unwind(unwinder, &process, &taken.copy, NULL);
     unwinder_forget(unwinder, &process);
     return stack;
 }
@@ -139,10 +139,10 @@ static void names_every_frame_and_shares_equal_stacks(void **state)
     struct unwinder *unwinder = unwinder_with_watch(NULL);
     method();
     const struct process self = {.pid = (uint32_t)getpid()};
-    struct stack *first = unwinder_unwind(unwinder, &self, &taken.copy);
+    struct stack *first = unwinder_unwind(unwinder, &self, &taken.copy, NULL);
     assert_whole(first);
     assert_non_null(strstr(first->frames[0].module, "test_unwind"));
-    struct stack *again = unwinder_unwind(unwinder, &self, &taken.copy);
+    struct stack *again = unwinder_unwind(unwinder, &self, &taken.copy, NULL);
     assert_ptr_equal(again, first);
     method();
     struct stack *other = unwind_as(unwinder, getpid());
@@ -202,11 +202,11 @@ static void says_when_a_stack_is_cut_short(void **state)
     struct unwinder *unwinder = unwinder_with_watch(NULL);
     recurse(STACK_MAX_FRAMES);
     const struct process self = {.pid = (uint32_t)getpid()};
-    struct stack *deep = unwinder_unwind(unwinder, &self, &taken.copy);
+    struct stack *deep = unwinder_unwind(unwinder, &self, &taken.copy, NULL);
     assert_true(deep->truncated);
     assert_int_equal(deep->count, STACK_MAX_FRAMES);
     for (taken.copy.size = 0; taken.copy.size < 8192; taken.copy.size += 7) {
-        struct stack *stack = unwinder_unwind(unwinder, &self, &taken.copy);
+        struct stack *stack = unwinder_unwind(unwinder, &self, &taken.copy, NULL);
         assert_true(stack->truncated);
         assert_in_range(stack->count, 1, deep->count);
         for (size_t i = 0; i < stack->count; i++)
@@ -229,7 +229,7 @@ static void makes_no_frame_of_a_word_that_is_no_code(void **state)
         memcpy(taken.bytes, intact, sizeof(taken.bytes));
         for (int i = 0; i < 300; i++)
             taken.bytes[(size_t)nrand48(seed) % taken.copy.size] = (uint8_t)nrand48(seed);
-        struct stack *stack = unwinder_unwind(unwinder, &self, &taken.copy);
+        struct stack *stack = unwinder_unwind(unwinder, &self, &taken.copy, NULL);
         assert_in_range(stack->count, 1, STACK_MAX_FRAMES);
         /* A changed word can point into the vDSO. That is code with no file, so its frame has an address. */
         for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "capture/attach/misses.h"
-#include "capture/kernel_stacks.h"
 #include "capture/process_table.h"
+#include "capture/threads/kernel_stacks.h"
 
 struct pending;
 

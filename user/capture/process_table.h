@@ -6,7 +6,7 @@
 #include "wire.h"
 
 #include "abi/abi.h"
-#include "capture/emit.h"
+#include "capture/emitter/emit.h"
 #include "capture/queues/queue_set.h"
 #include "capture/reasons/account_names.h"
 

@@ -21,6 +21,7 @@
 /* A stack arrives before its call. Only messages from other CPUs can come between the two. */
 struct early_stack {
     struct stack *stack;
+    struct wire_python *python; /* until the stack has come */
     uint64_t time_ns;
     uint32_t tid;
 };
@@ -77,22 +78,49 @@ static void begin(struct record *record, enum record_type type, const struct wir
     record->duration_ns = header->duration_ns;
 }
 
-static void on_stack(struct ring *ring, const struct wire_stack *copy, const struct process_entry *entry)
-{
-    struct early_stack *early = &ring->early[ring->next_early++ % EARLY_STACKS];
-    stack_release(early->stack);
-    *early = (struct early_stack){unwinder_unwind(ring->table->unwinder, entry->process, copy),
-                                  copy->header.time_ns, copy->header.tid};
-}
-
-static struct stack *stack_of(const struct ring *ring, const struct wire_header *header)
+static struct early_stack *find_early(struct ring *ring, const struct wire_header *header)
 {
     for (size_t back = 1; back <= MIN(ring->next_early, EARLY_STACKS); back++) {
-        const struct early_stack *early = &ring->early[(ring->next_early - back) % EARLY_STACKS];
+        struct early_stack *early = &ring->early[(ring->next_early - back) % EARLY_STACKS];
         if (early->tid == header->tid)
-            return early->time_ns == header->time_ns ? early->stack : NULL;
+            return early->time_ns == header->time_ns ? early : NULL;
     }
     return NULL;
+}
+
+static void clear_early(struct early_stack *early)
+{
+    stack_release(early->stack);
+    free(early->python);
+}
+
+static struct early_stack *add_early(struct ring *ring, const struct wire_header *header)
+{
+    struct early_stack *early = &ring->early[ring->next_early++ % EARLY_STACKS];
+    clear_early(early);
+    *early = (struct early_stack){.time_ns = header->time_ns, .tid = header->tid};
+    return early;
+}
+
+static void on_python(struct ring *ring, const struct wire_python *python)
+{
+    add_early(ring, &python->header)->python = mem_copy(python, sizeof(*python) + python->size);
+}
+
+static void on_stack(struct ring *ring, const struct wire_stack *copy, const struct process_entry *entry)
+{
+    struct early_stack *early = find_early(ring, &copy->header);
+    if (!early || early->stack)
+        early = add_early(ring, &copy->header);
+    early->stack = unwinder_unwind(ring->table->unwinder, entry->process, copy, early->python);
+    free(early->python);
+    early->python = NULL;
+}
+
+static struct stack *stack_of(struct ring *ring, const struct wire_header *header)
+{
+    const struct early_stack *early = find_early(ring, header);
+    return early ? early->stack : NULL;
 }
 
 /* Secrets are zeroed before any record is made. That needs a copy, because the ring is read-only. */
@@ -312,6 +340,8 @@ static void on_use_of_driver(struct ring *ring, const void *message)
         on_call(ring, message, entry);
     else if (header->type == WIRE_STACK)
         on_stack(ring, message, entry);
+    else if (header->type == WIRE_PYTHON)
+        on_python(ring, message);
     else if (header->type == WIRE_REFUSAL)
         on_refusal(ring, message, entry);
     else if (header->type != WIRE_NEW_PROCESS)
@@ -378,7 +408,8 @@ void ring_skip(struct ring *ring, const void *message)
         skipped[LOSS_MESSAGES]++;
     } else if (header->type == WIRE_SITE || header->type == WIRE_INSIDE) {
         skipped[LOSS_WHY_RECORDS]++;
-    } else if (header->type != WIRE_NEW_PROCESS && header->type != WIRE_CAUSE) {
+    } else if (header->type != WIRE_NEW_PROCESS && header->type != WIRE_CAUSE &&
+               header->type != WIRE_PYTHON) {
         skipped[LOSS_EVENTS]++;
     }
 }
@@ -434,7 +465,7 @@ void ring_free(struct ring *ring)
     if (!ring)
         return;
     for (size_t i = 0; i < EARLY_STACKS; i++)
-        stack_release(ring->early[i].stack);
+        clear_early(&ring->early[i]);
     ring_buffer__free(ring->buffer);
     if (ring->wake >= 0)
         close(ring->wake);

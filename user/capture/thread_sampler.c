@@ -1,8 +1,8 @@
 #include "capture/thread_sampler.h"
 
 #include "base/mem.h"
-#include "capture/kernel_stacks.h"
 #include "capture/threads/thread_slots.h"
+#include "capture/threads/user_stacks.h"
 #include "sys/task/task_stat.h"
 
 struct reading {
@@ -91,6 +91,7 @@ void thread_sampler_send(const struct thread_sampler *sampler, const struct load
         *MEM_PUSH(threads.items, threads.count) = (struct thread_ref){last->process, last->tid};
     }
     kernel_stacks_send(&threads, &table->emitter);
+    user_stacks_send(&threads, table->unwinder, &table->emitter);
     free(threads.items);
     free(callers.ids);
     thread_sampler_free(second);

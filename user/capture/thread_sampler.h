@@ -10,6 +10,7 @@ struct thread_sampler;
 /* Takes the first reading of every thread of the table's processes. */
 struct thread_sampler *thread_sampler_new(const struct process_table *table);
 void thread_sampler_free(struct thread_sampler *sampler);
-/* Takes the second reading, and sends a THREAD and a KERNEL_STACK record for each thread. */
+/* Takes the second reading, and sends a THREAD, a KERNEL_STACK and with --stack a USER_STACK record for each
+ * thread. */
 void thread_sampler_send(const struct thread_sampler *sampler, const struct loader *loader,
                          const struct process_table *table);

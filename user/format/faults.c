@@ -18,6 +18,11 @@ static void allocation_json(struct buf *out, const struct allocation *allocation
     if (allocation->host_address)
         json_hex(out, "host_address", allocation->host_address);
     frames_json(out, allocation->stack);
+    if (allocation->freed_by) {
+        json_object(out, "freed_by");
+        frames_json(out, allocation->freed_by);
+        json_object_end(out);
+    }
     json_object_end(out);
 }
 

@@ -52,10 +52,11 @@ enum record_type {
     RECORD_CALL_TIME = 28,
     RECORD_CALL_SITE = 29,
     RECORD_FAILED_STEP = 30,
+    RECORD_USER_STACK = 31, /* like KERNEL_STACK, and in the same set */
 };
 
 enum {
-    RECORD_TYPE_LIMIT = RECORD_FAILED_STEP + 1,
+    RECORD_TYPE_LIMIT = RECORD_USER_STACK + 1,
 };
 
 /* The properties of one record type, for code that handles every type. */
@@ -212,7 +213,7 @@ struct record {
     uint32_t tid;
     const struct capture_info *source;
     struct process *process;  /* null unless the type has_process */
-    struct stack *stack;      /* a call's user stack, a KERNEL_STACK's frames, or null */
+    struct stack *stack;      /* a call's user stack, a thread's stack, or null */
     struct call_notes *notes; /* null in every record that comes from a source */
     uint64_t time_ns;         /* CLOCK_BOOTTIME; for a call, its start */
     uint64_t duration_ns;     /* for a pending call, the time so far */
@@ -230,7 +231,7 @@ struct record {
         uint64_t cpu_ns; /* CPU: the CPU time that the process used during `duration_ns` */
         struct thread_state thread;
         struct queue_sample queue;
-        char reason[REASON_SIZE];  /* KERNEL_STACK: why it has no frames */
+        char reason[REASON_SIZE];  /* KERNEL_STACK, USER_STACK: why it has no frames */
         struct clock_change clock; /* CLOCK_STEP */
         struct gpu gpu;            /* GPU: it is new, has changed or is gone */
         struct driver_message message;

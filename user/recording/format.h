@@ -20,7 +20,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 4,
+    FORMAT_MINOR = 5,
     /* The max size of a block, both before and after compression. */
     FORMAT_MAX_BLOCK = 8 << 20,
     FORMAT_MAX_STRING = 16383,

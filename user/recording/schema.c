@@ -177,26 +177,89 @@ void schema_get_process(struct cursor *in, struct process *process)
     }
 }
 
+static size_t count_frames(const struct stack *stack, enum frame_language language)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < stack->count; i++)
+        count += stack->frames[i].language == language;
+    return count;
+}
+
+/* The native frames come first, so that a reader of an earlier version gets those. */
 void schema_put_stack(struct buf *out, const struct stack *stack)
 {
-    const size_t count = MIN(stack->count, STACK_MAX_FRAMES);
-    varint_put(out, stack->truncated || count < stack->count);
-    varint_put(out, count);
-    for (size_t i = 0; i < count; i++) {
-        varint_put_string(out, stack->frames[i].function);
-        varint_put_string(out, stack->frames[i].module);
-        varint_put(out, stack->frames[i].offset);
+    const size_t native = count_frames(stack, LANGUAGE_NATIVE);
+    const size_t kept = MIN(native, STACK_MAX_FRAMES);
+    varint_put(out, stack->truncated || kept < native);
+    varint_put(out, kept);
+    size_t end = 0;
+    for (size_t seen = 0; end < stack->count; end++) {
+        const struct frame *frame = &stack->frames[end];
+        if (frame->language == LANGUAGE_PYTHON)
+            continue;
+        if (seen++ == kept)
+            break;
+        varint_put_string(out, frame->function);
+        varint_put_string(out, frame->module);
+        varint_put(out, frame->offset);
     }
+    varint_put_string(out, stack->python_note);
+    varint_put(out, end);
+    for (size_t i = 0; i < end; i++) {
+        const struct frame *frame = &stack->frames[i];
+        varint_put(out, frame->language);
+        varint_put_string(out, frame->file);
+        varint_put(out, frame->line);
+        if (frame->language == LANGUAGE_PYTHON)
+            varint_put_string(out, frame->function);
+    }
+}
+
+static void get_native_frame(struct cursor *in, struct stack *stack)
+{
+    const char *function = varint_get_string(in);
+    const char *module = varint_get_string(in);
+    const uint64_t offset = varint_get(in, UINT64_MAX);
+    if (stack)
+        stack_push(stack, function, module, offset);
+}
+
+/* `native` is at the first of the `left` native frames. */
+static void get_all_frames(struct cursor *in, struct stack *stack, struct cursor native, uint64_t left)
+{
+    const char *note = varint_get_string(in);
+    stack->python_note = note ? mem_string(note) : NULL;
+    for (uint64_t count = varint_get(in, left + STACK_MAX_PYTHON_FRAMES); count && !in->bad; count--) {
+        const bool is_python = varint_get(in, LANGUAGE_PYTHON) == LANGUAGE_PYTHON;
+        struct source_line source = {.file = varint_get_string(in)};
+        source.line = (uint32_t)varint_get(in, UINT32_MAX);
+        if (is_python) {
+            stack_push_python(stack, varint_get_string(in), source);
+        } else if (left) {
+            left--;
+            get_native_frame(&native, stack);
+            stack_set_source(stack, source);
+        } else {
+            in->bad = true;
+        }
+    }
+    in->bad |= left > 0;
 }
 
 struct stack *schema_get_stack(struct cursor *in)
 {
     struct stack *stack = stack_new();
     stack->truncated = varint_get(in, 1);
-    for (uint64_t left = varint_get(in, STACK_MAX_FRAMES); left; left--) {
-        const char *function = varint_get_string(in);
-        const char *module = varint_get_string(in);
-        stack_push(stack, function, module, varint_get(in, UINT64_MAX));
+    const uint64_t count = varint_get(in, STACK_MAX_FRAMES);
+    struct cursor native = *in;
+    for (uint64_t i = 0; i < count; i++)
+        get_native_frame(in, NULL);
+    /* Version 1.4 ends here. */
+    if (in->at < in->end) {
+        get_all_frames(in, stack, native, count);
+    } else {
+        for (uint64_t i = 0; i < count; i++)
+            get_native_frame(&native, stack);
     }
     if (!in->bad)
         return stack;

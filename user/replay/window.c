@@ -106,7 +106,8 @@ void window_add(struct window *window, const struct record *record)
         add_tick(window, record);
     } else if (record->type == RECORD_PENDING) {
         forward(window, record, true);
-    } else if (record->type == RECORD_QUEUE || record->type == RECORD_KERNEL_STACK) {
+    } else if (record->type == RECORD_QUEUE || record->type == RECORD_KERNEL_STACK ||
+               record->type == RECORD_USER_STACK) {
         /* The last set before --from still holds after it. */
         if (end_ns < window->to_ns)
             forward(window, record, true);

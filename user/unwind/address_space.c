@@ -40,6 +40,7 @@ struct address_space {
     size_t file_count;
     struct known_address *known; /* valid for `known_revision` of the log */
     uint64_t known_revision;
+    struct known_python python;
     UT_hash_handle hh;
 };
 
@@ -133,8 +134,8 @@ static const struct mapping *find_mapping(const struct address_spaces *spaces,
     return listed && (!seen || seen->time_ns < space->listed_ns) ? listed : seen;
 }
 
-static struct module *module_of(struct address_spaces *spaces, struct address_space *space,
-                                const struct mapping *mapping)
+struct module *address_spaces_module(struct address_spaces *spaces, struct address_space *space,
+                                     const struct mapping *mapping)
 {
     for (size_t i = 0; i < space->file_count; i++) {
         const struct used_file *file = &space->files[i];
@@ -163,7 +164,7 @@ static struct site *look_up(struct address_spaces *spaces, struct address_space 
     }
     if (!mapping)
         return NULL;
-    return modules_site(&spaces->modules, module_of(spaces, space, mapping),
+    return modules_site(&spaces->modules, address_spaces_module(spaces, space, mapping),
                         mapping->id.inode ? address - mapping->start + mapping->offset : address);
 }
 
@@ -185,4 +186,20 @@ struct site *address_spaces_site(struct address_spaces *spaces, struct address_s
         HASH_ADD(hh, space->known, address, sizeof(address), known);
     }
     return site;
+}
+
+const struct mappings *address_space_listed(const struct address_space *space)
+{
+    return &space->listed;
+}
+
+struct module *address_spaces_open(struct address_spaces *spaces, uint32_t pid, const struct mapping *mapping)
+{
+    const struct file_search search = {spaces->own_watch, &spaces->history, &ROOT_NONE, pid, 0};
+    return modules_get(&spaces->modules, mapping, file_of_mapping(&search, mapping));
+}
+
+struct known_python *address_space_python(struct address_space *space)
+{
+    return &space->python;
 }

@@ -25,3 +25,19 @@ void address_spaces_forget(struct address_spaces *spaces, const struct process *
  * forgotten. */
 struct site *address_spaces_site(struct address_spaces *spaces, struct address_space *space, uint64_t address,
                                  uint64_t time_ns);
+/* The mappings that /proc had when it was last read. */
+const struct mappings *address_space_listed(const struct address_space *space);
+/* The module is valid until the space is forgotten. */
+struct module *address_spaces_module(struct address_spaces *spaces, struct address_space *space,
+                                     const struct mapping *mapping);
+/* Returns a new reference to the module of a mapping of any process, traced or not. */
+struct module *address_spaces_open(struct address_spaces *spaces, uint32_t pid,
+                                   const struct mapping *mapping);
+
+struct known_python {
+    bool is_searched;
+    struct python_target target;
+};
+
+/* It is zeroed at first, and belongs to the caller. */
+struct known_python *address_space_python(struct address_space *space);

@@ -65,6 +65,8 @@ void history_add(void *self, const struct change *change)
     /* A process outside this PID namespace has no PID here. */
     if (!change->pid)
         return;
+    if (history->observe)
+        history->observe(history->observer, change);
     struct process_log *log = history_log(history, change->pid);
     if (log->count == MAX_CHANGES)
         drop_oldest(log, MAX_CHANGES / 2);

@@ -21,6 +21,9 @@ struct process_log {
 struct history {
     struct process_log *logs;
     uint64_t lost_ns; /* changes before this may be missing */
+    /* If it is set, it sees each change of a process too. */
+    void (*observe)(void *self, const struct change *change);
+    void *observer;
 };
 
 void history_free(struct history *history);

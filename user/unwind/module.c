@@ -7,8 +7,9 @@
 #include "base/buf.h"
 #include "base/hash.h"
 #include "base/mem.h"
+#include "unwind/elf/source_lines.h"
+#include "unwind/elf/symbols.h"
 #include "unwind/mapped_file.h"
-#include "unwind/symbols.h"
 
 enum {
     /* This many unused modules are kept for later processes. */
@@ -34,6 +35,8 @@ struct module {
     Elf *elf;
     Elf *debug_elf;
     Dwarf_CFI *cfi;
+    Dwarf *lines;
+    struct interpreter *interpreter;
     struct symbols symbols;
     GElf_Phdr *segments;
     size_t segment_count;
@@ -82,7 +85,7 @@ static Elf *open_elf(int fd)
 }
 
 /* Looks only where this machine's packages install debug files. No debuginfod server is asked. */
-static void add_debug_symbols(struct module *module)
+static void add_debug_file(struct module *module, bool wants_symbols)
 {
     const void *id;
     const ssize_t size = dwelf_elf_gnu_build_id(module->elf, &id);
@@ -99,7 +102,10 @@ static void add_debug_symbols(struct module *module)
         return;
     module->debug_elf = open_elf(fd);
     if (module->debug_elf) {
-        symbols_add(&module->symbols, module->debug_elf);
+        if (wants_symbols)
+            symbols_add(&module->symbols, module->debug_elf);
+        if (!module->lines)
+            module->lines = source_lines_open(module->debug_elf, true);
         elf_cntl(module->debug_elf, ELF_C_FDDONE);
     }
     close(fd);
@@ -133,8 +139,11 @@ static void load(struct module *module, int fd)
             *MEM_PUSH(module->segments, module->segment_count) = segment;
     }
     module->cfi = has_frame_rules(module->elf) ? dwarf_getcfi_elf(module->elf) : NULL;
-    if (!symbols_add(&module->symbols, module->elf))
-        add_debug_symbols(module);
+    module->lines = source_lines_open(module->elf, false);
+    module->interpreter = interpreter_read(module->elf, fd);
+    const bool has_symbols = symbols_add(&module->symbols, module->elf);
+    if (!has_symbols || !module->lines)
+        add_debug_file(module, !has_symbols);
     elf_cntl(module->elf, ELF_C_FDDONE);
 }
 
@@ -149,6 +158,8 @@ static void free_module(struct module *module)
     symbols_free(&module->symbols);
     if (module->cfi)
         dwarf_cfi_end(module->cfi);
+    dwarf_end(module->lines);
+    free(module->interpreter);
     elf_end(module->elf);
     elf_end(module->debug_elf);
     if (module->fd >= 0)
@@ -237,6 +248,7 @@ struct site *modules_site(struct modules *modules, struct module *module, uint64
         if (file_offset - segment->p_offset < segment->p_filesz) {
             site->address = file_offset - segment->p_offset + segment->p_vaddr;
             site->function = symbols_name(&module->symbols, site->address);
+            site->source = source_lines_find(module->lines, site->address);
             site->rules = rules_find(module->cfi, site->address);
             break;
         }
@@ -251,4 +263,9 @@ const struct import *site_import(struct site *site)
         site->import = import_called(site->module->elf, site->module->fd, site->address + 1);
     site->import_searched = true;
     return &site->import;
+}
+
+const struct interpreter *module_interpreter(const struct module *module)
+{
+    return module->interpreter;
 }

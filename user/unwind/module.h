@@ -4,8 +4,10 @@
 
 #include <uthash.h>
 
-#include "unwind/import.h"
+#include "record/stack.h"
+#include "unwind/elf/import.h"
 #include "unwind/mapping.h"
+#include "unwind/python/interpreter.h"
 #include "unwind/step.h"
 
 struct module;
@@ -16,6 +18,7 @@ struct site {
     uint64_t address; /* the virtual address in the file; the file offset if the file is unreadable */
     const char *path; /* null for code that is in no file */
     char *function;   /* or null */
+    struct source_line source;
     struct frame_rules *rules; /* or null */
     struct module *module;
     bool import_searched;
@@ -38,3 +41,5 @@ void module_release(struct module *module);
 struct site *modules_site(struct modules *modules, struct module *module, uint64_t file_offset);
 /* For a site that is the last byte of a call. */
 const struct import *site_import(struct site *site);
+/* Returns null unless the file has a Python interpreter. */
+const struct interpreter *module_interpreter(const struct module *module);

@@ -9,8 +9,8 @@
 struct unwinder;
 
 /* Call it before tracing starts and before a launched command runs. It never fails: if perf cannot report new
- * mappings, it uses /proc alone. */
-struct unwinder *unwinder_new(void);
+ * mappings, it uses /proc alone. `sets` is the probes' array, or null. */
+struct unwinder *unwinder_new(struct python_set *sets);
 void unwinder_free(struct unwinder *unwinder);
 /* Called before each pass over the ring, at least eight times a second. */
 void unwinder_poll(struct unwinder *unwinder);
@@ -18,6 +18,11 @@ void unwinder_poll(struct unwinder *unwinder);
 void unwinder_add_process(struct unwinder *unwinder, const struct process *process);
 /* Call it at a process's exec or exit, after all its stacks have been unwound. */
 void unwinder_forget(struct unwinder *unwinder, const struct process *process);
-/* Returns a new reference, never null. The stack's bytes follow `copy` in memory. */
+/* Returns a new reference, never null. The stack's bytes follow `copy` in memory. `python` is of the same
+ * moment, or null. */
 struct stack *unwinder_unwind(struct unwinder *unwinder, const struct process *process,
-                              const struct wire_stack *copy);
+                              const struct wire_stack *copy, const struct wire_python *python);
+/* Reads a thread as it is now, and leaves it running. Returns a new reference, or else null and sets the
+ * reason. */
+struct stack *unwinder_read_thread(struct unwinder *unwinder, const struct process *process, uint32_t tid,
+                                   const char **reason);

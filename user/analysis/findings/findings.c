@@ -86,6 +86,8 @@ static void finding_clear(struct finding *finding)
     record_free(finding->kernel_stack);
     record_list_clear(&finding->queues);
     stack_release(finding->allocated_by);
+    stack_release(finding->freed_by);
+    stack_release(finding->line);
     gpu_holders_release(finding->holders);
 }
 

@@ -67,6 +67,8 @@ struct finding {
     struct buf next_step;
     struct record *call;         /* an example call, or null */
     struct stack *allocated_by;  /* of the memory that the evidence names, or null */
+    struct stack *freed_by;      /* of the same memory, or null */
+    struct stack *line;          /* has the user's line that the evidence names, or is null */
     struct record *kernel_stack; /* the KERNEL_STACK record of the call's thread, or null */
     struct record_list queues;   /* all of the process's, if the finding is about them */
     struct gpu_holders *holders; /* that the evidence names, or null */

@@ -6,7 +6,7 @@ static void clear_deaths(const struct deaths *deaths)
 {
     process_release(deaths->latest.process);
     process_release(deaths->latest.parent);
-    stack_release(deaths->latest.location.allocation.stack);
+    allocation_release(&deaths->latest.location.allocation);
 }
 
 static void add_death(struct deaths *deaths, const struct death *death)
@@ -17,7 +17,7 @@ static void add_death(struct deaths *deaths, const struct death *death)
     process_hold(death->process);
     if (death->parent)
         process_hold(death->parent);
-    stack_hold(death->location.allocation.stack);
+    allocation_hold(&death->location.allocation);
 }
 
 static bool is_from_parent(const struct death *death)

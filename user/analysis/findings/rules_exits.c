@@ -49,6 +49,7 @@ static struct finding *add_killed(struct findings *findings, const struct deaths
     finding->more_children = deaths->count - 1;
     finding->kind = (uint32_t)death->exit.signal << 8 | death->exit.origin << 1 | (death->owner != NULL);
     finding->allocated_by = stack_hold(death->location.allocation.stack);
+    finding->freed_by = stack_hold(death->location.allocation.freed_by);
     exit_phrase(&finding->statement, &death->exit);
     if (death->parent) {
         buf_printf(&finding->evidence, "It was a%s child of ", death->exit.is_fork ? " forked" : "");

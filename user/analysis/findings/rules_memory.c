@@ -2,6 +2,7 @@
 #include "analysis/findings/rules.h"
 #include "analysis/sentences/fault_text.h"
 #include "analysis/sentences/holder_text.h"
+#include "analysis/sentences/line_text.h"
 #include "analysis/sentences/naming.h"
 #include "base/mem.h"
 
@@ -37,6 +38,7 @@ static void gpu_exception(struct findings *findings, const struct evidence *evid
     finding->gpu_id = fault->exception.gpu_id;
     finding->kind = is_memory ? 0 : fault->exception.gpu_id;
     finding->allocated_by = stack_hold(fault->location.allocation.stack);
+    finding->freed_by = stack_hold(fault->location.allocation.freed_by);
     buf_str(&finding->statement, is_memory ? "had a memory fault" : "lost its GPU to a reset");
     fault_text(&finding->evidence, fault);
     const uint64_t more = summary->fault_count - 1 + summary->faults_left_out;
@@ -193,6 +195,30 @@ static void retried(struct findings *findings, const struct evidence *evidence)
             "cache and tries again. Use less memory, or fewer different sizes.");
 }
 
+/* Returns a line without a stack unless one explains at least a quarter of the growth. */
+static struct line_use fastest_line(const struct evidence *evidence, uint64_t per_second)
+{
+    size_t count;
+    struct line_use *lines = ledger_lines(evidence->tracked->ledger, evidence->end_ns, &count);
+    struct line_use fastest = {.per_second = per_second / 4};
+    for (size_t i = 0; i < count; i++)
+        fastest = lines[i].per_second > fastest.per_second ? lines[i] : fastest;
+    free(lines);
+    return fastest;
+}
+
+static void add_line(struct finding *finding, const struct line_use *line)
+{
+    if (!line->stack)
+        return;
+    finding->line = stack_hold(line->stack);
+    buf_printf(&finding->evidence, " %s a second of that, and %s in all, is from ", AS_SIZE(line->per_second),
+               AS_SIZE(line->bytes));
+    buf_str(&finding->evidence, stack_user_line(line->stack) ? "" : "calls with no line ");
+    line_text(&finding->evidence, line->stack, false);
+    buf_char(&finding->evidence, '.');
+}
+
 /* `shortage` is the finding that the growth led to, or null. */
 static void memory_growth(struct findings *findings, const struct evidence *evidence,
                           struct finding *shortage)
@@ -205,9 +231,12 @@ static void memory_growth(struct findings *findings, const struct evidence *evid
         trend.floors[TREND_PARTS - 1] - trend.floors[0] < GROWTH_BYTES ||
         (totals->gaps & (GAP_LOST | GAP_FILTERED)))
         return;
-    if (shortage)
+    const struct line_use line = fastest_line(evidence, trend.per_second);
+    if (shortage) {
         buf_printf(&shortage->evidence, " Its memory had grown steadily for %s, by %s a second.",
                    AS_TIME(trend.steady_ns), AS_SIZE(trend.per_second));
+        add_line(shortage, &line);
+    }
     struct finding *finding =
         findings_add(findings, RULE_MEMORY_GROWTH, shortage ? SEVERITY_NOTE : SEVERITY_WARNING,
                      evidence->tracked->process);
@@ -215,9 +244,10 @@ static void memory_growth(struct findings *findings, const struct evidence *evid
     buf_printf(&finding->statement, "grew by %s a second", AS_SIZE(trend.per_second));
     buf_printf(&finding->evidence, "Its live memory rose steadily for %s, to %s.", AS_TIME(trend.steady_ns),
                AS_SIZE(totals->held.total_bytes.live));
+    add_line(finding, &line);
     buf_str(&finding->next_step,
             "It may be a leak, or a cache that is still filling. `kfdprof resources --stack -- COMMAND` "
-            "lists the oldest and largest allocations, and who made them.");
+            "lists the lines of code that hold the memory.");
 }
 
 void rules_of_memory(struct findings *findings, const struct evidence *evidence)

@@ -75,6 +75,7 @@ void ledger_free(struct ledger *ledger)
     if (!ledger)
         return;
     clear_contents(ledger);
+    lines_clear(ledger);
     free(ledger->totals.gpus);
     free(ledger);
 }
@@ -111,6 +112,7 @@ static void reset_after_exec(struct ledger *ledger, uint64_t time_ns)
 {
     struct ledger_totals *totals = &ledger->totals;
     clear_contents(ledger);
+    lines_clear(ledger);
     zero_live_levels(&totals->held);
     for (size_t i = 0; i < totals->gpu_count; i++) {
         zero_live_levels(&totals->gpus[i].held);
@@ -192,6 +194,7 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
     case RECORD_GPU:
     case RECORD_QUEUE:
     case RECORD_KERNEL_STACK:
+    case RECORD_USER_STACK:
     case RECORD_MESSAGE:
     case RECORD_RESET:
     case RECORD_SVM:

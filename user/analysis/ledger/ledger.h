@@ -11,6 +11,8 @@ enum {
     LEDGER_MAX_RANGES = 16384,
     /* GPUs beyond this limit count only in the process's totals. */
     LEDGER_MAX_GPUS = 128,
+    /* The memory of further lines of code counts only in the process's totals. */
+    LEDGER_MAX_LINES = 1024,
     /* An address is near an allocation if the distance between them is less than this. */
     LEDGER_NEAR_BYTES = 2 << 20,
 };
@@ -94,13 +96,27 @@ struct allocation {
     uint64_t size;         /* of the address range, in whole pages; 0 for an import of unknown size */
     uint64_t bytes;        /* of the memory behind that range */
     uint64_t handle;
-    uint64_t created_ns; /* when the creating call returned */
-    uint64_t freed_ns;   /* when the freeing call began; 0 while it is live */
-    struct stack *stack; /* of the creating call, or null */
+    uint64_t created_ns;    /* when the creating call returned */
+    uint64_t freed_ns;      /* when the freeing call began; 0 while it is live */
+    struct stack *stack;    /* of the creating call, or null */
+    struct stack *freed_by; /* of the freeing call, or null */
     uint32_t gpu_id;
     uint32_t tid;
     enum memory_kind kind;
 };
+
+/* A copy that is kept needs references to its stacks. */
+static inline void allocation_hold(const struct allocation *allocation)
+{
+    stack_hold(allocation->stack);
+    stack_hold(allocation->freed_by);
+}
+
+static inline void allocation_release(const struct allocation *allocation)
+{
+    stack_release(allocation->stack);
+    stack_release(allocation->freed_by);
+}
 
 /* Only for USERPTR and SVM memory. */
 static inline uint64_t allocation_host_address(const struct allocation *allocation)
@@ -156,7 +172,7 @@ struct location {
     uint32_t doubts; /* enum doubt */
     /* The address is in a live allocation, but no call was seen that maps it to the given GPU. */
     bool unmapped;
-    /* This is a copy. Its stack is valid until the next record, unless the caller takes a reference. */
+    /* This is a copy. Its stacks are valid until the next record, unless the caller takes a reference. */
     struct allocation allocation;
 };
 
@@ -171,6 +187,17 @@ static inline bool location_is_beside(const struct location *location)
     return location->place == PLACE_BEFORE || location->place == PLACE_AFTER;
 }
 
+/* The live memory that one line of the user's code has allocated, or one thread without Python frames. */
+struct line_use {
+    struct stack *stack; /* any one that has the line */
+    uint64_t bytes;
+    uint64_t count;
+    uint64_t first_ns;
+    /* As in a trend; both are 0 unless it grows steadily. */
+    uint64_t per_second;
+    uint64_t steady_ns;
+};
+
 /* Takes the flags of an ALLOC. */
 enum memory_kind memory_kind_of_flags(uint32_t flags);
 
@@ -183,7 +210,7 @@ void ledger_free(struct ledger *ledger);
 /* Drops the list of freed allocations, which is needed only to locate later faults. */
 void ledger_drop_freed(struct ledger *ledger);
 /* Pass it every record of its process in stream order, and every LOSS. At FORGET, the ledger frees everything
- * except its totals and series. */
+ * except its totals, series and lines. */
 struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *record);
 /* Adds gaps that the ledger's own records do not show, such as a loss before the ledger was created. */
 void ledger_add_gaps(struct ledger *ledger, uint32_t gaps);
@@ -197,6 +224,9 @@ const struct series *ledger_event_series(const struct ledger *ledger);
 /* Returns the live allocations, oldest first, without SVM ranges. The caller frees the array. Its items are
  * valid until the next record. */
 const struct allocation **ledger_allocations(const struct ledger *ledger, size_t *count);
+/* Returns the lines that hold memory. The caller frees the array. Its stacks are valid until the next record.
+ */
+struct line_use *ledger_lines(const struct ledger *ledger, uint64_t now_ns, size_t *count);
 /* Returns the live allocation that a MAP, UNMAP or FREE names, or null. It is valid until the next record. */
 const struct allocation *ledger_allocation_of(const struct ledger *ledger, const struct record *call);
 /* Returns what was at an address at `time_ns`, by the rules in docs/resources.md. For a fault, pass the time

@@ -56,6 +56,12 @@ struct dmabuf {
     bool exported; /* the size is from EXPORT_DMABUF, not from GET_DMABUF_INFO */
 };
 
+struct ledger_line {
+    struct stack *stack;
+    uint64_t count;
+    struct series bytes;
+};
+
 struct ledger {
     struct ledger_totals totals;
     bool has_called;
@@ -74,6 +80,7 @@ struct ledger {
     size_t range_count;
     struct event_page pages[LEDGER_MAX_CONTEXTS];
     size_t page_count;
+    struct line_entry *lines;
     struct series byte_series;
     struct series event_series;
 };
@@ -112,6 +119,9 @@ void objects_set_mapped(struct ledger *ledger, struct object *object, uint32_t g
 /* Does not change the totals. */
 void objects_clear(struct ledger *ledger);
 struct ledger_bytes allocation_bytes(const struct allocation *allocation);
+
+void lines_count(struct ledger *ledger, const struct allocation *alloc, bool increase, uint64_t time_ns);
+void lines_clear(struct ledger *ledger);
 
 void ranges_add(struct ledger *ledger, struct allocation alloc);
 /* Does not change the totals. */

@@ -211,6 +211,8 @@ struct location ledger_locate(const struct ledger *ledger, uint64_t address, uin
     if (is_found(&search.live_import) || is_found(&search.freed_import))
         visit_all(ledger, &search, gpu_id, reject_imports);
     struct location location = best_answer(&search);
+    if (is_live(&search, &location.allocation))
+        location.allocation.freed_by = NULL;
     location.doubts = doubts_about(ledger, &search, &location);
     return location;
 }

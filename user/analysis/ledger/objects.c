@@ -39,6 +39,8 @@ static void count_object(struct ledger *ledger, const struct object *object, boo
     if (gpu)
         count_memory(&gpu->held, &object->alloc, increase);
     series_set(&ledger->byte_series, time_ns, totals->held.total_bytes.live);
+    if (object->alloc.stack)
+        lines_count(ledger, &object->alloc, increase, time_ns);
 }
 
 void objects_set_mapped(struct ledger *ledger, struct object *object, uint32_t gpu_id, bool mapped)
@@ -59,7 +61,7 @@ static void remember_freed(struct ledger *ledger, struct freed freed)
         *MEM_PUSH(ledger->freed, ledger->freed_count) = freed;
         return;
     }
-    stack_release(ledger->freed[ledger->freed_next].alloc.stack);
+    allocation_release(&ledger->freed[ledger->freed_next].alloc);
     ledger->forgot_freed = true;
     ledger->freed[ledger->freed_next] = freed;
     ledger->freed_next = (ledger->freed_next + 1) % LEDGER_MAX_FREED;
@@ -143,6 +145,7 @@ static struct ledger_bytes apply_late_free(struct ledger *ledger, const struct r
     if (!latest)
         return (struct ledger_bytes){.unknown = true};
     latest->destroy_pending = false;
+    latest->alloc.freed_by = stack_hold(record->stack);
     latest->alloc.freed_ns = MAX(record->time_ns, 1);
     return allocation_bytes(&latest->alloc);
 }
@@ -153,6 +156,7 @@ struct ledger_bytes objects_destroy(struct ledger *ledger, const struct record *
     struct object *object = objects_find(ledger, record, class, id);
     if (object) {
         const struct ledger_bytes bytes = allocation_bytes(&object->alloc);
+        object->alloc.freed_by = class == OBJECT_MEMORY ? stack_hold(record->stack) : NULL;
         remove_object(ledger, object, record->time_ns, false);
         return bytes;
     }
@@ -167,7 +171,7 @@ struct ledger_bytes objects_destroy(struct ledger *ledger, const struct record *
 void ledger_drop_freed(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->freed_count; i++)
-        stack_release(ledger->freed[i].alloc.stack);
+        allocation_release(&ledger->freed[i].alloc);
     free(ledger->freed);
     ledger->freed = NULL;
     ledger->forgot_freed |= ledger->freed_count > 0;

@@ -32,7 +32,7 @@ static void add_cause(struct driver_work *work, const struct cause_stats *more)
         stats->total_ns += more->total_ns;
     } else {
         *MEM_PUSH(work->causes, work->cause_count) = *more;
-        stack_hold(more->memory.stack);
+        allocation_hold(&more->memory);
     }
 }
 
@@ -148,7 +148,7 @@ struct main_cause driver_work_main_cause(const struct driver_work *work, uint32_
 void driver_work_clear(struct driver_work *work)
 {
     for (size_t i = 0; i < work->cause_count; i++)
-        stack_release(work->causes[i].memory.stack);
+        allocation_release(&work->causes[i].memory);
     free(work->causes);
     free(work->svm);
     *work = (struct driver_work){0};

@@ -11,7 +11,7 @@ void summary_clear(struct summary *summary)
     for (size_t i = 0; i < summary->ioctl_count; i++)
         histogram_free(&summary->ioctls[i].latency);
     for (size_t i = 0; i < summary->fault_count; i++) {
-        stack_release(summary->faults[i].location.allocation.stack);
+        allocation_release(&summary->faults[i].location.allocation);
         process_release(summary->faults[i].process);
     }
     free(summary->ioctls);
@@ -172,7 +172,7 @@ void summary_add_fault(struct summary *summary, const struct fault *fault)
     }
     *MEM_PUSH(summary->faults, summary->fault_count) = *fault;
     process_hold(fault->process);
-    stack_hold(fault->location.allocation.stack);
+    allocation_hold(&fault->location.allocation);
 }
 
 static void merge_evictions(struct eviction_stats *stats, const struct eviction_stats *more)

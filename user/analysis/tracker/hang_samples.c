@@ -7,7 +7,7 @@
 static void clear_current(struct hang_samples *samples)
 {
     record_list_clear(&samples->queues);
-    record_list_clear(&samples->kernel_stacks);
+    record_list_clear(&samples->stacks);
     record_free(samples->wait);
     samples->wait = NULL;
 }
@@ -18,9 +18,11 @@ void hang_samples_clear(struct hang_samples *samples)
     record_list_clear(&samples->next);
 }
 
-static int compare_threads(const void *a, const void *b)
+static int compare_threads(const void *left, const void *right)
 {
-    return ORDER((*(const struct record *const *)a)->tid, (*(const struct record *const *)b)->tid);
+    const struct record *a = *(const struct record *const *)left;
+    const struct record *b = *(const struct record *const *)right;
+    return a->tid != b->tid ? ORDER(a->tid, b->tid) : ORDER(a->type, b->type);
 }
 
 void hang_samples_advance(struct hang_samples *samples)
@@ -28,13 +30,12 @@ void hang_samples_advance(struct hang_samples *samples)
     clear_current(samples);
     for (size_t i = 0; i < samples->next.count; i++) {
         struct record *record = samples->next.items[i];
-        struct record_list *list = record->type == RECORD_QUEUE ? &samples->queues : &samples->kernel_stacks;
+        struct record_list *list = record->type == RECORD_QUEUE ? &samples->queues : &samples->stacks;
         *MEM_PUSH(list->items, list->count) = record;
     }
     free(samples->next.items);
     samples->next = (struct record_list){0};
-    mem_sort(samples->kernel_stacks.items, samples->kernel_stacks.count, sizeof(struct record *),
-             compare_threads);
+    mem_sort(samples->stacks.items, samples->stacks.count, sizeof(struct record *), compare_threads);
 }
 
 /* A wait whose arguments are unknown may be a listener's. */
@@ -67,13 +68,13 @@ struct queue_counts hang_samples_count(const struct hang_samples *samples)
     return counts;
 }
 
-const struct record *hang_samples_stack_of(const struct hang_samples *samples, uint32_t tid)
+const struct record *hang_samples_stack_of(const struct hang_samples *samples, uint32_t tid,
+                                           enum record_type type)
 {
-    const struct record *key = &(struct record){.tid = tid};
-    struct record *const *found =
-        samples->kernel_stacks.count
-            ? bsearch(&key, samples->kernel_stacks.items, samples->kernel_stacks.count,
-                      sizeof(struct record *), compare_threads)
-            : NULL;
+    const struct record *key = &(struct record){.type = type, .tid = tid};
+    struct record *const *found = samples->stacks.count
+                                      ? bsearch(&key, samples->stacks.items, samples->stacks.count,
+                                                sizeof(struct record *), compare_threads)
+                                      : NULL;
     return found ? *found : NULL;
 }

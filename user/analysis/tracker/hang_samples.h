@@ -1,4 +1,4 @@
-/* What is known of where one process may hang: its queues, its threads' kernel stacks and its longest wait,
+/* What is known of where one process may hang: its queues, its threads' stacks and its longest wait,
  * as of its source's latest tick. */
 #pragma once
 
@@ -7,7 +7,7 @@
 /* A zeroed struct is empty. */
 struct hang_samples {
     struct record_list queues;
-    struct record_list kernel_stacks;
+    struct record_list stacks; /* by thread and type */
     /* The application's longest wait in progress, or null. It is kept only if there are queues. */
     struct record *wait;
     /* The records since that tick. The next tick makes them current. */
@@ -28,5 +28,6 @@ void hang_samples_advance(struct hang_samples *samples);
 /* Takes a PENDING record of the process. */
 void hang_samples_add_pending(struct hang_samples *samples, const struct record *call);
 struct queue_counts hang_samples_count(const struct hang_samples *samples);
-/* Returns the thread's KERNEL_STACK record, or null. */
-const struct record *hang_samples_stack_of(const struct hang_samples *samples, uint32_t tid);
+/* Returns the thread's record of the type KERNEL_STACK or USER_STACK, or null. */
+const struct record *hang_samples_stack_of(const struct hang_samples *samples, uint32_t tid,
+                                           enum record_type type);

@@ -505,6 +505,7 @@ static inline void add_of_process(struct tracker *tracker, struct tracked_proces
         break;
     case RECORD_QUEUE:
     case RECORD_KERNEL_STACK:
+    case RECORD_USER_STACK:
         if (is_shown)
             record_list_add(&tracked->hang.next, record);
         break;

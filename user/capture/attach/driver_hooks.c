@@ -57,7 +57,7 @@ static int attach(const struct bpf_program *program, long cookie, struct bpf_lin
     return *link ? 0 : -errno;
 }
 
-/* See session_is_return in bpf/kernel.h. */
+/* See session_is_return in bpf/base/kernel.h. */
 static int prepare_session(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
 {
     (void)options;

@@ -119,12 +119,16 @@ static void size_maps(const struct loader *loader, const struct features *featur
         {probes->maps.entry_arrays, features->growing_maps ? threads : FIXED_ENTRY_ARRAYS, true},
         {probes->maps.call_states, loader->loaded_hooks & CAPTURES_WHY ? threads : 1, false},
         {probes->maps.tallies, loader->tally_count, false},
+        {probes->maps.python_sets, request->stacks ? PYTHON_SETS : 1, false},
+        {probes->maps.python_walks, request->stacks ? (uint32_t)libbpf_num_possible_cpus() : 1, false},
     };
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
         if (sizes[i].grows && features->growing_maps)
             bpf_map__set_map_flags(sizes[i].map, BPF_F_NO_PREALLOC);
     }
+    if (!request->stacks)
+        bpf_map__set_value_size(probes->maps.python_walks, sizeof(uint64_t));
 }
 
 static int set_cgroup(const struct probes *probes, const char *cgroup)
@@ -172,6 +176,9 @@ static int prepare_maps(struct loader *loader, const char *cgroup)
     loader->thread_slots = map_array(probes->maps.thread_slots, PROT_READ);
     loader->tallies = loader->thread_slots ? map_array(probes->maps.tallies, PROT_READ | PROT_WRITE) : NULL;
     if (!loader->tallies)
+        return -errno;
+    if (probes->rodata->settings.stacks &&
+        !(loader->python_sets = map_array(probes->maps.python_sets, PROT_READ | PROT_WRITE)))
         return -errno;
 
     loader->sync_inner_map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "sync_inner_map", 4, 4, 1, NULL);
@@ -320,6 +327,8 @@ void loader_close(struct loader *loader)
         munmap((void *)loader->thread_slots, loader->slot_count * sizeof(struct thread_slot));
     if (loader->tallies)
         munmap((void *)loader->tallies, loader->tally_count * sizeof(struct tally_value));
+    if (loader->python_sets)
+        munmap(loader->python_sets, PYTHON_SETS * sizeof(struct python_set));
     if (loader->session_link >= 0)
         close(loader->session_link);
     if (loader->sync_map >= 0)

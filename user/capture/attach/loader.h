@@ -23,7 +23,8 @@ struct loader {
     uint32_t slot_count;
     volatile struct tally_value *tallies;
     uint32_t tally_count;
-    int session_link; /* see hooks_attach */
+    struct python_set *python_sets; /* null without --stack */
+    int session_link;               /* see hooks_attach */
     /* The maps' file descriptors. */
     int ring;
     int slot_by_tid;

@@ -14,7 +14,6 @@ enum {
     INDENT = 2,
     MAX_PER_RULE = 5,
     MAX_NAMED = 8,
-    MAX_FRAMES = 12,
 };
 
 void finding_headline(struct buf *out, const struct finding *finding, bool with_host)
@@ -31,7 +30,6 @@ static void add_body(struct buf *out, const struct finding *finding, bool with_h
                      const struct style *style)
 {
     static const enum text_attr attrs[SEVERITY_COUNT] = {ATTR_RED, ATTR_YELLOW, ATTR_NORMAL};
-    const size_t max_frames = style->all ? SIZE_MAX : MAX_FRAMES;
     struct buf text = {0};
     buf_printf(&text, "%s: ", severity_name(finding->severity));
     finding_headline(&text, finding, with_host);
@@ -50,14 +48,18 @@ static void add_body(struct buf *out, const struct finding *finding, bool with_h
     text_wrap(out, finding->evidence.data, INDENT, STYLE_WIDTH);
     if (finding->allocated_by) {
         buf_str(out, "  That memory was allocated by:\n");
-        frames_text(out, finding->allocated_by, INDENT + 4, max_frames);
+        frames_text(out, finding->allocated_by, INDENT + 4, style->all);
+    }
+    if (finding->freed_by) {
+        buf_str(out, "  That memory was freed by:\n");
+        frames_text(out, finding->freed_by, INDENT + 4, style->all);
     }
     if (finding->call) {
         text.size = 0;
         buf_printf(&text, "thread %u: ", finding->call->tid);
         calls_brief(&text, finding->call);
         text_wrap(out, buf_text(&text), 2 * (size_t)INDENT, STYLE_WIDTH);
-        frames_text(out, finding->call->stack, INDENT + 4, max_frames);
+        frames_text(out, finding->call->stack, INDENT + 4, style->all);
     }
     text.size = 0;
     buf_printf(&text, "Next: %s", finding->next_step.data);
@@ -179,6 +181,11 @@ void finding_json(struct buf *out, const struct finding *finding)
     }
     if (finding->call)
         calls_object(out, "call", finding->call);
+    if (finding->line) {
+        json_object(out, "user_line");
+        frames_user_line_json(out, finding->line);
+        json_object_end(out);
+    }
     if (finding->kernel_stack)
         hang_json_kernel_stack(out, finding->kernel_stack);
     if (finding->queues.count)

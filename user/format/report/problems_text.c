@@ -149,6 +149,9 @@ static void faults(const struct text_writer *writer)
             buf_str(&text, " It was allocated by:");
         text_wrap(writer->out, buf_text(&text), 4, STYLE_WIDTH);
         section_stack(writer->out, writer->style, fault->location.allocation.stack);
+        if (fault->location.allocation.freed_by)
+            buf_str(writer->out, "    It was freed by:\n");
+        section_stack(writer->out, writer->style, fault->location.allocation.freed_by);
     }
     if (writer->summary->faults_left_out)
         buf_printf(writer->out, "    and %s more; `kfdprof trace` shows every one\n",

@@ -4,10 +4,6 @@
 #include "format/frames.h"
 #include "format/style.h"
 
-enum {
-    SECTION_MAX_FRAMES = 12,
-};
-
 static inline void section_heading(struct buf *out, const struct style *style, const char *title)
 {
     buf_str(out, "\n  ");
@@ -17,5 +13,5 @@ static inline void section_heading(struct buf *out, const struct style *style, c
 
 static inline void section_stack(struct buf *out, const struct style *style, const struct stack *stack)
 {
-    frames_text(out, stack, 8, style->all ? SIZE_MAX : SECTION_MAX_FRAMES);
+    frames_text(out, stack, 8, style->all);
 }

@@ -416,7 +416,7 @@ static void complete_request(struct options *options)
         (options->view != VIEW_SERVE && options->view != VIEW_THREADS && options->view != VIEW_RESOURCES);
     request->holders = holder_reads_of(options);
     request->send_all |= options->view == VIEW_TRACE || outputs[OUTPUT_RECORDING] ||
-                         outputs[OUTPUT_PERFETTO] || outputs[OUTPUT_HTML] || request->stacks;
+                         outputs[OUTPUT_PERFETTO] || outputs[OUTPUT_HTML] || outputs[OUTPUT_FOLDED];
     if (!request->ring_bytes && request->stacks)
         request->ring_bytes = STACK_RING_BYTES;
     if (!request->ring_bytes)

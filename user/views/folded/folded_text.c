@@ -27,7 +27,14 @@ static void add_name(struct buf *out, const char *name)
  * graph, not hundreds. */
 static void add_frame(struct buf *out, const struct frame *frame)
 {
-    if (frame->function) {
+    if (frame->language == LANGUAGE_PYTHON) {
+        add_name(out, frame->function ? frame->function : "?");
+        buf_str(out, " (");
+        add_name(out, frame->file ? frame->file : "?");
+        if (frame->line)
+            buf_printf(out, ":%u", frame->line);
+        buf_char(out, ')');
+    } else if (frame->function) {
         add_name(out, frame->function);
     } else {
         const char *path = frame->module ? frame->module : "unknown";
@@ -47,6 +54,11 @@ static struct folded_line line_of(const struct folded_entry *entry)
     if (entry->key.role == ROLE_RUNTIME)
         buf_str(&line.frames, ";[runtime_listener]");
     buf_str(&line.frames, !stack ? ";[no stack];" : stack->truncated ? ";[truncated];" : ";");
+    if (stack && stack->python_note) {
+        buf_char(&line.frames, '[');
+        add_name(&line.frames, stack->python_note);
+        buf_str(&line.frames, "];");
+    }
     for (size_t i = stack ? stack->count : 0; i--;)
         add_frame(&line.frames, &stack->frames[i]);
     buf_str(&line.frames, abi_name(entry->key.nr));

@@ -175,7 +175,7 @@ void html_stack(struct buf *out, const char *title, const struct stack *stack)
         return;
     buf_printf(out, "<details><summary>%s</summary><pre>", title);
     const size_t start = out->size;
-    frames_text(out, stack, 0, SIZE_MAX);
+    frames_text(out, stack, 0, true);
     html_escape(out, start);
     buf_str(out, "</pre></details>");
 }

@@ -72,6 +72,7 @@ static void add_finding(struct buf *out, const struct evidence_index *index, con
     html_text(out, finding->evidence.data);
     buf_str(out, "</p>");
     html_stack(out, "where that memory was allocated", finding->allocated_by);
+    html_stack(out, "where it was freed", finding->freed_by);
     if (finding->call) {
         buf_printf(out, "<p><code>thread %u  ", finding->call->tid);
         start = out->size;

@@ -207,6 +207,7 @@ static void add_faults(struct buf *out, const struct report *report, size_t grou
         html_escape(out, start);
         add_member(out, report, summary->faults[i].process);
         html_stack(out, "where that memory was allocated", summary->faults[i].location.allocation.stack);
+        html_stack(out, "where it was freed", summary->faults[i].location.allocation.freed_by);
     }
     if (summary->faults_left_out) {
         html_row(out, report, (struct item){.anchor = {"faults", group, summary->fault_count}});

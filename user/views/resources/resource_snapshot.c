@@ -72,6 +72,51 @@ static void add_callers(struct resource_snapshot *snapshot, const struct allocat
         stack_hold(snapshot->callers[i].stack);
 }
 
+static int by_line_bytes(const void *left, const void *right)
+{
+    const struct line_use *a = left;
+    const struct line_use *b = right;
+    return a->bytes != b->bytes ? ORDER(b->bytes, a->bytes) : ORDER(a->first_ns, b->first_ns);
+}
+
+static int by_line_growth(const void *left, const void *right)
+{
+    const int order =
+        ORDER(((const struct line_use *)right)->per_second, ((const struct line_use *)left)->per_second);
+    return order ? order : by_line_bytes(left, right);
+}
+
+static struct line_use *keep_lines(const struct line_use *lines, size_t count)
+{
+    struct line_use *kept = mem_alloc(count, sizeof(*kept));
+    for (size_t i = 0; i < count; i++) {
+        kept[i] = lines[i];
+        stack_hold(kept[i].stack);
+    }
+    return kept;
+}
+
+static void release_lines(struct line_use *lines, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        stack_release(lines[i].stack);
+    free(lines);
+}
+
+static void add_lines(struct resource_snapshot *snapshot, const struct ledger *ledger, size_t max_listed)
+{
+    size_t count;
+    struct line_use *lines = ledger_lines(ledger, snapshot->time_ns, &count);
+    mem_sort(lines, count, sizeof(*lines), by_line_bytes);
+    snapshot->line_count = MIN(count, max_listed);
+    snapshot->lines = keep_lines(lines, snapshot->line_count);
+    mem_sort(lines, count, sizeof(*lines), by_line_growth);
+    while (snapshot->growing_count < snapshot->line_count && lines[snapshot->growing_count].per_second)
+        snapshot->growing_count++;
+    snapshot->growing_lines = keep_lines(lines, snapshot->growing_count);
+    free(lines);
+}
+
 static struct growth growth_of(const struct series *series, uint64_t time_ns)
 {
     return (struct growth){series_coarse(series_until(series, time_ns)), series_trend(series, time_ns)};
@@ -94,6 +139,7 @@ struct resource_snapshot *resource_snapshot_new(struct process *process, const s
     snapshot->oldest = first_by(snapshot, live, by_age);
     snapshot->largest = first_by(snapshot, live, by_bytes);
     add_callers(snapshot, live, max_listed);
+    add_lines(snapshot, ledger, max_listed);
     free(live);
     return snapshot;
 }
@@ -106,6 +152,8 @@ void resource_snapshot_free(struct resource_snapshot *snapshot)
     }
     for (size_t i = 0; i < snapshot->caller_count; i++)
         stack_release(snapshot->callers[i].stack);
+    release_lines(snapshot->lines, snapshot->line_count);
+    release_lines(snapshot->growing_lines, snapshot->growing_count);
     gpu_holders_release(snapshot->outgrown);
     free(snapshot->largest);
     free(snapshot->oldest);

@@ -30,6 +30,10 @@ struct resource_snapshot {
     struct allocation *oldest;
     struct caller *callers; /* sorted by bytes, largest first */
     size_t caller_count;
+    struct line_use *lines; /* sorted by bytes, largest first */
+    size_t line_count;
+    struct line_use *growing_lines; /* the fastest first */
+    size_t growing_count;
     struct gpu_holders *outgrown; /* as in its tracked_process */
 };
 

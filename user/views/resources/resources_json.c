@@ -99,6 +99,20 @@ static void callers_json(struct buf *out, const struct resource_snapshot *snapsh
     json_array_end(out);
 }
 
+static void lines_json(struct buf *out, const char *key, const struct line_use *lines, size_t count)
+{
+    json_array(out, key);
+    for (size_t i = 0; i < count; i++) {
+        json_object(out, NULL);
+        frames_user_line_json(out, lines[i].stack);
+        json_uint(out, "bytes", lines[i].bytes);
+        json_uint(out, "count", lines[i].count);
+        json_uint(out, "bytes_per_second", lines[i].per_second);
+        json_object_end(out);
+    }
+    json_array_end(out);
+}
+
 static void outgrowth_json(struct buf *out, const struct resource_snapshot *snapshot)
 {
     const struct holder *holder = gpu_holders_find(snapshot->outgrown, snapshot->process->pid);
@@ -144,6 +158,8 @@ static void snapshot_json(struct buf *out, const struct resource_snapshot *snaps
     allocations_json(out, "largest", snapshot->largest, snapshot->listed_count);
     allocations_json(out, "oldest", snapshot->oldest, snapshot->listed_count);
     callers_json(out, snapshot);
+    lines_json(out, "lines", snapshot->lines, snapshot->line_count);
+    lines_json(out, "growing_lines", snapshot->growing_lines, snapshot->growing_count);
     outgrowth_json(out, snapshot);
     json_object_end(out);
 }

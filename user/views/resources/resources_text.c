@@ -1,4 +1,5 @@
 #include "analysis/sentences/holder_text.h"
+#include "analysis/sentences/line_text.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "format/columns.h"
@@ -13,7 +14,6 @@ enum {
     /* The limits without --all. Processes after the full ones get one line each. */
     MAX_FULL_PROCESSES = 8,
     MAX_BRIEF_PROCESSES = 32,
-    MAX_FRAMES = 12,
 };
 
 static void gaps_text(struct buf *out, const struct ledger_totals *totals, const struct style *style)
@@ -198,6 +198,35 @@ static void allocations_text(struct buf *out, const char *title, const struct re
     }
 }
 
+static void lines_text(struct buf *out, const struct resource_snapshot *snapshot, const struct style *style)
+{
+    if (!snapshot->line_count)
+        return;
+    uint64_t rest = snapshot->totals.held.total_bytes.live;
+    buf_str(out, "\n  By line\n");
+    for (const struct line_use *line = snapshot->lines; line < snapshot->lines + snapshot->line_count;
+         line++) {
+        column_size(out, line->bytes, 14);
+        buf_str(out, "  ");
+        line_text(out, line->stack, style->all);
+        buf_printf(out, ", %s\n", AS_COUNTED(line->count, "allocation"));
+        rest -= MIN(line->bytes, rest);
+    }
+    if (rest) {
+        column_size(out, rest, 14);
+        buf_str(out, "  other lines, and calls whose line is unknown\n");
+    }
+    if (snapshot->growing_count)
+        buf_str(out, "\n  Lines that grow steadily\n");
+    for (size_t i = 0; i < snapshot->growing_count; i++) {
+        const struct line_use *line = &snapshot->growing_lines[i];
+        column_size(out, line->per_second, 14);
+        buf_str(out, " a second  ");
+        line_text(out, line->stack, style->all);
+        buf_printf(out, ", for %s\n", AS_TIME(line->steady_ns));
+    }
+}
+
 static void callers_text(struct buf *out, const struct resource_snapshot *snapshot, const struct style *style)
 {
     if (snapshot->caller_count)
@@ -205,7 +234,7 @@ static void callers_text(struct buf *out, const struct resource_snapshot *snapsh
     for (size_t i = 0; i < snapshot->caller_count; i++) {
         buf_printf(out, "    %s in %s\n", AS_SIZE(snapshot->callers[i].bytes),
                    AS_COUNTED(snapshot->callers[i].count, "allocation"));
-        frames_text(out, snapshot->callers[i].stack, 8, style->all ? STACK_MAX_FRAMES : MAX_FRAMES);
+        frames_text(out, snapshot->callers[i].stack, 8, style->all);
     }
 }
 
@@ -246,6 +275,7 @@ static void snapshot_text(struct buf *out, const struct resource_snapshot *snaps
                           const struct style *style)
 {
     gaps_text(out, &snapshot->totals, style);
+    lines_text(out, snapshot, style);
     table_text(out, snapshot, style);
     if (snapshot->bytes.series.count || snapshot->events.series.count)
         buf_str(out, "\n  Growth\n");

@@ -51,6 +51,16 @@ bool thread_is_listening(const struct thread_row *row)
     return row->activity == ACTIVITY_IN_CALL && role_of_call(row->call) == ROLE_RUNTIME;
 }
 
+bool thread_is_in_user_code(const struct thread_row *row)
+{
+    const struct stack *stack = row->user_stack ? row->user_stack->stack : NULL;
+    for (size_t i = 0; stack && i < stack->count; i++) {
+        if (!stack->frames[i].is_library || stack->frames[i].language == LANGUAGE_PYTHON)
+            return true;
+    }
+    return false;
+}
+
 static int compare_records(const void *left, const void *right)
 {
     const struct record *a = *(const struct record *const *)left;
@@ -91,7 +101,8 @@ static struct thread_row *make_rows(const struct tracker *tracker, size_t *count
         row->activity = activity_of(row);
         const struct tracked_process *tracked = tracker_find(tracker, row->process);
         row->role = role_of(tracked, row);
-        row->place = tracked ? hang_samples_stack_of(&tracked->hang, row->tid) : NULL;
+        row->place = tracked ? hang_samples_stack_of(&tracked->hang, row->tid, RECORD_KERNEL_STACK) : NULL;
+        row->user_stack = tracked ? hang_samples_stack_of(&tracked->hang, row->tid, RECORD_USER_STACK) : NULL;
     }
     free(items);
     mem_sort(rows, *count, sizeof(*rows), compare_rows);

@@ -22,9 +22,10 @@ struct thread_row {
     uint32_t tid;
     enum activity activity;
     enum thread_role role;
-    const struct record *call;  /* its PENDING record, or null */
-    const struct record *state; /* its THREAD record, or null */
-    const struct record *place; /* its KERNEL_STACK record, or null */
+    const struct record *call;       /* its PENDING record, or null */
+    const struct record *state;      /* its THREAD record, or null */
+    const struct record *place;      /* its KERNEL_STACK record, or null */
+    const struct record *user_stack; /* its USER_STACK record, or null */
 };
 
 struct process_threads {
@@ -47,3 +48,5 @@ void thread_listing_free(struct thread_listing *listing);
 /* Returns whether it is a listener that only waits, as it does for the whole of a healthy run. */
 bool thread_is_listening(const struct thread_row *row);
 uint64_t thread_cpu_percent(const struct record *state);
+/* Returns whether its stack was read, and has a frame of Python or of the user's native code. */
+bool thread_is_in_user_code(const struct thread_row *row);

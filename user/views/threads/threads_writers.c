@@ -6,10 +6,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/calls.h"
+#include "format/frames.h"
 #include "format/hang_json.h"
 #include "format/losses.h"
 #include "format/names.h"
 #include "format/report/findings_text.h"
+#include "views/threads/places.h"
 #include "views/threads/queue_lines.h"
 
 enum {
@@ -29,7 +31,17 @@ static void add_place(struct buf *out, const struct record *place)
     buf_free(&text);
 }
 
-static void add_row(struct buf *out, const struct thread_row *row)
+static void add_user_stack(struct buf *out, const struct record *sample, const struct style *style)
+{
+    frames_text(out, sample->stack, 8, style->all);
+    if (!sample->stack) {
+        buf_str(out, "    no user stack: ");
+        text_safe(out, sample->reason);
+        buf_char(out, '\n');
+    }
+}
+
+static void add_row(struct buf *out, const struct thread_row *row, const struct style *style)
 {
     buf_printf(out, "  thread %u", row->tid);
     if (row->state) {
@@ -46,8 +58,9 @@ static void add_row(struct buf *out, const struct thread_row *row)
                    calls_name(row->call));
         calls_fields_text(out, row->call, FIELDS_DECODED);
     } else if (row->activity == ACTIVITY_SPINNING) {
-        buf_printf(out, " uses %u%% of a CPU and makes no KFD calls: `perf top -t %u` shows its loop",
-                   percent, row->tid);
+        buf_printf(out, " uses %u%% of a CPU and makes no KFD calls", percent);
+        if (!row->user_stack)
+            buf_str(out, ": --stack shows where");
     } else if (row->activity == ACTIVITY_CALLING) {
         buf_printf(out, " uses %u%% of a CPU and makes KFD calls that return: `kfdprof -p %u` shows them",
                    percent, row->process->pid);
@@ -61,6 +74,8 @@ static void add_row(struct buf *out, const struct thread_row *row)
     buf_char(out, '\n');
     if (row->place && row->activity != ACTIVITY_SPINNING && row->activity != ACTIVITY_CALLING)
         add_place(out, row->place);
+    if (row->user_stack)
+        add_user_stack(out, row->user_stack, style);
 }
 
 static void add_activities(struct buf *out, const struct thread_row *rows, size_t count,
@@ -70,15 +85,21 @@ static void add_activities(struct buf *out, const struct thread_row *rows, size_
                                                "idle"};
     for (size_t first = 0, end; first < count; first = end) {
         const enum activity activity = rows[first].activity;
-        const size_t max = activity == ACTIVITY_IDLE ? 0 : MAX_THREADS_PER_ACTIVITY;
+        const bool is_idle = activity == ACTIVITY_IDLE;
+        size_t shown = 0;
         for (end = first; end < count && rows[end].activity == activity; end++) {
-            if (style->all || end - first < max)
-                add_row(out, &rows[end]);
+            /* A rank that hangs often sleeps outside KFD, on a lock or a socket. */
+            const bool is_main = rows[end].user_stack && rows[end].tid == rows[end].process->pid;
+            if (style->all || (shown < MAX_THREADS_PER_ACTIVITY &&
+                               (!is_idle || is_main || thread_is_in_user_code(&rows[end])))) {
+                add_row(out, &rows[end], style);
+                shown++;
+            }
         }
-        if (style->all || end - first <= max)
-            continue;
-        buf_printf(out, "  %s %s%s\n", AS_COUNTED(end - first - max, max ? "more thread" : "thread"),
-                   descriptions[activity], max ? "; --all shows them" : ", outside KFD");
+        if (shown < end - first)
+            buf_printf(out, "  %s %s%s\n",
+                       AS_COUNTED(end - first - shown, shown ? "more thread" : "thread"),
+                       descriptions[activity], is_idle ? ", outside KFD" : "; --all shows them");
     }
 }
 
@@ -95,7 +116,7 @@ static void add_listeners(struct buf *out, const struct thread_row *rows, size_t
     text_wrap(out, buf_text(&text), 2, STYLE_WIDTH);
     style_set(out, style, ATTR_NORMAL);
     for (size_t i = 0; style->all && i < count; i++)
-        add_row(out, &rows[i]);
+        add_row(out, &rows[i], style);
     buf_free(&text);
 }
 
@@ -124,6 +145,7 @@ void threads_text(struct buf *out, const struct thread_listing *listing, const s
     struct style with_notes = *style;
     with_notes.notes = true;
     findings_text(out, &listing->findings, with_host, &with_notes);
+    places_text(out, listing, style, with_host);
     for (size_t i = 0; i < listing->count; i++) {
         const struct process_threads *item = &listing->processes[i];
         buf_str(out, i ? "\n" : "");
@@ -153,6 +175,9 @@ static void add_thread(struct buf *out, const struct thread_row *row)
     }
     calls_object(out, "call", row->call);
     hang_json_kernel_stack(out, row->place);
+    if (row->user_stack && !row->user_stack->stack)
+        json_string(out, "stack_unknown", row->user_stack->reason);
+    frames_json(out, row->user_stack ? row->user_stack->stack : NULL);
     json_object_end(out);
 }
 
@@ -176,6 +201,7 @@ void threads_json(struct buf *out, const struct thread_listing *listing, const s
         json_object_end(out);
     }
     json_array_end(out);
+    places_json(out, listing);
     json_array(out, "findings");
     for (size_t i = 0; i < listing->findings.count; i++)
         finding_json(out, &listing->findings.items[i]);

@@ -101,7 +101,7 @@ static void add_call(struct buf *out, const struct event *event, const struct tr
     if (call->notes)
         add_notes(out, call);
     if (call->stack)
-        frames_text(out, call->stack, 4, SIZE_MAX);
+        frames_text(out, call->stack, 4, format->style.all);
 }
 
 static void add_eviction(struct buf *out, const struct event *event)

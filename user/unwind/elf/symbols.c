@@ -1,4 +1,4 @@
-#include "unwind/symbols.h"
+#include "unwind/elf/symbols.h"
 
 #include <gelf.h>
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-#include "unwind/import.h"
+#include "unwind/elf/import.h"
 
 #include <gelf.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/buf.h"
 #include "base/mem.h"
-#include "unwind/symbols.h"
+#include "unwind/elf/symbols.h"
 
 enum {
     MAX_RELOCATION_BYTES = 32 << 20,

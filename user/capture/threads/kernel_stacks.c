@@ -1,4 +1,4 @@
-#include "capture/kernel_stacks.h"
+#include "capture/threads/kernel_stacks.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -157,7 +157,20 @@ struct mm_walk {
     struct vm_area_struct *vma;
 };
 
+struct thread_struct {
+#ifdef __TARGET_ARCH_arm64
+    struct {
+        unsigned long tp_value;
+    } uw;
+#define THREAD_POINTER uw.tp_value
+#else
+    unsigned long fsbase;
+#define THREAD_POINTER fsbase
+#endif
+};
+
 struct task_struct {
+    struct thread_struct thread;
     int pid;
     int tgid;
     int exit_code;
@@ -238,6 +251,13 @@ struct system_call_event {
 static __always_inline struct task_struct *current_task(void)
 {
     return (struct task_struct *)bpf_get_current_task();
+}
+
+/* As the kernel last saved or set it. A C library sets it once for each thread. */
+static __always_inline __u64 thread_pointer(void)
+{
+    const struct task_struct *task = current_task();
+    return BPF_CORE_READ(task, thread.THREAD_POINTER);
 }
 
 static __always_inline const struct file *file_of(__u32 fd)

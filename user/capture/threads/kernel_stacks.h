@@ -1,7 +1,7 @@
 /* Reads from /proc where in the kernel threads sleep, which does not wake them. */
 #pragma once
 
-#include "capture/emit.h"
+#include "capture/emitter/emit.h"
 
 struct thread_ref {
     struct process *process;

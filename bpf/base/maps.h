@@ -202,6 +202,15 @@ static __always_inline bool ring_is_half_empty(void)
     return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2;
 }
 
+static __always_inline void fill_header(struct wire_header *header, enum wire_type type,
+                                        const struct thread_slot *thread)
+{
+    header->type = type;
+    header->tid = thread->tid;
+    header->time_ns = thread->start_ns;
+    header->who = thread->who;
+}
+
 static __always_inline __u32 hash_pointer(__u64 kernel_address)
 {
     return (kernel_address * settings.salt) >> 32;

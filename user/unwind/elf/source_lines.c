@@ -1,0 +1,101 @@
+#include "unwind/elf/source_lines.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/mem.h"
+#include "base/units.h"
+
+#define MAX_DEBUG_BYTES (256 * MIB)
+
+static bool is_usable(Elf *elf, bool is_trusted)
+{
+    size_t names;
+    uint64_t bytes = 0;
+    bool has_lines = false;
+    if (elf_getshdrstrndx(elf, &names))
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr packed = {0};
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!name || !(strstr(name, "debug") || strstr(name, "gdb_index")))
+            continue;
+        const bool names_other_file = !strcmp(name, ".gnu_debugaltlink") || strstr(name, "debug_sup");
+        /* The old form of compression has its size elsewhere. */
+        if ((names_other_file && !is_trusted) || strstr(name, "zdebug") || header.sh_size > MAX_DEBUG_BYTES)
+            return false;
+        bytes += header.sh_size;
+        if (bytes > MAX_DEBUG_BYTES || (header.sh_flags & SHF_COMPRESSED && !gelf_getchdr(section, &packed)))
+            return false;
+        bytes += MIN(packed.ch_size, MAX_DEBUG_BYTES);
+        has_lines |= !strcmp(name, ".debug_line");
+    }
+    return has_lines && bytes <= MAX_DEBUG_BYTES;
+}
+
+Dwarf *source_lines_open(Elf *elf, bool is_trusted)
+{
+    return is_usable(elf, is_trusted) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+}
+
+/* dwarf_addrdie needs .debug_aranges, which clang leaves out. A unit whose entries are in a file of their own
+ * does not say what was inlined. */
+static bool find_unit(Dwarf *lines, uint64_t address, Dwarf_Die *unit)
+{
+    uint8_t type;
+    for (Dwarf_CU *at = NULL; dwarf_get_units(lines, at, &at, NULL, &type, unit, NULL) == 0;) {
+        if (type == DW_UT_compile && dwarf_haspc(unit, address) > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool find_outermost_inlined(Dwarf_Die *unit, uint64_t address, Dwarf_Die *inlined)
+{
+    Dwarf_Die *lexical = NULL;
+    Dwarf_Die *scopes = NULL;
+    const int count =
+        dwarf_getscopes(unit, address, &lexical) > 0 ? dwarf_getscopes_die(lexical, &scopes) : 0;
+    bool is_found = false;
+    for (int i = 0; i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
+        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine) {
+            *inlined = scopes[i];
+            is_found = true;
+        }
+    }
+    free(lexical);
+    free(scopes);
+    return is_found;
+}
+
+static struct source_line call_of(Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file;
+    Dwarf_Word line;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) ||
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) ||
+        dwarf_getsrcfiles(unit, &files, NULL))
+        return (struct source_line){0};
+    return (struct source_line){dwarf_filesrc(files, file, NULL, NULL), (uint32_t)line};
+}
+
+struct source_line source_lines_find(Dwarf *lines, uint64_t address)
+{
+    Dwarf_Die unit;
+    Dwarf_Die inlined;
+    struct source_line source = {0};
+    if (!lines || !find_unit(lines, address, &unit))
+        return source;
+    Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
+    int line;
+    if (find_outermost_inlined(&unit, address, &inlined))
+        source = call_of(&unit, &inlined);
+    else if (row && !dwarf_lineno(row, &line) && line > 0)
+        source = (struct source_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+    return source.file && source.line ? source : (struct source_line){0};
+}
