@@ -12,7 +12,7 @@ bench: ## measure what kfdprof and its peers add to a call
 	@$(AGAIN) all bench-programs
 	@set -f; BUILD=$(BUILD) tests/bench/bench.py $(ROWS)
 
-$(BUILD)/bench/meter: tests/bench/meter.c tests/bench/tool.c tests/bench/tool.h $(GUEST_LIBRARY)
+$(BUILD)/bench/meter: tests/bench/meter.c tests/bench/nesting.c tests/bench/tool.c tests/bench/tool.h $(GUEST_LIBRARY)
 	@mkdir -p $(@D)
 	$(GUEST_CC) -pthread -o $@ $(filter-out %.h,$^)
 

@@ -9,6 +9,7 @@
  * process makes only GET_VERSION calls, and the workers never do.
  */
 #include "kfd.h"
+#include "nesting.h"
 #include "tool.h"
 #include "util.h"
 
@@ -125,7 +126,8 @@ static load_function *find_load(const char *name)
         {"clock", read_clocks},        {"poll", poll_event},           {"getpid", get_pid},
         {"read", read_byte},           {"write", write_byte},          {"ioctl", other_ioctl},
         {"fork", fork_and_exit},       {"seldom", read_clocks_seldom}, {"open", open_and_close},
-        {"failed-open", open_missing}, {"sleep", sleep_briefly},
+        {"failed-open", open_missing}, {"sleep", sleep_briefly},       {"nested", read_clocks},
+        {"python", read_clocks},
     };
     for (size_t i = 0; i < LENGTH(loads); i++)
         if (strcmp(loads[i].name, name) == 0)
@@ -156,8 +158,18 @@ static uint64_t receive_word(int fd)
     return word;
 }
 
-static _Noreturn void work(const struct pipes *pipes, load_function *call, uint64_t calls)
+struct worker {
+    const struct pipes *pipes;
+    load_function *call;
+    uint64_t calls;
+};
+
+static _Noreturn void work(const void *self)
 {
+    const struct worker *worker = self;
+    const struct pipes *pipes = worker->pipes;
+    load_function *call = worker->call;
+    const uint64_t calls = worker->calls;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     receive_word(pipes->warm_up[0]);
     struct target target = {open("/dev/null", O_WRONLY), open("/dev/zero", O_RDONLY),
@@ -226,7 +238,7 @@ int main(int argc, char **argv)
         if (pid < 0)
             err(1, "fork");
         if (pid == 0)
-            work(&pipes, call, calls_each);
+            nest(argv[1], work, &(struct worker){&pipes, call, calls_each});
         first_worker = first_worker ? first_worker : pid;
     }
     close(pipes.done[1]);

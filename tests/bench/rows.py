@@ -87,6 +87,7 @@ SYSEXIT = summary("kprobe-sysexit")
 TRACE = Tool("kfdprof trace -o trace.txt", "Tracing", f"{TRACE_COUNT} trace.txt", Scope.OURS)
 RECORD = Tool("kfdprof record -o calls.kfd", "Tracing", f"kfdprof trace -r calls.kfd | {TRACE_COUNT}", Scope.OURS)
 STACKS = Tool("kfdprof trace --stack -o trace.txt", "Tracing", "grep -c '^ *ioctl (' trace.txt", Scope.OURS)
+PYTHON_STACKS = replace(STACKS, count="grep -cE '^ *<module> [(]|AMDKFD_IOC_GET_VERSION' trace.txt")
 
 ROWS = [
     Row("floor", FLOOR),
@@ -107,7 +108,10 @@ ROWS = [
     Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), peer="floor", limit=1.1),
     Row("trace", TRACE, calls=100_000, peer="strace-T", limit=0.25),
     Row("record", RECORD, calls=100_000, peer="funclatency", limit=1.25, goal=1),
+    Row("fentry-stack", summary("fentry", "--stack"), peer="fentry", limit=1.1),
     Row("trace-stack", STACKS, calls=2_000),
+    Row("trace-stack-nested", STACKS, "nested", calls=2_000),
+    Row("trace-stack-python", PYTHON_STACKS, "python", calls=2_000, peer="trace-stack-nested", limit=2),
     *(Row(f"fentry-{load}", FENTRY, load, free=True) for load in ("getpid", "read", "write", "ioctl")),
     *(Row(f"kprobe-{load}", KPROBE, load, free=True) for load in ("getpid", "read", "write")),
     Row("kprobe-ioctl", KPROBE, "ioctl"),

@@ -9,7 +9,7 @@ GUEST_RAW_PROGRAMS := $(addprefix $(BUILD)/guest/,example copy-queue misuse slow
 
 .PHONY: guest-programs rocm6-programs
 guest-programs: $(GUEST_RAW_PROGRAMS) \
-	$(addprefix $(BUILD)/guest/,rig/agent rig/guest rig/gpu kfdload thunk-client bad-dispatch hip-life hip-job train.py)
+	$(addprefix $(BUILD)/guest/,rig/agent rig/guest rig/gpu kfdload thunk-client bad-dispatch hip-life hip-job train.py libjob.so)
 
 $(BUILD)/guest/rig/%: tests/guest/rig/%.c tests/guest/rig/wire.h
 	@mkdir -p $(@D)
@@ -43,6 +43,11 @@ $(BUILD)/guest/bad-dispatch: $(WORKLOADS)/bad-dispatch.c $(GUEST_UTIL)
 $(BUILD)/guest/hip-life $(BUILD)/guest/hip-job: $(BUILD)/guest/%: $(WORKLOADS)/%.hip $(GUEST_UTIL)
 	$(GUEST_HIPCC) -c -o $@.o $<
 	$(call SAY,link)$(CC) -o $@ $@.o $(GUEST_UTIL) -lamdhip64
+
+$(BUILD)/guest/libjob.so: $(WORKLOADS)/python/libjob.hip $(WORKLOADS)/lib/util.c
+	@mkdir -p $(@D)
+	$(GUEST_HIPCC) -fPIC -c -o $@.o $<
+	$(GUEST_CC) -fPIC -shared -o $@ $@.o $(word 2,$^) -lamdhip64
 
 $(BUILD)/guest/train.py: $(WORKLOADS)/train.py
 	@install -D $< $@

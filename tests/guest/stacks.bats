@@ -121,7 +121,7 @@ record_with_stacks() {
 
 @test "the report shows the stack of a failure" {
     once record_with_stacks
-    "$BUILD/kfdprof" -r run.kfd | grep -A3 'DESTROY_EVENT  *EINVAL' | grep -qF 'kfd_call (kfdload+0x'
+    "$BUILD/kfdprof" -r run.kfd | grep -A3 'DESTROY_EVENT  *EINVAL' | grep -qE 'kfd_call \(kfd.c:[0-9]+\)'
 }
 
 @test "--folded has whole stacks, whose times add up to the report's total" {

@@ -1,4 +1,5 @@
-/* Reads threads of real Python interpreters, and compares the frames with each interpreter's own traceback. */
+/* Reads threads of real Python interpreters, and compares the frames with each interpreter's own traceback.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -35,6 +36,9 @@ static struct child start(const char *python, const char *const arguments[4])
 {
     char path[4096];
     snprintf(path, sizeof(path), "%s/python/%s", getenv("BUILD") ? getenv("BUILD") : "build", python);
+#ifdef __aarch64__
+    skip(); /* The interpreters are for x86-64. */
+#endif
     if (access(path, X_OK))
         skip();
     int in[2];
@@ -67,7 +71,8 @@ static void await_read(uint32_t pid, uint32_t tid)
 {
     struct buf line = {0};
     int polls = 0;
-    while (!(procfs_read(&line, "/proc/%u/task/%u/syscall", pid, tid) && strncmp(line.data, "0 0x0 ", 6) == 0)) {
+    while (
+        !(procfs_read(&line, "/proc/%u/task/%u/syscall", pid, tid) && strncmp(line.data, "0 0x0 ", 6) == 0)) {
         assert_true(++polls < MAX_POLLS);
         usleep(1000);
     }
@@ -129,7 +134,8 @@ static struct stack *stack_of_program(const char *python, const char *program, b
         await_read(child.process.pid, child.process.pid);
     struct stack *stack = NULL;
     /* One that spins may still be in `print`, or lack a CPU. */
-    for (int polls = 0; !stack || (!sleeps && (!stack_user_line(stack) || stack_user_line(stack)->line < 3)); polls++) {
+    for (int polls = 0; !stack || (!sleeps && (!stack_user_line(stack) || stack_user_line(stack)->line < 3));
+         polls++) {
         const char *reason;
         assert_true(polls < MAX_POLLS);
         stack_release(stack);
@@ -152,16 +158,20 @@ static size_t index_of(const struct stack *stack, const char *function)
 
 static void a_spinning_thread_has_python_frames_between_the_native_ones(void **python)
 {
-    static const char program[] = "import ctypes as c; libc = c.CDLL(None); lock = c.c_int(); libc.pthread_spin_init(c.byref(lock), 0)\n"
-                                  "def inner(a, b): libc.pthread_spin_lock(c.byref(lock)); print(flush=True); spin()\n"
-                                  "def spin(): libc.pthread_spin_lock(c.byref(lock))\n"
-                                  "def outer(): libc.lfind(b'a', b'b', c.byref(c.c_size_t(1)), 1, c.CFUNCTYPE(c.c_int, c.c_int, c.c_int)(inner))\n"
-                                  "outer()\n";
+    static const char program[] =
+        "import ctypes as c; libc = c.CDLL(None); lock = c.c_int(); libc.pthread_spin_init(c.byref(lock), "
+        "0)\n"
+        "def inner(a, b): libc.pthread_spin_lock(c.byref(lock)); print(flush=True); spin()\n"
+        "def spin(): libc.pthread_spin_lock(c.byref(lock))\n"
+        "def outer(): libc.lfind(b'a', b'b', c.byref(c.c_size_t(1)), 1, c.CFUNCTYPE(c.c_int, c.c_int, "
+        "c.c_int)(inner))\n"
+        "outer()\n";
     struct stack *stack = stack_of_program(*python, program, false);
     assert_traceback(stack, "spin|<string>|3;inner|<string>|2;outer|<string>|4;<module>|<string>|5;\n");
     assert_false(stack->truncated);
     assert_in_range(index_of(stack, "lfind"), index_of(stack, "inner") + 1, index_of(stack, "outer") - 1);
-    assert_in_range(index_of(stack, "<module>"), index_of(stack, "outer") + 1, index_of(stack, "Py_BytesMain") - 1);
+    assert_in_range(index_of(stack, "<module>"), index_of(stack, "outer") + 1,
+                    index_of(stack, "Py_BytesMain") - 1);
     stack_release(stack);
 }
 
@@ -190,25 +200,45 @@ static void an_old_version_says_why_it_has_no_frames(void **state)
 static void a_free_threaded_build_says_why_it_has_no_frames(void **state)
 {
     (void)state;
-    assert_note("conda-3.14t", SLEEPER, "no Python frames: this CPython 3.14 is a free-threaded build, which kfdprof cannot read");
+    assert_note("conda-3.14t", SLEEPER,
+                "no Python frames: this CPython 3.14 is a free-threaded build, which kfdprof cannot read");
 }
 
 static void too_deep_a_stack_says_so(void **state)
 {
     (void)state;
-    assert_note("debian", "import os, sys; sys.setrecursionlimit(3000)\n"
+    assert_note("debian",
+                "import os, sys; sys.setrecursionlimit(3000)\n"
                 "def f(n): f(n - 1) if n else (print(flush=True), os.read(0, 1))\nf(2000)",
                 "the outer Python frames are missing: there are too many");
 }
 
-#define WITH(python, test) {#test " on " python, test, NULL, NULL, (char[]){python}}
-#define ON(python) WITH(python, frames_equal_the_traceback), WITH(python, a_spinning_thread_has_python_frames_between_the_native_ones)
+#define WITH(python, test)                                                                                   \
+    {                                                                                                        \
+#test " on " python, test, NULL, NULL, (char[])                                                      \
+        {                                                                                                    \
+            python                                                                                           \
+        }                                                                                                    \
+    }
+#define ON(python)                                                                                           \
+    WITH(python, frames_equal_the_traceback),                                                                \
+        WITH(python, a_spinning_thread_has_python_frames_between_the_native_ones)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON("debian"), ON("debian-shared"), ON("trixie"), ON("sid"), ON("conda-3.10"), ON("conda-3.10-shared"), ON("conda-3.11"), ON("conda-3.12"), ON("conda-3.13"),
-        ON("conda-3.14"), ON("conda-3.14-shared"), ON("conda-3.15"),
+        ON("debian"),
+        ON("debian-shared"),
+        ON("trixie"),
+        ON("sid"),
+        ON("conda-3.10"),
+        ON("conda-3.10-shared"),
+        ON("conda-3.11"),
+        ON("conda-3.12"),
+        ON("conda-3.13"),
+        ON("conda-3.14"),
+        ON("conda-3.14-shared"),
+        ON("conda-3.15"),
         cmocka_unit_test(pypy_says_why_it_has_no_frames),
         cmocka_unit_test(an_old_version_says_why_it_has_no_frames),
         cmocka_unit_test(a_free_threaded_build_says_why_it_has_no_frames),

@@ -154,6 +154,35 @@ static void names_every_frame_and_shares_equal_stacks(void **state)
     stack_release(other);
 }
 
+static int line_of_call;
+
+static inline __attribute__((always_inline)) void inlined(void)
+{
+    method();
+}
+
+static FRAME void calls_inlined(void)
+{
+    line_of_call = __LINE__ + 1;
+    inlined();
+    NO_TAIL_CALL();
+}
+
+static void gives_the_line_in_the_function_that_has_the_name(void **state)
+{
+    (void)state;
+    struct unwinder *unwinder = unwinder_with_watch(NULL);
+    calls_inlined();
+    const uint32_t own_line = __LINE__ - 1;
+    struct stack *stack = unwind_as(unwinder, getpid());
+    const struct frame *frame = &stack->frames[position(stack, "calls_inlined")];
+    assert_string_equal(basename(frame->file), "test_unwind.c");
+    assert_int_equal(frame->line, line_of_call);
+    assert_int_equal(frame[1].line, own_line);
+    stack_release(stack);
+    unwinder_free(unwinder);
+}
+
 /* The innermost frame of a copy has just returned from getcontext. */
 static void reads_the_name_of_an_import_off_its_call(void **state)
 {
@@ -481,6 +510,7 @@ int main(int argc, char **argv)
         _exit(send_copy());
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_every_frame_and_shares_equal_stacks),
+        cmocka_unit_test(gives_the_line_in_the_function_that_has_the_name),
         cmocka_unit_test(reads_the_name_of_an_import_off_its_call),
         cmocka_unit_test(passes_through_a_signal_handler),
         cmocka_unit_test(says_when_a_stack_is_cut_short),

@@ -2,13 +2,16 @@
 
 #include <dwarf.h>
 #include <gelf.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/mem.h"
 #include "base/units.h"
 
 #define MAX_DEBUG_BYTES (256 * MIB)
+
+enum {
+    MAX_DEPTH = 64,
+};
 
 static bool is_usable(Elf *elf, bool is_trusted)
 {
@@ -53,22 +56,25 @@ static bool find_unit(Dwarf *lines, uint64_t address, Dwarf_Die *unit)
     return false;
 }
 
-static bool find_outermost_inlined(Dwarf_Die *unit, uint64_t address, Dwarf_Die *inlined)
+/* dwarf_getscopes leaks memory if a function was inlined from another unit. Returns the tag of what it has
+ * found, or 0. */
+static int find_outermost_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *inlined, int depth)
 {
-    Dwarf_Die *lexical = NULL;
-    Dwarf_Die *scopes = NULL;
-    const int count =
-        dwarf_getscopes(unit, address, &lexical) > 0 ? dwarf_getscopes_die(lexical, &scopes) : 0;
-    bool is_found = false;
-    for (int i = 0; i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
-        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine) {
-            *inlined = scopes[i];
-            is_found = true;
+    Dwarf_Die child;
+    for (int end = depth < MAX_DEPTH ? dwarf_child(parent, &child) : 1; !end;
+         end = dwarf_siblingof(&child, &child)) {
+        const int tag = dwarf_tag(&child);
+        const bool covers = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+                            dwarf_haspc(&child, address) > 0;
+        if (covers && tag == DW_TAG_inlined_subroutine) {
+            *inlined = child;
+            return tag;
         }
+        const int found = find_outermost_inlined(&child, address, inlined, depth + 1);
+        if (found || covers)
+            return found ? found : tag;
     }
-    free(lexical);
-    free(scopes);
-    return is_found;
+    return 0;
 }
 
 static struct source_line call_of(Dwarf_Die *unit, Dwarf_Die *inlined)
@@ -93,7 +99,7 @@ struct source_line source_lines_find(Dwarf *lines, uint64_t address)
         return source;
     Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
     int line;
-    if (find_outermost_inlined(&unit, address, &inlined))
+    if (find_outermost_inlined(&unit, address, &inlined, 0) == DW_TAG_inlined_subroutine)
         source = call_of(&unit, &inlined);
     else if (row && !dwarf_lineno(row, &line) && line > 0)
         source = (struct source_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};

@@ -97,8 +97,7 @@ static void add_activities(struct buf *out, const struct thread_row *rows, size_
             }
         }
         if (shown < end - first)
-            buf_printf(out, "  %s %s%s\n",
-                       AS_COUNTED(end - first - shown, shown ? "more thread" : "thread"),
+            buf_printf(out, "  %s %s%s\n", AS_COUNTED(end - first - shown, shown ? "more thread" : "thread"),
                        descriptions[activity], is_idle ? ", outside KFD" : "; --all shows them");
     }
 }

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# Compares the Python frames that the probes copy during each call with the interpreter's own traceback. 6.12 runs every
+# interpreter, and each other kernel runs one.
+
+bats_require_minimum_version 1.5.0
+load scene
+load json
+
+setup() {
+    new_directory
+}
+
+# witness PYTHON [CHAINS]: leaves the witness's lines in `expected`, and the calls in calls.json.
+witness() {
+    [[ -x $BUILD/python/$1 ]] || skip "$1 cannot be downloaded, or needs micromamba"
+    scene <<END
+kfdprof trace --stack -e GET_CLOCK_COUNTERS --json out.json -o out.txt -- \
+    $BUILD/python/$1 -IS $BATS_TEST_DIRNAME/../python/witness.py ioctl 2 ${2:-$(size 30 300)} >expected
+END
+    jq -s 'map(select(.type == "call"))' out.json >calls.json
+}
+
+agrees() {
+    [[ $1 == debian || $GUEST_KERNEL == 6.12 ]] || skip "it runs on 6.12"
+    witness "$1"
+    holds calls.json 'length > 40' 'all(.python_note == null)' \
+        '.[0].stack | map(.function) | .[0] == "ioctl" and index("<module>") < index("Py_BytesMain")'
+    jq -r 'to_entries[] | "\(.key + 1) \(.value | "\(.pid) \(.tid) \(.stack
+        | map(select(.language == "python") | "\(.function)|\(.file)|\(.line);") | add)")"' calls.json >got
+    LC_ALL=C sed 's/\xff/\\xff/g' expected | diff - got
+}
+
+@test "Debian's own Python" { agrees debian; }
+@test "Debian's own libpython, in a program with another name" { agrees debian-shared; }
+@test "the Python of Debian 13" { agrees trixie; }
+@test "the Python of Debian's sid" { agrees sid; }
+@test "3.10" { agrees conda-3.10; }
+@test "3.10 as libpython" { agrees conda-3.10-shared; }
+@test "3.12" { agrees conda-3.12; }
+@test "3.14 as libpython" { agrees conda-3.14-shared; }
+@test "3.15" { agrees conda-3.15; }
+
+@test "a free-threaded build gets native frames, and one line that says why" {
+    [[ $GUEST_KERNEL == 6.12 ]] || skip "it runs on 6.12"
+    witness conda-3.14t 0
+    holds calls.json 'length > 0 and all(.stack | all(.language == "native") and .[0].function == "ioctl")'
+    same "$(wc -l <expected)" "$(grep -c '(no Python frames: this CPython 3.14 is a free-threaded build' out.txt)"
+}
+
+@test "a virtual environment in a container, which began before kfdprof and is gone when its call is read" {
+    [[ $GUEST_KERNEL == 6.12 ]] || skip "it runs on 6.12"
+    cat >once.py <<'END'
+import fcntl, os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+kfd = os.open("/dev/kfd", os.O_RDWR)
+open("opened", "w")
+signal.sigwait([signal.SIGUSR1])
+fcntl.ioctl(kfd, 0x80084B01, bytes(8))
+END
+    scene <<'END'
+unshare -mpf --mount-proc sh -ec 'mount -t tmpfs none /mnt; python3 -m venv --copies --without-pip /mnt/env; exec /mnt/env/bin/python once.py' &
+job=$!
+until_true is_there opened $job
+start one trace --stack --json out.json
+ready one
+signal STOP one
+pkill -USR1 -P $job
+wait $job
+signal CONT one
+stop one
+END
+    jq -s 'map(select(.type == "call"))' out.json >calls.json
+    holds calls.json '[.[].stack[] | select(.language == "python") | [.function, .line]] == [["<module>", 6]]'
+}
