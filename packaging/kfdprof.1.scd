@@ -169,14 +169,16 @@ with filters lacks the calls that they excluded.
 
 *-a*, *--all*
 	Show everything in the text, however long it gets: notes, expected
-	failures, and every process and histogram.
+	failures, and every process, histogram and frame.
 
 *--summary*
 	In the default view's text, show only the findings and the tables.
 
 *--stack*
-	Capture the user stack of each call that passes the filters. This needs
-	neither frame pointers nor debug information.
+	Show where in the program each call came from, or in *threads* where each
+	thread is. It has the frames of CPython 3.10 to 3.15 among the native ones,
+	and needs neither frame pointers nor debug information. The text folds each
+	run of library frames into one line.
 
 *--why*
 	Also look inside calls, at a higher cost. The time of a slow call is split

@@ -47,28 +47,32 @@ agrees() {
     same "$(wc -l <expected)" "$(grep -c '(no Python frames: this CPython 3.14 is a free-threaded build' out.txt)"
 }
 
-@test "a virtual environment in a container, which began before kfdprof and is gone when its call is read" {
+@test "a virtual environment in a container, which began before kfdprof, has frames at its first call" {
     [[ $GUEST_KERNEL == 6.12 ]] || skip "it runs on 6.12"
     cat >once.py <<'END'
 import fcntl, os, signal
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
-kfd = os.open("/dev/kfd", os.O_RDWR)
-open("opened", "w")
+open("started", "w")
 signal.sigwait([signal.SIGUSR1])
-fcntl.ioctl(kfd, 0x80084B01, bytes(8))
+fcntl.ioctl(os.open("/dev/kfd", os.O_RDWR), 0x80084B01, bytes(8))
+open("called", "w")
+signal.sigwait([signal.SIGUSR1])
 END
     scene <<'END'
 unshare -mpf --mount-proc sh -ec 'mount -t tmpfs none /mnt; python3 -m venv --copies --without-pip /mnt/env; exec /mnt/env/bin/python once.py' &
 job=$!
-until_true is_there opened $job
+until_true is_there started $job
 start one trace --stack --json out.json
 ready one
 signal STOP one
 pkill -USR1 -P $job
-wait $job
+until_true test -e called
 signal CONT one
+until_true grep -qs GET_VERSION out.json
 stop one
+pkill -USR1 -P $job
+wait $job
 END
     jq -s 'map(select(.type == "call"))' out.json >calls.json
-    holds calls.json '[.[].stack[] | select(.language == "python") | [.function, .line]] == [["<module>", 6]]'
+    holds calls.json '[.[].stack[] | select(.language == "python") | [.function, .line]] == [["<module>", 5]]'
 }

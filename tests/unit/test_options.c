@@ -45,6 +45,18 @@ static void what_follows_two_dashes_is_the_commands(void **state)
     options_free(&options);
 }
 
+static void stack_sends_every_call_only_for_an_output_that_has_them_all(void **state)
+{
+    (void)state;
+    struct options options;
+    PARSE(&options, "--stack");
+    assert_true(options.request.stacks && !options.request.send_all);
+    options_free(&options);
+    PARSE(&options, "--folded", "out");
+    assert_true(options.request.stacks && options.request.send_all);
+    options_free(&options);
+}
+
 static void slower_than_sends_every_call_even_at_zero(void **state)
 {
     (void)state;
@@ -119,6 +131,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lists_may_be_repeated_and_come_from_pgrep),
         cmocka_unit_test(what_follows_two_dashes_is_the_commands),
+        cmocka_unit_test(stack_sends_every_call_only_for_an_output_that_has_them_all),
         cmocka_unit_test(slower_than_sends_every_call_even_at_zero),
         cmocka_unit_test(a_recording_keeps_the_gpu_of_tallied_calls),
         cmocka_unit_test(a_list_goes_on_in_the_next_words),

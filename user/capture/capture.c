@@ -179,8 +179,10 @@ int capture_open(struct capture **result, const struct request *request, struct 
                                                         &capture->table.accounts, find_by_host_pid, capture},
                                              .reads = request->holders};
     ring_set_holder_watch(capture->ring, &capture->holders);
-    if (request->stacks)
+    if (request->stacks) {
         capture->table.unwinder = unwinder_new(capture->loader->python_sets);
+        unwinder_find_pythons(capture->table.unwinder, request->processes.pids, request->processes.pid_count);
+    }
     capture->unfollowed = targets_add(capture->loader, request);
     targets_watch_earlier(capture->loader);
     *result = capture;

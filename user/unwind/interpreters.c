@@ -48,6 +48,26 @@ static bool target_in(const struct module *module, const struct mapping *mapping
     return true;
 }
 
+static void add_mapping(struct interpreters *interpreters, uint32_t pid, const struct mapping *mapping)
+{
+    struct module *module = address_spaces_open(interpreters->spaces, pid, mapping);
+    struct python_target target;
+    if (target_in(module, mapping, &target))
+        python_sets_put(interpreters->sets, pid, &target, false);
+    module_release(module);
+}
+
+void interpreters_add_earlier(struct interpreters *interpreters, uint32_t pid)
+{
+    struct mappings mappings;
+    mappings_read(&mappings, pid);
+    for (size_t i = 0; i < mappings.count; i++) {
+        if (has_python_name(&mappings.items[i]))
+            add_mapping(interpreters, pid, &mappings.items[i]);
+    }
+    mappings_free(&mappings);
+}
+
 static int compare_times(const void *a, const void *b)
 {
     return ORDER(((const struct change *)a)->mapping.time_ns, ((const struct change *)b)->mapping.time_ns);
@@ -62,15 +82,10 @@ void interpreters_poll(struct interpreters *interpreters)
     mem_sort(changes, count, sizeof(*changes), compare_times);
     for (size_t i = 0; i < count; i++) {
         const struct change *change = &changes[i];
-        if (change->kind == CHANGE_FORK) {
+        if (change->kind == CHANGE_FORK)
             python_sets_fork(interpreters->sets, change->parent_pid, change->pid);
-            continue;
-        }
-        struct module *module = address_spaces_open(interpreters->spaces, change->pid, &change->mapping);
-        struct python_target target;
-        if (target_in(module, &change->mapping, &target))
-            python_sets_put(interpreters->sets, change->pid, &target, false);
-        module_release(module);
+        else
+            add_mapping(interpreters, change->pid, &change->mapping);
     }
     clear_changes(changes, count);
 }

@@ -16,6 +16,8 @@ void interpreters_clear(struct interpreters *interpreters);
 /* The history's observer. */
 void interpreters_on_change(void *self, const struct change *change);
 void interpreters_poll(struct interpreters *interpreters);
+/* For a process that began before kfdprof, and may first use the driver later. */
+void interpreters_add_earlier(struct interpreters *interpreters, uint32_t pid);
 /* Looks through the mappings of a traced process. */
 void interpreters_add_process(struct interpreters *interpreters, struct address_space *space, uint32_t pid);
 /* For an interpreter that has been met at `address` in a stack, whatever its file is called. */

@@ -101,6 +101,14 @@ void unwinder_free(struct unwinder *unwinder)
     free(unwinder);
 }
 
+void unwinder_find_pythons(struct unwinder *unwinder, const uint32_t *pids, size_t count)
+{
+    const struct id_list all = count ? (struct id_list){0} : procfs_list("", "/proc");
+    for (size_t i = 0; i < count + all.count; i++)
+        interpreters_add_earlier(&unwinder->interpreters, i < count ? pids[i] : all.ids[i]);
+    free(all.ids);
+}
+
 void unwinder_poll(struct unwinder *unwinder)
 {
     watch_drain(unwinder->spaces.watch, history_add, &unwinder->spaces.history);

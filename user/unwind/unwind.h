@@ -12,6 +12,8 @@ struct unwinder;
  * mappings, it uses /proc alone. `sets` is the probes' array, or null. */
 struct unwinder *unwinder_new(struct python_set *sets);
 void unwinder_free(struct unwinder *unwinder);
+/* Looks for Python in these running processes, or with a count of 0 in all. */
+void unwinder_find_pythons(struct unwinder *unwinder, const uint32_t *pids, size_t count);
 /* Called before each pass over the ring, at least eight times a second. */
 void unwinder_poll(struct unwinder *unwinder);
 /* Call it at a process's first use of the driver, while /proc probably still has the process. */

@@ -212,11 +212,11 @@ static void add_line(struct finding *finding, const struct line_use *line)
     if (!line->stack)
         return;
     finding->line = stack_hold(line->stack);
-    buf_printf(&finding->evidence, " %s a second of that, and %s in all, is from ", AS_SIZE(line->per_second),
-               AS_SIZE(line->bytes));
-    buf_str(&finding->evidence, stack_user_line(line->stack) ? "" : "calls with no line ");
+    buf_str(&finding->evidence,
+            stack_user_line(line->stack) ? " The memory from " : " The memory from calls with no line ");
     line_text(&finding->evidence, line->stack, false);
-    buf_char(&finding->evidence, '.');
+    buf_printf(&finding->evidence, " grew by %s a second, to %s.", AS_SIZE(line->per_second),
+               AS_SIZE(line->bytes));
 }
 
 /* `shortage` is the finding that the growth led to, or null. */

@@ -88,7 +88,7 @@ static void slow_call(struct findings *findings, const struct evidence *evidence
     else if (worst->bytes)
         buf_str(&finding->next_step,
                 "If the program allocates or registers memory again and again, reuse it. ");
-    buf_printf(&finding->next_step, "`kfdprof --stack -e %s -- COMMAND` shows which code makes the calls%s.",
+    buf_printf(&finding->next_step, "`kfdprof trace --stack -e %s -- COMMAND` shows which code makes the calls%s.",
                abi_short_name(worst->nr), slow ? "" : ", and --why where their time goes");
 }
 
@@ -222,7 +222,7 @@ static void busy_without_calls(struct findings *findings, const struct evidence 
                 : "It may be computing or polling memory. By default, HIP polls while it waits for a GPU, "
                   "whether that GPU is working or hung.");
     buf_str(&finding->next_step,
-            " While it runs, `kfdprof threads` names the thread, and `perf top -t TID` shows its loop.");
+            " While it runs, `kfdprof threads --stack` shows which thread spins, and where.");
 }
 
 void rules_of_time(struct findings *findings, const struct evidence *evidence)
