@@ -14,7 +14,6 @@ enum {
     /* The walk also counts the interpreter's entry frames. */
     PYTHON_MAX_STEPS = 1024,
     PYTHON_MAX_TEXT = 1024,
-    PYTHON_MAX_TABLE = 32 << 10,
     /* No further frame is added to this many bytes. */
     PYTHON_ROOM = 128 << 10,
     /* The bits of a string's state. */

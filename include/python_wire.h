@@ -43,6 +43,7 @@ enum {
     PYTHON_DEBUG_FIELDS = THREAD_C_FRAME,
     /* Of every member from CODE_END on. */
     PYTHON_MAX_OFFSET = 0xff,
+    PYTHON_MAX_TABLE = 32 << 10, /* the bytes of a line table that are copied */
     PYTHON_SETS = 2048,
     PYTHON_SET_SIZE = 4,
 };
@@ -69,8 +70,10 @@ enum python_end {
     PYTHON_WHOLE,
     PYTHON_TOO_DEEP,
     PYTHON_UNREADABLE,
-    /* Only for a running thread that user space reads. */
+    /* These two are only for a thread that user space reads. In the second, it has no frames near its stack
+     * pointer. */
     PYTHON_CHANGING,
+    PYTHON_NOT_NEAR,
 };
 
 enum python_frame_flag {

@@ -58,17 +58,17 @@ END
     head -15 out.txt | grep -A2 'was freed by' | grep -F "fault (job.py:$(line_of freed))"
 }
 
-@test "threads --stack shows where ranks that hung earlier spin, and the odd one first" {
+@test "threads --stack shows where ranks that hung earlier spin, and the odd ones first" {
     new_directory
     scene <<END
-for rank in 0 1 2; do
-    RANK=\$rank WORLD_SIZE=3 $JOB hang >\$rank.out &
+for rank in 0 1 2 3; do
+    RANK=\$rank WORLD_SIZE=4 $JOB hang >\$rank.out &
     until_true grep -qs waiting \$rank.out
 done
 kfdprof threads --stack --json out.json -o out.txt
 END
     holds out.json "[.places[] | [(.processes | map(.rank)), (.stack | map(select(.file // \"\" | endswith(\"job.py\")))[0].line)]]
-        == [[[1], $(line_of loader)], [[0, 2], $(line_of collective)]]"
-    grep -A3 'The main threads are at 2 places' out.txt | grep -F "load_batch (job.py:$(line_of loader))"
-    says out.txt 'hipDeviceSynchronize < all_reduce \(gpu.py:'
+        == [[[1], $(line_of trainer)], [[3], $(line_of loader)], [[0, 2], $(line_of trainer)]]"
+    grep -A15 'The main threads are at 3 places' out.txt | grep -F "load_batch (job.py:$(line_of loader))"
+    says out.txt 'hipDeviceSynchronize < train \(gpu.py:'
 }

@@ -76,3 +76,42 @@ END
     jq -s 'map(select(.type == "call"))' out.json >calls.json
     holds calls.json '[.[].stack[] | select(.language == "python") | [.function, .line]] == [["<module>", 5]]'
 }
+
+@test "a call that does not return has its line, whether it began before kfdprof or after" {
+    [[ $GUEST_KERNEL == 6.12 ]] || skip "it runs on 6.12"
+    cat >waits.py <<'END'
+import ctypes, fcntl, os, struct
+kfd = os.open("/dev/kfd", os.O_RDWR)
+# CREATE_EVENT of the type MEMORY, and then WAIT_EVENTS for ever.
+event_id, = struct.unpack_from("I", fcntl.ioctl(kfd, 0xC0204B08, struct.pack("8xI20x", 8)), 24)
+event = ctypes.create_string_buffer(struct.pack("40xI4x", event_id))
+fcntl.ioctl(kfd, 0xC0184B0C, struct.pack("QIII4x", ctypes.addressof(event), 1, 1, 0xFFFFFFFF))
+END
+    scene <<'END'
+python3 -IS waits.py &
+until_true grep -qs kfd_wait_on_events /proc/$!/stack
+start one trace --stack -e WAIT_EVENTS --json out.json
+ready one
+python3 -IS waits.py &
+until_true grep -qs kfd_wait_on_events /proc/$!/stack
+sleep 5
+stop one
+END
+    jq -s 'map(select(.ioctl))' out.json >calls.json
+    holds calls.json '[.[].stack[] | select(.language == "python").line] == [6, 6]'
+}
+
+@test "a libpython that an extension loads, and that never runs, does not take the frames away" {
+    [[ $GUEST_KERNEL == 6.12 ]] || skip "it runs on 6.12"
+    cat >twice.py <<'END'
+import ctypes, fcntl, os, sysconfig, time
+kfd = os.open("/dev/kfd", os.O_RDWR)
+fcntl.ioctl(kfd, 0x80084B01, bytes(8))
+ctypes.CDLL(sysconfig.get_config_var("INSTSONAME"))
+time.sleep(1)
+fcntl.ioctl(kfd, 0x80084B01, bytes(8))
+END
+    scene <<<'kfdprof trace --stack --json out.json -o out.txt -- python3 -IS twice.py'
+    jq -s 'map(select(.ioctl))' out.json >calls.json
+    holds calls.json '[.[].stack[] | select(.language == "python").line] == [3, 6]'
+}

@@ -96,6 +96,19 @@ static void a_native_program_has_lines_and_all_keeps_every_frame(void **state)
     stack_release(stack);
 }
 
+static void a_frame_with_no_file_or_a_cut_stack_does_not_give_the_users_line(void **state)
+{
+    (void)state;
+    struct stack *stack = python_stack(NULL, 1520);
+    stack->python_note = mem_string("some Python names or lines could not be read");
+    assert_null(stack_user_line(stack));
+    stack_push_python(stack, "main", (struct source_line){"train.py", 3});
+    stack_push(stack, "Py_RunMain", "/env/bin/python", 1);
+    assert_int_equal(stack_user_line(stack)->line, 3);
+    assert_true(stack->frames[stack->count - 1].is_library);
+    stack_release(stack);
+}
+
 static void apply(struct ledger *ledger, struct process *process, struct made_call call, struct stack *stack,
                   uint64_t time_ns)
 {
@@ -123,9 +136,14 @@ static void a_line_that_leaks_grows_and_one_that_frees_does_not(void **state)
         apply(ledger, process, call_alloc(1000 + i, (1000 + i) << 30, 512 * MIB, vram), stacks[2],
               i * SECOND + 20);
     }
+    /* A burst at the end is no growth. */
+    for (uint64_t i = 1; i <= 100; i++)
+        apply(ledger, process, call_alloc(2000 + i, (2000 + i) << 30, MIB, vram), stacks[3],
+              101 * SECOND - 101 * MILLISECOND + i * MILLISECOND);
     size_t count;
     struct line_use *lines = ledger_lines(ledger, 101 * SECOND, &count);
-    assert_int_equal(count, 2);
+    assert_int_equal(count, 3);
+    assert_int_equal(lines[2].per_second, 0);
     assert_int_equal(lines[0].bytes, 100 * MIB);
     assert_int_equal(lines[0].count, 100);
     assert_in_range(lines[0].per_second, MIB * 9 / 10, MIB * 11 / 10);
@@ -174,6 +192,7 @@ int main(void)
         cmocka_unit_test(libraries_fold_into_the_api_call_and_no_frame_of_the_user_is_cut),
         cmocka_unit_test(a_program_that_is_all_in_packages_keeps_its_python_frames),
         cmocka_unit_test(a_native_program_has_lines_and_all_keeps_every_frame),
+        cmocka_unit_test(a_frame_with_no_file_or_a_cut_stack_does_not_give_the_users_line),
         cmocka_unit_test(a_line_that_leaks_grows_and_one_that_frees_does_not),
         cmocka_unit_test(other_pythons_do_not_push_a_traced_one_out_of_the_probes_table),
     };

@@ -217,7 +217,7 @@ static void history_is_bounded(void **state)
             issue(scene, calls[j]);
         }
     }
-    assert_int_equal(stack->references, 1 + LEDGER_MAX_FREED + LEDGER_MAX_RANGES);
+    assert_int_equal(stack->references, 1 + 2 * LEDGER_MAX_FREED + LEDGER_MAX_RANGES);
     assert_int_equal(scene->totals->forgotten_ranges, 10);
     assert_place(scene, rounds * GIB, PLACE_FREED, rounds * GIB, 0);
     gaps_after(scene, (struct record){.type = RECORD_FORGET});

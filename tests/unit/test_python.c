@@ -210,7 +210,7 @@ static void too_deep_a_stack_says_so(void **state)
     assert_note("debian",
                 "import os, sys; sys.setrecursionlimit(3000)\n"
                 "def f(n): f(n - 1) if n else (print(flush=True), os.read(0, 1))\nf(2000)",
-                "the outer Python frames are missing: there are too many");
+                "the outer Python frames are missing: they did not fit");
 }
 
 #define WITH(python, test)                                                                                   \

@@ -188,7 +188,7 @@ static void a_kernel_stack_keeps_names_and_never_an_address(void **state)
     assert_null(stack->frames[2].module);
     const size_t unnamed[] = {1, 3, 4};
     for (size_t i = 0; i < COUNT_OF(unnamed); i++)
-        assert_memory_equal(&stack->frames[unnamed[i]], &(struct frame){0}, sizeof(struct frame));
+        assert_true(frame_is_same(&stack->frames[unnamed[i]], &(struct frame){0}));
     stack_release(stack);
 }
 

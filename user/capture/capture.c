@@ -18,7 +18,6 @@
 #include "capture/tallies.h"
 #include "capture/targets.h"
 #include "capture/thread_sampler.h"
-#include "capture/threads/user_stacks.h"
 #include "capture/why/why_watch.h"
 #include "sys/cgroup.h"
 #include "sys/signals.h"
@@ -361,11 +360,8 @@ static void finish_tick(struct capture *capture, uint64_t now_ns, bool usage)
         send_usage(capture);
     send_loss(capture, LOSS_CALLS, lost_calls + pending_send(capture->pending, now_ns), now_ns);
     /* At the end, the sampler sends every thread's stack. */
-    if (capture->request->hangs && (state->running || !capture->sampler)) {
-        const struct thread_list *slow = pending_slow_threads(capture->pending);
-        kernel_stacks_send(slow, &capture->table.emitter);
-        user_stacks_send(slow, capture->table.unwinder, &capture->table.emitter);
-    }
+    if (capture->request->hangs && (state->running || !capture->sampler))
+        kernel_stacks_send(pending_slow_threads(capture->pending), &capture->table.emitter);
     if (capture->request->hangs)
         queue_watch_tick(&capture->queues, &capture->table);
     process_table_read_cpu(&capture->table, now_ns);

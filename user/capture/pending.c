@@ -9,6 +9,12 @@
 #include "capture/threads/earlier_calls.h"
 #include "capture/threads/missed_returns.h"
 #include "capture/threads/thread_slots.h"
+#include "unwind/unwind.h"
+
+/* A little less than a tick. */
+#define LONG_CALL_NS (900 * MILLISECOND)
+/* No stack is read once a tick has taken this long. The rest wait for the next. */
+#define STACK_BUDGET_NS (200 * MILLISECOND)
 
 enum {
     CHECKS_PER_TICK = 64,
@@ -25,6 +31,7 @@ struct pending {
     struct call_memory *saved; /* by slot; it is read once for each call */
     size_t slot_count;
     struct thread_list slow;
+    uint64_t began_ns; /* of this tick's listing */
 };
 
 struct pending *pending_new(const struct loader *loader, const struct request *request,
@@ -59,6 +66,7 @@ static void send(struct pending *pending, const struct process_entry *entry, str
         .type = RECORD_PENDING,
         .tid = call->tid,
         .process = entry->process,
+        .stack = memory->stack,
         .time_ns = call->start_ns,
         .duration_ns = now_ns > call->start_ns ? now_ns - call->start_ns : 0,
         .call = {.began_earlier = began_earlier,
@@ -75,6 +83,47 @@ static void send(struct pending *pending, const struct process_entry *entry, str
         *MEM_PUSH(pending->slow.items, pending->slow.count) = (struct thread_ref){entry->process, call->tid};
     abi_redact(call->cmd, call->in, record.call.snapshot.in_size);
     capture_emit(&pending->table->emitter, &record);
+}
+
+/* Returns null if it is not the time to read it. The caller must check that the thread is still in the call
+ * afterwards. */
+static struct stack *read_stack(const struct pending *pending, const struct process_entry *entry,
+                                const struct thread_slot *call, struct call_memory *memory, uint64_t now_ns)
+{
+    struct unwinder *unwinder = pending->table->unwinder;
+    if (!unwinder || memory->has_tried_stack || !pending->loader->state->running ||
+        call->start_ns + LONG_CALL_NS > now_ns || !entry->process->pid || !entry_is_in_proc(entry) ||
+        procfs_boot_ns() > pending->began_ns + STACK_BUDGET_NS)
+        return NULL;
+    const char *reason;
+    memory->has_tried_stack = true;
+    return unwinder_read_thread(unwinder, entry->process, call->tid, &reason);
+}
+
+static void read_stack_of_slot(const struct pending *pending, const struct process_entry *entry,
+                               uint32_t slot, const struct thread_slot *call, uint64_t now_ns)
+{
+    struct stack *stack = read_stack(pending, entry, call, &pending->saved[slot], now_ns);
+    if (stack && pending->loader->thread_slots[slot].start_ns == call->start_ns)
+        pending->saved[slot].stack = stack_hold(stack);
+    stack_release(stack);
+}
+
+/* If the thread has made a later call with the same arguments, the probes have seen it. */
+static void read_stack_of_earlier(const struct pending *pending, const struct process_entry *entry,
+                                  struct earlier_call *earlier, const struct thread_slot *call,
+                                  uint64_t now_ns)
+{
+    struct stack *stack = read_stack(pending, entry, call, &earlier->memory, now_ns);
+    if (!stack)
+        return;
+    struct syscall_read read = {.guard.pid = entry->process->pid, .tid = call->tid};
+    task_syscalls_read(&read, 1);
+    const struct id_list callers = thread_slots_tids(pending->loader);
+    if (syscall_read_is(&read, call->cmd, call->arg) && !id_list_has(&callers, call->tid))
+        earlier->memory.stack = stack_hold(stack);
+    free(callers.ids);
+    stack_release(stack);
 }
 
 static const struct process_entry *entry_of(const struct process_table *table, const struct process *process)
@@ -142,8 +191,10 @@ static uint64_t send_slots(struct pending *pending, uint64_t now_ns)
         struct process_entry *entry = process_table_get_or_add(pending->table, &call.who);
         /* The process's CPU time may be going into this call, unless the call is a wait. */
         entry->called |= !(abi_plan(CMD_NR(call.cmd))->flags & PLAN_WAIT);
-        if (call.start_ns == pending->saved[slot].start_ns)
-            send(pending, entry, &call, &pending->saved[slot], now_ns, false);
+        if (call.start_ns != pending->saved[slot].start_ns)
+            continue;
+        read_stack_of_slot(pending, entry, slot, &call, now_ns);
+        send(pending, entry, &call, &pending->saved[slot], now_ns, false);
     }
     return lost;
 }
@@ -209,6 +260,7 @@ static bool may_miss_entries(const struct pending *pending)
 
 void pending_send_earlier(struct pending *pending, uint64_t now_ns)
 {
+    pending->began_ns = procfs_boot_ns();
     if (pending->has_searched && may_miss_entries(pending))
         earlier_calls_drop(&pending->earlier, is_not_found, NULL);
     pending->has_searched = true;
@@ -219,10 +271,13 @@ void pending_send_earlier(struct pending *pending, uint64_t now_ns)
     earlier_calls_drop(&pending->earlier, is_over, &test);
     free(test.callers.ids);
     for (size_t i = 0; i < pending->earlier.count; i++) {
-        const struct earlier_call *earlier = &pending->earlier.items[i];
+        struct earlier_call *earlier = &pending->earlier.items[i];
+        if (!earlier->is_in_call)
+            continue;
+        const struct process_entry *entry = entry_of(pending->table, earlier->process);
         struct thread_slot call = earlier_call_slot(earlier);
-        if (earlier->is_in_call)
-            send(pending, entry_of(pending->table, earlier->process), &call, &earlier->memory, now_ns, true);
+        read_stack_of_earlier(pending, entry, earlier, &call, now_ns);
+        send(pending, entry, &call, &earlier->memory, now_ns, true);
     }
 }
 

@@ -127,12 +127,12 @@ static bool is_folded(const struct folding *folding, const struct frame *frame)
 
 static void add_folded(struct buf *out, const struct stack *stack, size_t indent)
 {
-    const struct frame *line = stack_user_line(stack);
-    const bool has_python = line && line->language == LANGUAGE_PYTHON;
-    struct folding folding = {.out = out,
-                              .indent = indent,
-                              .has_python = has_python,
-                              .shows_python_libraries = has_python && line->is_library};
+    struct folding folding = {.out = out, .indent = indent, .shows_python_libraries = true};
+    for (size_t i = 0; i < stack->count; i++) {
+        const bool is_python = stack->frames[i].language == LANGUAGE_PYTHON;
+        folding.has_python |= is_python;
+        folding.shows_python_libraries &= !is_python || stack->frames[i].is_library;
+    }
     for (size_t first = 0, end = 0; first < stack->count; first = end) {
         while (end < stack->count && is_folded(&folding, &stack->frames[end]))
             end++;

@@ -69,14 +69,14 @@ const struct frame *stack_user_line(const struct stack *stack)
     const struct frame *native = NULL;
     for (size_t i = 0; i < stack->count; i++) {
         const struct frame *frame = &stack->frames[i];
-        if (frame->language == LANGUAGE_PYTHON && !frame->is_library)
+        if (frame->language == LANGUAGE_PYTHON && !frame->is_library && frame->file)
             return frame;
         if (frame->language == LANGUAGE_PYTHON && !python)
             python = frame;
         if (!frame->is_library && frame->line && !native)
             native = frame;
     }
-    return python || stack->python_note ? python : native;
+    return stack->python_note ? NULL : python ? python : native;
 }
 
 static bool is_same_text(const char *a, const char *b)

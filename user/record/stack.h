@@ -51,9 +51,9 @@ void stack_set_source(struct stack *stack, struct source_line source);
 /* Both accept null. */
 struct stack *stack_hold(struct stack *stack);
 void stack_release(struct stack *stack);
-/* Returns the user's line: the innermost Python frame outside the libraries, or else the innermost Python
- * frame. For a program without Python, it is the innermost frame outside the libraries that has a line.
- * Returns null if there is none. */
+/* Returns the user's line: the innermost Python frame outside the libraries, or else, if none is missing, the
+ * innermost Python frame. For a program without Python, it is the innermost frame outside the libraries that
+ * has a line. Returns null if there is none. */
 const struct frame *stack_user_line(const struct stack *stack);
 /* Returns whether the two are at the same place in the code. */
 bool frame_is_same(const struct frame *a, const struct frame *b);

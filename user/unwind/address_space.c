@@ -193,12 +193,6 @@ const struct mappings *address_space_listed(const struct address_space *space)
     return &space->listed;
 }
 
-struct module *address_spaces_open(struct address_spaces *spaces, uint32_t pid, const struct mapping *mapping)
-{
-    const struct file_search search = {spaces->own_watch, &spaces->history, &ROOT_NONE, pid, 0};
-    return modules_get(&spaces->modules, mapping, file_of_mapping(&search, mapping));
-}
-
 struct known_python *address_space_python(struct address_space *space)
 {
     return &space->python;

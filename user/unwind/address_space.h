@@ -30,13 +30,11 @@ const struct mappings *address_space_listed(const struct address_space *space);
 /* The module is valid until the space is forgotten. */
 struct module *address_spaces_module(struct address_spaces *spaces, struct address_space *space,
                                      const struct mapping *mapping);
-/* Returns a new reference to the module of a mapping of any process, traced or not. */
-struct module *address_spaces_open(struct address_spaces *spaces, uint32_t pid,
-                                   const struct mapping *mapping);
 
 struct known_python {
     bool is_searched;
     struct python_target target;
+    const char *problem; /* of its interpreter, or null */
 };
 
 /* It is zeroed at first, and belongs to the caller. */

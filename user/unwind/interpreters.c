@@ -1,9 +1,30 @@
 #include "unwind/interpreters.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/mem.h"
+#include "sys/deadline.h"
+#include "unwind/elf/elf_file.h"
+#include "unwind/mapped_file.h"
 #include "unwind/python/python_sets.h"
+
+enum {
+    KNOWN_FILES = 64,
+    MAX_PATH = 1024,
+};
+
+struct known_file {
+    struct file_id id;
+    bool has_interpreter;
+    struct interpreter interpreter;
+};
+
+struct file_read {
+    struct guard guard;
+    char path[MAX_PATH];
+    struct known_file file;
+};
 
 static void clear_changes(struct change *changes, size_t count)
 {
@@ -15,46 +36,86 @@ static void clear_changes(struct change *changes, size_t count)
 void interpreters_clear(struct interpreters *interpreters)
 {
     clear_changes(interpreters->changes, interpreters->change_count);
+    free(interpreters->files);
 }
 
 static bool has_python_name(const struct mapping *mapping)
 {
     const char *name = basename(mapping->path);
     return strncmp(name, "python", strlen("python")) == 0 ||
-           strncmp(name, "libpython", strlen("libpython")) == 0;
+           strncmp(name, "libpython", strlen("libpython")) == 0 ||
+           strncmp(name, "libpypy", strlen("libpypy")) == 0;
 }
 
-/* A fork matters if it comes after its parent's mapping, which may not have been looked at yet. */
 void interpreters_on_change(void *self, const struct change *change)
 {
     struct interpreters *interpreters = self;
     const bool is_map = change->kind == CHANGE_MAP;
-    if (!interpreters->sets || !(is_map ? has_python_name(&change->mapping) : change->kind == CHANGE_FORK))
+    if (!interpreters->sets || (is_map && !has_python_name(&change->mapping)))
         return;
     struct change *kept = MEM_PUSH(interpreters->changes, interpreters->change_count);
     *kept = *change;
     kept->mapping.path = is_map ? mem_string(change->mapping.path) : NULL;
 }
 
-/* Returns false unless the mapping has an interpreter's code. */
-static bool target_in(const struct module *module, const struct mapping *mapping,
-                      struct python_target *target)
+/* Returns false unless the mapping has the interpreter's code. */
+static bool find_bias(const struct interpreter *interpreter, const struct mapping *mapping, uint64_t *bias)
 {
-    const struct interpreter *interpreter = module_interpreter(module);
-    const uint64_t code = interpreter ? mapping->start + interpreter->code_offset - mapping->offset : 0;
-    if (!interpreter || !mapping_covers(mapping, code))
-        return false;
-    *target = interpreter_target(interpreter, code - interpreter->target.code);
-    return true;
+    const uint64_t code = mapping->start + interpreter->code_offset - mapping->offset;
+    *bias = code - interpreter->target.code;
+    return mapping_covers(mapping, code);
+}
+
+static void read_file(void *item)
+{
+    struct file_read *read = item;
+    const int fd = file_open_as_seen_by(read->guard.pid, read->path);
+    if (fd < 0) {
+        /* Another process may still have the file. */
+        read->file.id.inode = 0;
+        return;
+    }
+    Elf *elf = elf_file_open(fd);
+    struct interpreter *interpreter = elf ? interpreter_read(elf, fd) : NULL;
+    read->file.has_interpreter = interpreter != NULL;
+    if (interpreter)
+        read->file.interpreter = *interpreter;
+    free(interpreter);
+    elf_end(elf);
+    close(fd);
+}
+
+/* The process need not be traced, and its file system may hang. If the path is now another file's,
+ * interpreters_confirm finds that out. */
+static const struct known_file *file_of(struct interpreters *interpreters, uint32_t pid,
+                                        const struct mapping *mapping)
+{
+    static const struct guarded_read how = {LOCK_MEMORY, sizeof(struct file_read), read_file, NULL};
+    if (!interpreters->files)
+        interpreters->files = mem_alloc(KNOWN_FILES, sizeof(*interpreters->files));
+    for (size_t i = 0; i < KNOWN_FILES; i++) {
+        if (file_id_equal(&interpreters->files[i].id, &mapping->id))
+            return &interpreters->files[i];
+    }
+    struct file_read read = {.guard.pid = pid, .file.id = mapping->id};
+    memcpy(read.path, mapping->path, strnlen(mapping->path, MAX_PATH - 1));
+    deadline_read(&how, &read, 1);
+    struct known_file *file = &interpreters->files[interpreters->files_read++ % KNOWN_FILES];
+    *file = read.file;
+    return file;
 }
 
 static void add_mapping(struct interpreters *interpreters, uint32_t pid, const struct mapping *mapping)
 {
-    struct module *module = address_spaces_open(interpreters->spaces, pid, mapping);
-    struct python_target target;
-    if (target_in(module, mapping, &target))
+    /* An extension module can bring a libpython that never runs. */
+    if (python_sets_has(interpreters->sets, pid))
+        return;
+    const struct known_file *file = file_of(interpreters, pid, mapping);
+    uint64_t bias;
+    if (file->has_interpreter && find_bias(&file->interpreter, mapping, &bias)) {
+        const struct python_target target = interpreter_target(&file->interpreter, bias);
         python_sets_put(interpreters->sets, pid, &target, false);
-    module_release(module);
+    }
 }
 
 void interpreters_add_earlier(struct interpreters *interpreters, uint32_t pid)
@@ -84,10 +145,18 @@ void interpreters_poll(struct interpreters *interpreters)
         const struct change *change = &changes[i];
         if (change->kind == CHANGE_FORK)
             python_sets_fork(interpreters->sets, change->parent_pid, change->pid);
+        else if (change->kind == CHANGE_EXEC)
+            python_sets_exec(interpreters->sets, change->pid);
         else
             add_mapping(interpreters, change->pid, &change->mapping);
     }
     clear_changes(changes, count);
+}
+
+static void set_known(struct known_python *known, const struct interpreter *interpreter, uint64_t bias)
+{
+    known->target = interpreter_target(interpreter, bias);
+    known->problem = interpreter->problem[0] ? interpreter->problem : NULL;
 }
 
 void interpreters_add_process(struct interpreters *interpreters, struct address_space *space, uint32_t pid)
@@ -97,23 +166,27 @@ void interpreters_add_process(struct interpreters *interpreters, struct address_
     if (known->is_searched)
         return;
     known->is_searched = true;
-    struct python_target *target = &known->target;
-    for (size_t i = 0; i < listed->count && !target->runtime; i++) {
+    for (size_t i = 0; i < listed->count && !known->target.runtime && !known->problem; i++) {
         const struct mapping *mapping = &listed->items[i];
         /* The first is usually the program, which may have an interpreter linked in. */
-        if (!i || has_python_name(mapping))
-            target_in(address_spaces_module(interpreters->spaces, space, mapping), mapping, target);
+        if (i && !has_python_name(mapping))
+            continue;
+        const struct interpreter *interpreter =
+            module_interpreter(address_spaces_module(interpreters->spaces, space, mapping));
+        uint64_t bias;
+        if (interpreter && find_bias(interpreter, mapping, &bias))
+            set_known(known, interpreter, bias);
     }
     if (listed->count)
-        python_sets_put(interpreters->sets, pid, target, true);
+        python_sets_put(interpreters->sets, pid, &known->target, true);
 }
 
 void interpreters_add_site(struct interpreters *interpreters, struct address_space *space, uint32_t pid,
                            const struct site *site, uint64_t address)
 {
-    struct python_target *target = &address_space_python(space)->target;
-    *target = interpreter_target(module_interpreter(site->module), address - site->address);
-    python_sets_put(interpreters->sets, pid, target, true);
+    struct known_python *known = address_space_python(space);
+    set_known(known, module_interpreter(site->module), address - site->address);
+    python_sets_put(interpreters->sets, pid, &known->target, true);
 }
 
 bool interpreters_confirm(struct interpreters *interpreters, struct address_space *space,

@@ -10,6 +10,8 @@ struct interpreters {
     struct python_set *sets; /* or null */
     struct change *changes;  /* that have yet to be looked at */
     size_t change_count;
+    struct known_file *files; /* those with such names; the oldest is replaced */
+    size_t files_read;
 };
 
 void interpreters_clear(struct interpreters *interpreters);

@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "base/hash.h"
 #include "base/mem.h"
+#include "unwind/elf/elf_file.h"
 #include "unwind/elf/source_lines.h"
 #include "unwind/elf/symbols.h"
 #include "unwind/mapped_file.h"
@@ -14,7 +15,6 @@
 enum {
     /* This many unused modules are kept for later processes. */
     MAX_IDLE = 32,
-    MAX_TABLE_BYTES = 256 << 20,
     MAX_BUILD_ID = 64,
 };
 
@@ -43,47 +43,6 @@ struct module {
     struct site *sites;
 };
 
-/* A sparse file can claim tables of any size at no cost, and libelf would read them whole. */
-static bool tables_are_small_enough(Elf *elf)
-{
-    size_t names;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names))
-        return false;
-    for (int pass = 0; pass < 2; pass++) {
-        for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-            if (!gelf_getshdr(section, &header))
-                return false;
-            const bool symbols = header.sh_type == SHT_STRTAB || header.sh_type == SHT_SYMTAB ||
-                                 header.sh_type == SHT_DYNSYM || header.sh_type == SHT_NOTE;
-            /* The section names are a table too, so they are read only after the first pass has checked its
-             * size. */
-            const char *name = pass ? elf_strptr(elf, names, header.sh_name) : NULL;
-            if ((symbols || (name && !strncmp(name, ".eh_frame", strlen(".eh_frame")))) &&
-                (header.sh_size > MAX_TABLE_BYTES || header.sh_flags & SHF_COMPRESSED))
-                return false;
-        }
-    }
-    return true;
-}
-
-/* The file is read, not mapped. If a mapped file were truncated, kfdprof would die of SIGBUS. */
-static Elf *open_elf(int fd)
-{
-    Elf64_Ehdr header;
-    struct stat status;
-    if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_phnum == PN_XNUM || fstat(fd, &status) ||
-        (!header.e_shnum && status.st_size > MAX_TABLE_BYTES))
-        return NULL;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (elf && elf_kind(elf) == ELF_K_ELF && tables_are_small_enough(elf))
-        return elf;
-    elf_end(elf);
-    return NULL;
-}
-
 /* Looks only where this machine's packages install debug files. No debuginfod server is asked. */
 static void add_debug_file(struct module *module, bool wants_symbols)
 {
@@ -100,7 +59,7 @@ static void add_debug_file(struct module *module, bool wants_symbols)
     buf_free(&path);
     if (fd < 0)
         return;
-    module->debug_elf = open_elf(fd);
+    module->debug_elf = elf_file_open(fd);
     if (module->debug_elf) {
         if (wants_symbols)
             symbols_add(&module->symbols, module->debug_elf);
@@ -130,7 +89,7 @@ static bool has_frame_rules(Elf *elf)
 
 static void load(struct module *module, int fd)
 {
-    module->elf = open_elf(fd);
+    module->elf = elf_file_open(fd);
     if (!module->elf)
         return;
     GElf_Phdr segment;

@@ -13,12 +13,13 @@
 #include "sys/procfs.h"
 #include "sys/task/remote_memory.h"
 #include "sys/task/task_syscall.h"
+#include "unwind/python/python_frames.h"
 #include "unwind/python/remote_walk.h"
 
 enum {
     STACK_BYTES = WIRE_STACK_PAGES * WIRE_STACK_PAGE,
-    /* Less than the deadline of a guarded read. */
-    SAMPLE_WAIT_MS = 150,
+    /* Two are less than the deadline of a guarded read. */
+    SAMPLE_WAIT_MS = 100,
     SAMPLE_PERIOD_NS = 200000,
     SAMPLE_BUFFER_BYTES = 2 * STACK_BYTES,
     /* It is neither an address nor the 0 that ends a stack. */
@@ -134,10 +135,11 @@ static struct wire_python *copy_python(const struct copy_read *read, int memory)
          id = end + (*end == '\t'))
         thread.tid = (uint32_t)strtoul(id, &end, 10);
     struct wire_python *python = remote_walk(memory, &read->target, thread);
-    /* The frames of a running thread are taken only if two walks agree. */
+    /* The frames of a running thread count only if they are the same before and after a sample. */
     if (read->copy.has_run) {
+        const bool is_sampled = !copy_running(read->copy.stack, read->tid);
         struct wire_python *again = remote_walk(memory, &read->target, thread);
-        if (again->size != python->size || memcmp(again + 1, python + 1, python->size) != 0)
+        if (!is_sampled || !python_walks_agree(python, again))
             *python = (struct wire_python){.target = read->target, .end = PYTHON_CHANGING};
         free(again);
     }
@@ -159,9 +161,9 @@ static const char *copy_thread(struct copy_read *read, int memory, struct buf *l
     copy->stack = mem_alloc(1, sizeof(*copy->stack) + STACK_BYTES);
     const char *problem =
         copy->has_run ? copy_running(copy->stack, read->tid) : copy_sleeping(copy->stack, memory, line->data);
-    copy->stack->header.time_ns = procfs_boot_ns();
     if (!problem && read->target.runtime)
         copy->python = copy_python(read, memory);
+    copy->stack->header.time_ns = procfs_boot_ns();
     if (problem || copy->has_run)
         return problem;
     copy->has_run = !procfs_read(line, "/proc/%u/task/%u/syscall", pid, read->tid) ||

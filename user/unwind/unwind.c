@@ -1,7 +1,5 @@
 #include "unwind/unwind.h"
 
-#include <stdio.h>
-
 #include "base/hash.h"
 #include "base/mem.h"
 #include "base/units.h"
@@ -237,15 +235,25 @@ static void walk_native(struct unwinder *unwinder, struct address_space *space, 
 }
 
 /* For a walk that has found no frame of this thread. */
-static void explain_absence(char *note, size_t size, const struct walk *walk,
-                            const struct wire_python *python)
+static void explain_absence(struct buf *note, const struct walk *walk, const struct wire_python *python)
 {
+    const bool has_none =
+        python->end == PYTHON_WHOLE || (python->end == PYTHON_NOT_NEAR && walk->native.is_whole);
     if (python->end == PYTHON_CHANGING)
-        snprintf(note, size, "no Python frames: they changed each time that they were read");
-    else if (python->end != PYTHON_WHOLE || walk->native.first_eval < walk->native.count)
-        snprintf(note, size, "no Python frames: none could be read");
+        buf_str(note, "no Python frames: they changed each time that they were read");
+    else if (!has_none || walk->native.first_eval < walk->native.count)
+        buf_str(note, "no Python frames: none could be read");
     else
-        snprintf(note, size, "no Python frames in thread %.*s", (int)sizeof(python->thread), python->thread);
+        buf_printf(note, "no Python frames in thread %.*s", (int)sizeof(python->thread), python->thread);
+}
+
+static void explain_gaps(struct buf *note, const struct python_chain *chain, const struct wire_python *python)
+{
+    if (python->end != PYTHON_WHOLE)
+        buf_printf(note, "the outer Python frames are missing: they %s",
+                   python->end == PYTHON_TOO_DEEP ? "did not fit" : "could not be read");
+    else if (chain->lacks_details)
+        buf_str(note, "some Python names or lines could not be read");
 }
 
 static void walk_python(struct unwinder *unwinder, struct address_space *space, uint32_t pid,
@@ -253,24 +261,25 @@ static void walk_python(struct unwinder *unwinder, struct address_space *space, 
 {
     static const struct python_chain none;
     struct walk *walk = &unwinder->walk;
-    char note[160];
-    note[0] = '\0';
+    struct buf note = {0};
     walk->python = python ? python_frames_decode(&unwinder->python, python) : &none;
-    if (python &&
-        !(walk->python->has_code && place_python_frames(walk->python, &walk->native, walk->places))) {
+    if (python && walk->python->has_code && place_python_frames(walk->python, &walk->native, walk->places)) {
+        explain_gaps(&note, walk->python, python);
+    } else {
         walk->python = &none;
-        explain_absence(note, sizeof(note), walk, python);
-    } else if (python && python->end != PYTHON_WHOLE) {
-        snprintf(note, sizeof(note), "the outer Python frames are missing: %s",
-                 python->end == PYTHON_TOO_DEEP ? "there are too many" : "they could not be read");
-    } else if (!python && walk->interpreter) {
-        const char *problem = module_interpreter(walk->interpreter->module)->problem;
-        snprintf(note, sizeof(note), "no Python frames: %s",
-                 *problem ? problem : "kfdprof had yet to find the interpreter");
-        interpreters_add_site(&unwinder->interpreters, space, pid, walk->interpreter,
-                              walk->interpreter_address);
+        /* The interpreter that runs may be another than the one that was known. */
+        if (walk->interpreter)
+            interpreters_add_site(&unwinder->interpreters, space, pid, walk->interpreter,
+                                  walk->interpreter_address);
+        const char *problem = address_space_python(space)->problem;
+        if (python)
+            explain_absence(&note, walk, python);
+        else if (problem || walk->interpreter)
+            buf_printf(&note, "no Python frames: %s",
+                       problem ? problem : "kfdprof had yet to find the interpreter");
     }
-    walk->note = note[0] ? python_frames_note(&unwinder->python, note) : NULL;
+    walk->note = note.size ? python_frames_note(&unwinder->python, buf_text(&note)) : NULL;
+    buf_free(&note);
 }
 
 struct stack *unwinder_unwind(struct unwinder *unwinder, const struct process *process,
@@ -299,8 +308,8 @@ struct stack *unwinder_read_thread(struct unwinder *unwinder, const struct proce
         struct thread_copy copy = thread_copy_take(process->pid, tid, target);
         struct stack *stack = copy.stack ? unwinder_unwind(unwinder, process, copy.stack, copy.python) : NULL;
         const bool lacks_python =
-            stack && stack->python_note &&
-            !(copy.python && copy.python->end == PYTHON_WHOLE && !unwinder->walk.interpreter);
+            stack && stack->python_note && target->runtime &&
+            (unwinder->walk.interpreter || !copy.python || copy.python->end == PYTHON_CHANGING);
         const int faults = stack ? 2 * lacks_python + stack->truncated : 0;
         thread_copy_clear(&copy);
         *reason = copy.problem;

@@ -34,15 +34,6 @@ static void add_place(struct finding *finding, const struct record *sample)
     buf_str(&finding->next_step, "Look in dmesg for a GPU timeout or reset.");
 }
 
-/* A call in progress has no stack of its own. That of its thread stands for it. */
-static void add_user_stack(struct finding *finding, const struct tracked_process *tracked)
-{
-    const struct record *sample =
-        finding->call ? hang_samples_stack_of(&tracked->hang, finding->call->tid, RECORD_USER_STACK) : NULL;
-    if (sample && !finding->call->stack)
-        finding->call->stack = stack_hold(sample->stack);
-}
-
 void rules_of_stuck_calls(struct findings *findings, const struct tracked_process *tracked,
                           const struct record_list *calls)
 {
@@ -77,7 +68,6 @@ void rules_of_stuck_calls(struct findings *findings, const struct tracked_proces
         buf_printf(&finding->evidence, " The process has %s in the driver for %s or more.",
                    AS_COUNTED(count - 1, "other call"), AS_TIME(STUCK_NS));
     add_place(finding, hang_samples_stack_of(&tracked->hang, longest->tid, RECORD_KERNEL_STACK));
-    add_user_stack(finding, tracked);
 }
 
 static struct finding *add_finding(struct findings *findings, enum rule_id rule,
@@ -91,7 +81,6 @@ static struct finding *add_finding(struct findings *findings, enum rule_id rule,
     for (size_t i = 0; i < tracked->hang.queues.count; i++)
         record_list_add(&finding->queues, tracked->hang.queues.items[i]);
     finding_set_call(finding, tracked->hang.wait);
-    add_user_stack(finding, tracked);
     return finding;
 }
 

@@ -196,15 +196,19 @@ static void retried(struct findings *findings, const struct evidence *evidence)
 }
 
 /* Returns a line without a stack unless one explains at least a quarter of the growth. */
-static struct line_use fastest_line(const struct evidence *evidence, uint64_t per_second)
+static struct line_use line_of_growth(const struct evidence *evidence, const struct trend *trend)
 {
     size_t count;
     struct line_use *lines = ledger_lines(evidence->tracked->ledger, evidence->end_ns, &count);
-    struct line_use fastest = {.per_second = per_second / 4};
-    for (size_t i = 0; i < count; i++)
-        fastest = lines[i].per_second > fastest.per_second ? lines[i] : fastest;
+    struct line_use best = {0};
+    double most = (double)trend->per_second * (double)trend->steady_ns / 4;
+    for (size_t i = 0; i < count; i++) {
+        const double gain = (double)lines[i].per_second * (double)MIN(lines[i].steady_ns, trend->steady_ns);
+        best = gain > most ? lines[i] : best;
+        most = MAX(gain, most);
+    }
     free(lines);
-    return fastest;
+    return best;
 }
 
 static void add_line(struct finding *finding, const struct line_use *line)
@@ -231,7 +235,7 @@ static void memory_growth(struct findings *findings, const struct evidence *evid
         trend.floors[TREND_PARTS - 1] - trend.floors[0] < GROWTH_BYTES ||
         (totals->gaps & (GAP_LOST | GAP_FILTERED)))
         return;
-    const struct line_use line = fastest_line(evidence, trend.per_second);
+    const struct line_use line = line_of_growth(evidence, &trend);
     if (shortage) {
         buf_printf(&shortage->evidence, " Its memory had grown steadily for %s, by %s a second.",
                    AS_TIME(trend.steady_ns), AS_SIZE(trend.per_second));

@@ -88,7 +88,8 @@ static void slow_call(struct findings *findings, const struct evidence *evidence
     else if (worst->bytes)
         buf_str(&finding->next_step,
                 "If the program allocates or registers memory again and again, reuse it. ");
-    buf_printf(&finding->next_step, "`kfdprof trace --stack -e %s -- COMMAND` shows which code makes the calls%s.",
+    buf_printf(&finding->next_step,
+               "`kfdprof trace --stack -e %s -- COMMAND` shows which code makes the calls%s.",
                abi_short_name(worst->nr), slow ? "" : ", and --why where their time goes");
 }
 

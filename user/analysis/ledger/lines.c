@@ -3,6 +3,10 @@
 #include "base/buf.h"
 #include "base/hash.h"
 #include "base/mem.h"
+#include "base/units.h"
+
+/* A burst of allocations at the end of a run is steady too. */
+#define MIN_STEADY_NS (2 * SECOND)
 
 struct line_entry {
     struct ledger_line line;
@@ -70,12 +74,13 @@ struct line_use *ledger_lines(const struct ledger *ledger, uint64_t now_ns, size
         if (!line->count)
             continue;
         const struct trend trend = series_trend(&line->bytes, now_ns);
+        const bool grows = trend.steady && trend.steady_ns >= MIN_STEADY_NS;
         *MEM_PUSH(uses, *count) = (struct line_use){.stack = line->stack,
                                                     .bytes = line->bytes.level,
                                                     .count = line->count,
                                                     .first_ns = line->bytes.start_ns,
-                                                    .per_second = trend.steady ? trend.per_second : 0,
-                                                    .steady_ns = trend.steady ? trend.steady_ns : 0};
+                                                    .per_second = grows ? trend.per_second : 0,
+                                                    .steady_ns = grows ? trend.steady_ns : 0};
     }
     return uses;
 }

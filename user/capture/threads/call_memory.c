@@ -102,6 +102,7 @@ void call_memory_read(struct call_read *reads, size_t count)
 
 void call_memory_clear(struct call_memory *memory)
 {
+    stack_release(memory->stack);
     buf_free(&memory->args);
     buf_free(&memory->chunks);
     memory->start_ns = 0;

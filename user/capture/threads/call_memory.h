@@ -5,6 +5,7 @@
 #include "bpf_state.h"
 
 #include "base/buf.h"
+#include "record/stack.h"
 #include "sys/deadline.h"
 
 /* A zeroed struct belongs to no call. */
@@ -12,6 +13,9 @@ struct call_memory {
     uint64_t start_ns; /* of the call */
     struct buf args;   /* empty if the probes copied the struct, or if it is unreadable */
     struct buf chunks;
+    /* With --stack, the thread is read once, when the call has become long. */
+    bool has_tried_stack;
+    struct stack *stack;
 };
 
 struct call_read {

@@ -38,6 +38,7 @@ bool is_native_library(const char *function, const char *module)
     if (!module || (function && strstr(function, STUB_SUFFIX)))
         return true;
     return starts_with_any(module, directories, COUNT_OF(directories)) || is_python_library(module) ||
+           strcmp(basename(module), "python") == 0 ||
            starts_with_any(basename(module), files, COUNT_OF(files));
 }
 

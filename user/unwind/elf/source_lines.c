@@ -11,6 +11,8 @@
 
 enum {
     MAX_DEPTH = 64,
+    /* A crafted file can make the search visit its entries again and again. */
+    MAX_VISITS = 1 << 22,
 };
 
 static bool is_usable(Elf *elf, bool is_trusted)
@@ -58,10 +60,11 @@ static bool find_unit(Dwarf *lines, uint64_t address, Dwarf_Die *unit)
 
 /* dwarf_getscopes leaks memory if a function was inlined from another unit. Returns the tag of what it has
  * found, or 0. */
-static int find_outermost_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *inlined, int depth)
+static int find_outermost_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *inlined, int depth,
+                                  size_t *visits)
 {
     Dwarf_Die child;
-    for (int end = depth < MAX_DEPTH ? dwarf_child(parent, &child) : 1; !end;
+    for (int end = depth < MAX_DEPTH ? dwarf_child(parent, &child) : 1; !end && ++*visits < MAX_VISITS;
          end = dwarf_siblingof(&child, &child)) {
         const int tag = dwarf_tag(&child);
         const bool covers = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
@@ -70,7 +73,7 @@ static int find_outermost_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die
             *inlined = child;
             return tag;
         }
-        const int found = find_outermost_inlined(&child, address, inlined, depth + 1);
+        const int found = find_outermost_inlined(&child, address, inlined, depth + 1, visits);
         if (found || covers)
             return found ? found : tag;
     }
@@ -99,9 +102,10 @@ struct source_line source_lines_find(Dwarf *lines, uint64_t address)
         return source;
     Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
     int line;
-    if (find_outermost_inlined(&unit, address, &inlined, 0) == DW_TAG_inlined_subroutine)
+    size_t visits = 0;
+    if (find_outermost_inlined(&unit, address, &inlined, 0, &visits) == DW_TAG_inlined_subroutine)
         source = call_of(&unit, &inlined);
-    else if (row && !dwarf_lineno(row, &line) && line > 0)
+    else if (visits < MAX_VISITS && row && !dwarf_lineno(row, &line) && line > 0)
         source = (struct source_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
     return source.file && source.line ? source : (struct source_line){0};
 }

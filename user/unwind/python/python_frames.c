@@ -130,6 +130,10 @@ static void decode(struct python_frames *frames, struct python_chain *chain)
             frame.flags & PYTHON_NO_CODE ? NULL : site_of(frames, &code, frame.offset);
         *MEM_PUSH(chain->links, chain->count) = (struct python_link){site, frame.entry};
         chain->has_code |= site != NULL;
+        /* Some instructions have no line, although their table is whole. */
+        const bool lacks_line =
+            site && !site->source.line && (!code.table.size || code.table.size == PYTHON_MAX_TABLE);
+        chain->lacks_details |= site && (lacks_line || !code.name.size.width || !code.file.size.width);
         at += (size + 7) / 8 * 8;
     }
 }
@@ -166,4 +170,19 @@ const struct python_chain *python_frames_decode(struct python_frames *frames,
     buf_add(&chain->bytes, bytes, message->size);
     decode(frames, chain);
     return chain;
+}
+
+bool python_walks_agree(const struct wire_python *a, const struct wire_python *b)
+{
+    if (a->end != b->end || a->size != b->size || !a->size)
+        return a->end == b->end && a->size == b->size;
+    const struct python_frame *first = (const void *)(a + 1);
+    const struct python_frame *other = (const void *)(b + 1);
+    const size_t rest = offsetof(struct python_frame, first_line);
+    if (first->entry != other->entry ||
+        memcmp((const char *)first + rest, (const char *)other + rest, a->size - rest) != 0)
+        return false;
+    const struct line_table table = {(const uint8_t *)(first + 1) + first->name.size + first->file.size,
+                                     first->table_size, first->first_line, a->target.minor};
+    return line_table_find(&table, first->offset) == line_table_find(&table, other->offset);
 }

@@ -27,6 +27,7 @@ struct python_chain {
     struct python_link *links;
     size_t count;
     bool has_code;
+    bool lacks_details; /* a name or a line could not be read */
     uint64_t minor;
     struct buf bytes; /* that it was made from */
 };
@@ -44,3 +45,5 @@ void python_frames_free(struct python_frames *frames);
 const struct python_chain *python_frames_decode(struct python_frames *frames,
                                                 const struct wire_python *message);
 const struct python_site *python_frames_note(struct python_frames *frames, const char *note);
+/* Returns whether two walks have the same frames, with the innermost on the same line. */
+bool python_walks_agree(const struct wire_python *a, const struct wire_python *b);

@@ -59,3 +59,16 @@ void python_sets_release(struct python_set *sets, uint32_t pid)
     if (own)
         own->rank = 1;
 }
+
+void python_sets_exec(struct python_set *sets, uint32_t pid)
+{
+    struct python_process *own = find(sets, pid);
+    if (own)
+        own->target.runtime = 0;
+}
+
+bool python_sets_has(struct python_set *sets, uint32_t pid)
+{
+    const struct python_process *own = find(sets, pid);
+    return own && own->target.runtime;
+}

@@ -15,3 +15,6 @@ void python_sets_fork(struct python_set *sets, uint32_t parent_pid, uint32_t pid
 /* The process is no longer traced. Its entry stays, because it may be of the program that the process has
  * just executed. */
 void python_sets_release(struct python_set *sets, uint32_t pid);
+void python_sets_exec(struct python_set *sets, uint32_t pid);
+/* Returns whether the process has an interpreter there. */
+bool python_sets_has(struct python_set *sets, uint32_t pid);

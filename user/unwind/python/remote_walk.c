@@ -38,6 +38,8 @@ struct wire_python *remote_walk(int memory, const struct python_target *target, 
     goes_on = walk->frame != 0;
     for (size_t i = 0; goes_on && i < PYTHON_MAX_STEPS; i++)
         goes_on = python_step_frame(walk);
+    if (walk->message.end == PYTHON_WHOLE && !walk->message.size && walk->test.field == THREAD_C_FRAME)
+        walk->message.end = PYTHON_NOT_NEAR;
     struct wire_python *message = mem_alloc(1, sizeof(*message) + walk->message.size);
     *message = walk->message;
     memcpy(message + 1, walk->frames, message->size);

@@ -110,6 +110,9 @@ static void add_lines(struct resource_snapshot *snapshot, const struct ledger *l
     mem_sort(lines, count, sizeof(*lines), by_line_bytes);
     snapshot->line_count = MIN(count, max_listed);
     snapshot->lines = keep_lines(lines, snapshot->line_count);
+    snapshot->other_line_bytes = snapshot->totals.held.total_bytes.live;
+    for (size_t i = 0; i < snapshot->line_count; i++)
+        snapshot->other_line_bytes -= MIN(lines[i].bytes, snapshot->other_line_bytes);
     mem_sort(lines, count, sizeof(*lines), by_line_growth);
     while (snapshot->growing_count < snapshot->line_count && lines[snapshot->growing_count].per_second)
         snapshot->growing_count++;

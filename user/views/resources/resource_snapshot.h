@@ -32,6 +32,7 @@ struct resource_snapshot {
     size_t caller_count;
     struct line_use *lines; /* sorted by bytes, largest first */
     size_t line_count;
+    uint64_t other_line_bytes;      /* the rest of the live memory */
     struct line_use *growing_lines; /* the fastest first */
     size_t growing_count;
     struct gpu_holders *outgrown; /* as in its tracked_process */

@@ -159,6 +159,7 @@ static void snapshot_json(struct buf *out, const struct resource_snapshot *snaps
     allocations_json(out, "oldest", snapshot->oldest, snapshot->listed_count);
     callers_json(out, snapshot);
     lines_json(out, "lines", snapshot->lines, snapshot->line_count);
+    json_uint(out, "other_line_bytes", snapshot->other_line_bytes);
     lines_json(out, "growing_lines", snapshot->growing_lines, snapshot->growing_count);
     outgrowth_json(out, snapshot);
     json_object_end(out);

@@ -202,7 +202,6 @@ static void lines_text(struct buf *out, const struct resource_snapshot *snapshot
 {
     if (!snapshot->line_count)
         return;
-    uint64_t rest = snapshot->totals.held.total_bytes.live;
     buf_str(out, "\n  By line\n");
     for (const struct line_use *line = snapshot->lines; line < snapshot->lines + snapshot->line_count;
          line++) {
@@ -210,10 +209,9 @@ static void lines_text(struct buf *out, const struct resource_snapshot *snapshot
         buf_str(out, "  ");
         line_text(out, line->stack, style->all);
         buf_printf(out, ", %s\n", AS_COUNTED(line->count, "allocation"));
-        rest -= MIN(line->bytes, rest);
     }
-    if (rest) {
-        column_size(out, rest, 14);
+    if (snapshot->other_line_bytes) {
+        column_size(out, snapshot->other_line_bytes, 14);
         buf_str(out, "  other lines, and calls whose line is unknown\n");
     }
     if (snapshot->growing_count)

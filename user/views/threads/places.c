@@ -1,5 +1,6 @@
 #include "views/threads/places.h"
 
+#include "analysis/sentences/line_text.h"
 #include "base/json.h"
 #include "base/mem.h"
 #include "base/text.h"
@@ -13,7 +14,7 @@ enum {
 };
 
 struct code_place {
-    const struct stack *stack; /* of the first process */
+    const struct stack *stack; /* of the first process; null for those whose place is unknown */
     const struct process **processes;
     size_t count;
 };
@@ -24,22 +25,32 @@ struct code_places {
     size_t processes;
 };
 
-/* Ranks that spin in one call of a library are each at another instruction of it. */
+/* Ranks that spin in one call of a native library are each at another instruction of it. */
 static const struct frame *next_frame(const struct stack *stack, size_t *index)
 {
-    const struct frame *line = stack_user_line(stack);
-    const bool has_only_libraries = line && line->is_library;
     while (*index < stack->count) {
         const struct frame *frame = &stack->frames[(*index)++];
-        if (!frame->is_library || (has_only_libraries && frame->language == LANGUAGE_PYTHON))
+        if (!frame->is_library || frame->language == LANGUAGE_PYTHON)
             return frame;
     }
     return NULL;
 }
 
+/* The same goes for a function of the user's that spins. */
+static bool is_same_start(const struct stack *a, const struct stack *b)
+{
+    const struct frame *left = a->frames;
+    const struct frame *right = b->frames;
+    return left->language == LANGUAGE_NATIVE && !left->is_library && !right->is_library && left->function &&
+           right->function && strcmp(left->function, right->function) == 0;
+}
+
 static bool is_same_place(const struct stack *a, const struct stack *b)
 {
-    for (size_t i = 0, j = 0;;) {
+    if (!a || !b)
+        return a == b;
+    const size_t first = is_same_start(a, b);
+    for (size_t i = first, j = first;;) {
         const struct frame *left = next_frame(a, &i);
         const struct frame *right = next_frame(b, &j);
         if (!left || !right || !frame_is_same(left, right))
@@ -47,14 +58,15 @@ static bool is_same_place(const struct stack *a, const struct stack *b)
     }
 }
 
-static void add_process(struct code_places *places, const struct process *process, const struct stack *stack)
+static void add_process(struct code_places *places, const struct thread_row *row)
 {
+    const struct stack *stack = thread_is_in_user_code(row) ? row->user_stack->stack : NULL;
     size_t index = 0;
     while (index < places->count && !is_same_place(places->items[index].stack, stack))
         index++;
     if (index == places->count)
         MEM_PUSH(places->items, places->count)->stack = stack;
-    *MEM_PUSH(places->items[index].processes, places->items[index].count) = process;
+    *MEM_PUSH(places->items[index].processes, places->items[index].count) = row->process;
     places->processes++;
 }
 
@@ -69,11 +81,11 @@ static int compare_places(const void *left, const void *right)
 static struct code_places find_places(const struct thread_listing *listing)
 {
     struct code_places places = {0};
-    for (const struct process_threads *item = listing->processes; item < listing->processes + listing->count;
-         item++) {
-        for (const struct thread_row *row = item->rows; row < item->rows + item->count; row++) {
-            if (row->tid == item->process->pid && thread_is_in_user_code(row))
-                add_process(&places, item->process, row->user_stack->stack);
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct process_threads *item = &listing->processes[i];
+        for (size_t j = 0; j < item->count; j++) {
+            if (item->rows[j].tid == item->process->pid && item->rows[j].user_stack)
+                add_process(&places, &item->rows[j]);
         }
     }
     mem_sort(places.items, places.count, sizeof(*places.items), compare_places);
@@ -85,6 +97,18 @@ static void clear_places(struct code_places *places)
     for (size_t i = 0; i < places->count; i++)
         free(places->items[i].processes);
     free(places->items);
+}
+
+/* Two places may differ only in frames that the text folds. */
+static void add_innermost(struct buf *out, const struct stack *stack)
+{
+    size_t index = 0;
+    const struct frame *frame = next_frame(stack, &index);
+    if (!frame || !frame->is_library)
+        return;
+    buf_str(out, "    The innermost Python frame is at ");
+    line_text_source(out, frame, true);
+    buf_char(out, '\n');
 }
 
 static void add_place(struct buf *out, const struct code_place *place, const struct style *style,
@@ -101,6 +125,10 @@ static void add_place(struct buf *out, const struct code_place *place, const str
         buf_printf(&text, ", and %zu more", place->count - named);
     text_wrap(out, buf_text(&text), 2, STYLE_WIDTH);
     frames_text(out, place->stack, 6, false);
+    if (place->stack)
+        add_innermost(out, place->stack);
+    else
+        buf_str(out, "      unknown: the stack could not be read, or has only native libraries\n");
     buf_free(&text);
 }
 
@@ -139,6 +167,8 @@ void places_json(struct buf *out, const struct thread_listing *listing)
             }
             json_array_end(out);
             frames_json(out, place->stack);
+            if (!place->stack)
+                json_null(out, "stack");
             json_object_end(out);
         }
         json_array_end(out);

@@ -5,7 +5,7 @@
 #include "format/style.h"
 #include "views/threads/threads.h"
 
-/* Both write nothing unless at least two processes have a main thread with a stack. */
+/* Both write nothing unless at least two processes' main threads were read. */
 void places_text(struct buf *out, const struct thread_listing *listing, const struct style *style,
                  bool with_host);
 void places_json(struct buf *out, const struct thread_listing *listing);

@@ -39,9 +39,9 @@ def load_batch():
 
 def hang():
     gradients = gpu.allocate(8)
-    if os.environ.get("RANK") == "1":
+    if os.environ.get("RANK") == "3":
         load_batch()
-    gpu.all_reduce(gradients)  # collective
+    gpu.train(gradients)  # trainer
 
 
 for step in sys.argv[1:]:
