@@ -12,7 +12,8 @@ CFLAGS ?= -O2 -g -flto=auto
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wvla -Wundef -Wwrite-strings -Wpointer-arith $(WERROR)
 PACKAGES := libbpf libzstd
-INCLUDES = -Iinclude -Iuser -isystem $(BUILD)/bpf
+# With -I, user/sys/procfs.h would hide the C library's header of that name, which arm64's <signal.h> needs.
+INCLUDES = -Iinclude -iquote user -isystem $(BUILD)/bpf
 DEFINES := -D_GNU_SOURCE -DKFDPROF_VERSION='"$(VERSION)"'
 COMPILE = -std=c11 $(DEFINES) $(INCLUDES) $(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LDLIBS) -lm -pthread

@@ -1,5 +1,6 @@
 /* The parsers of /proc and /sys. */
 #include <stdio.h>
+#include <sys/procfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -7,6 +8,8 @@
 #include "sys/sysfs.h"
 #include "sys/task/task_stat.h"
 #include "sys/task/task_syscall.h"
+
+_Static_assert(sizeof(elf_gregset_t) > 0, "our sys/procfs.h must not hide the C library's");
 
 static void a_name_cannot_imitate_the_fields_after_it(void **state)
 {

@@ -15,6 +15,10 @@
 #include "base/buf.h"
 #include "base/mem.h"
 #include "sys/procfs.h"
+#include "sys/task/remote_memory.h"
+#include "unwind/python/layouts.h"
+#include "unwind/python/python_frames.h"
+#include "unwind/python/remote_walk.h"
 #include "unwind/unwind.h"
 #include "unwind/watch.h"
 
@@ -175,6 +179,44 @@ static void a_spinning_thread_has_python_frames_between_the_native_ones(void **p
     stack_release(stack);
 }
 
+static void a_thread_that_spins_in_python_has_its_line(void **state)
+{
+    (void)state;
+    struct stack *stack = stack_of_program(
+        "debian", "def wait(n):\n print(flush=True)\n while n: n = n * 3 % 7\nwait(1)", false);
+    assert_traceback(stack, "wait|<string>|3;<module>|<string>|4;\n");
+    stack_release(stack);
+}
+
+/* Most words point to other words, so the lists of threads and of frames have cycles. */
+static void a_walk_of_any_memory_ends_within_its_buffer(void **state)
+{
+    (void)state;
+    static uint64_t words[1 << 13];
+    const int memory = remote_memory_open((uint32_t)getpid(), (uint32_t)getpid());
+    unsigned short seed[3] = {1, 2, 3};
+    struct python_frames frames = {0};
+    size_t cut = 0;
+    for (int round = 0; round < 60; round++) {
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            words[i] = nrand48(seed) % (2 + round * round) ? (uintptr_t)&words[nrand48(seed) % 64]
+                                                           : (uint64_t)nrand48(seed) % 1024;
+        const struct python_layout *layout = &python_layouts[round % 3];
+        struct python_target target = {.runtime = (uintptr_t)words, .minor = layout->minor};
+        memcpy(target.layout, layout->offsets, sizeof(target.layout));
+        target.layout[THREAD_END] = PYTHON_MAX_OFFSET;
+        target.layout[THREAD_NATIVE_ID] = 0;
+        struct wire_python *message =
+            remote_walk(memory, &target, (struct python_thread){.stack_size = round % 4 ? UINT64_MAX : 0});
+        assert_in_range(python_frames_decode(&frames, message)->count, 0, STACK_MAX_PYTHON_FRAMES);
+        cut += message->end == PYTHON_TOO_DEEP;
+        free(message);
+    }
+    assert_true(cut > 10);
+    python_frames_free(&frames);
+    close(memory);
+}
+
 static void assert_note(const char *python, const char *program, const char *note)
 {
     struct stack *stack = stack_of_program(python, program, true);
@@ -239,6 +281,8 @@ int main(void)
         ON("conda-3.14"),
         ON("conda-3.14-shared"),
         ON("conda-3.15"),
+        cmocka_unit_test(a_thread_that_spins_in_python_has_its_line),
+        cmocka_unit_test(a_walk_of_any_memory_ends_within_its_buffer),
         cmocka_unit_test(pypy_says_why_it_has_no_frames),
         cmocka_unit_test(an_old_version_says_why_it_has_no_frames),
         cmocka_unit_test(a_free_threaded_build_says_why_it_has_no_frames),
