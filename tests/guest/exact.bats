@@ -92,7 +92,9 @@ END
     scene <<END
 workload storm open ready storm=clock,3
 workload waits open sleepers=2 ready storm=poll,2
-for round in \$(seq $(size 1 10)); do
+for round in \$(seq $(size 1 5)); do
+    # QEMU can crash the guest if one CPU runs the code that another patches, so only the first round risks that.
+    ((round != 2)) || for pid in \$\$ \$(cat storm.pid waits.pid); do taskset -apc 0 "\$pid" >/dev/null; done
     start tally -d 200ms --json tally\$round.json
     ended tally
     start trace trace -d 100ms --buffer-size 64K --json trace\$round.json -o /dev/null

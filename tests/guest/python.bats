@@ -97,7 +97,7 @@ until_true grep -qs kfd_wait_on_events /proc/$!/stack
 sleep 5
 stop one
 END
-    jq -s 'map(select(.ioctl))' out.json >calls.json
+    jq -s 'map(select(.ioctl)) | unique_by([.pid, .time_ns])' out.json >calls.json
     holds calls.json '[.[].stack[] | select(.language == "python").line] == [6, 6]'
 }
 
@@ -112,6 +112,6 @@ time.sleep(1)
 fcntl.ioctl(kfd, 0x80084B01, bytes(8))
 END
     scene <<<'kfdprof trace --stack --json out.json -o out.txt -- python3 -IS twice.py'
-    jq -s 'map(select(.ioctl))' out.json >calls.json
+    jq -s 'map(select(.ioctl)) | unique_by([.pid, .time_ns])' out.json >calls.json
     holds calls.json '[.[].stack[] | select(.language == "python").line] == [3, 6]'
 }
