@@ -20,6 +20,12 @@ END
     jq -s 'map(select(.type == "call"))' out.json >calls.json
 }
 
+# has_lines ARRAY: these are the lines of the calls' Python frames. A call in progress may be listed twice.
+has_lines() {
+    jq -s 'map(select(.ioctl)) | unique_by([.pid, .time_ns])' out.json >calls.json
+    holds calls.json "[.[].stack[] | select(.language == \"python\").line] == $1"
+}
+
 agrees() {
     [[ $1 == debian || $GUEST_KERNEL == 6.12 ]] || skip "it runs on 6.12"
     witness "$1"
@@ -97,8 +103,7 @@ until_true grep -qs kfd_wait_on_events /proc/$!/stack
 sleep 5
 stop one
 END
-    jq -s 'map(select(.ioctl)) | unique_by([.pid, .time_ns])' out.json >calls.json
-    holds calls.json '[.[].stack[] | select(.language == "python").line] == [6, 6]'
+    has_lines '[6, 6]'
 }
 
 @test "a libpython that an extension loads, and that never runs, does not take the frames away" {
@@ -112,6 +117,5 @@ time.sleep(1)
 fcntl.ioctl(kfd, 0x80084B01, bytes(8))
 END
     scene <<<'kfdprof trace --stack --json out.json -o out.txt -- python3 -IS twice.py'
-    jq -s 'map(select(.ioctl)) | unique_by([.pid, .time_ns])' out.json >calls.json
-    holds calls.json '[.[].stack[] | select(.language == "python").line] == [3, 6]'
+    has_lines '[3, 6]'
 }

@@ -165,16 +165,6 @@ void process_table_describe_after_exec(struct process_table *table, struct proce
     describe(table, entry, entry->process->comm);
 }
 
-static uint32_t innermost_pid(uint32_t pid)
-{
-    struct buf status = {0};
-    const char *at = procfs_read(&status, "/proc/%u/status", pid) ? procfs_value(status.data, "NSpid") : NULL;
-    for (char *end; at && *at != '\n' && *at; at = end > at ? end : NULL)
-        pid = (uint32_t)strtoul(at, &end, 10);
-    buf_free(&status);
-    return pid;
-}
-
 /* Sends a CPU record if the process used CPU but made no call since the last reading. */
 static void read_cpu(struct process_table *table, struct process_entry *entry, uint64_t now_ns)
 {
@@ -210,7 +200,7 @@ struct process_entry *process_table_get_or_add_pid(struct process_table *table, 
     struct process_entry *entry = add_entry(table, (struct process_key){.pid = pid});
     struct process *process = entry->process;
     process->start_ns = stat.start_ns;
-    process->ns_pid = innermost_pid(pid);
+    process->ns_pid = task_innermost_id(pid);
     process->host_pid = procfs_namespace("pid") ? 0 : pid;
     process->parent_pid = stat.parent_pid;
     entry->poll_for_exit = true;

@@ -177,18 +177,18 @@ void schema_get_process(struct cursor *in, struct process *process)
     }
 }
 
-static size_t count_frames(const struct stack *stack, enum frame_language language)
+static size_t count_native_frames(const struct stack *stack)
 {
     size_t count = 0;
     for (size_t i = 0; i < stack->count; i++)
-        count += stack->frames[i].language == language;
+        count += stack->frames[i].language == LANGUAGE_NATIVE;
     return count;
 }
 
 /* The native frames come first, so that a reader of an earlier version gets those. */
 void schema_put_stack(struct buf *out, const struct stack *stack)
 {
-    const size_t native = count_frames(stack, LANGUAGE_NATIVE);
+    const size_t native = count_native_frames(stack);
     const size_t kept = MIN(native, STACK_MAX_FRAMES);
     varint_put(out, stack->truncated || kept < native);
     varint_put(out, kept);

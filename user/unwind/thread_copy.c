@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "sys/procfs.h"
 #include "sys/task/remote_memory.h"
+#include "sys/task/task_stat.h"
 #include "sys/task/task_syscall.h"
 #include "unwind/python/python_frames.h"
 #include "unwind/python/remote_walk.h"
@@ -126,14 +127,8 @@ static const char *copy_running(struct wire_stack *stack, uint32_t tid)
 
 static struct wire_python *copy_python(const struct copy_read *read, int memory)
 {
-    struct buf text = {0};
-    procfs_read(&text, "/proc/%u/task/%u/status", read->guard.pid, read->tid);
-    struct python_thread thread = {read->tid, read->copy.stack->registers[PLACE_OF_SP],
-                                   read->copy.stack->size};
-    char *end = NULL;
-    for (const char *id = procfs_value(text.data, "NSpid"); id && *id != '\n' && id != end;
-         id = end + (*end == '\t'))
-        thread.tid = (uint32_t)strtoul(id, &end, 10);
+    const struct python_thread thread = {task_innermost_id(read->tid),
+                                         read->copy.stack->registers[PLACE_OF_SP], read->copy.stack->size};
     struct wire_python *python = remote_walk(memory, &read->target, thread);
     /* The frames of a running thread count only if they are the same before and after a sample. */
     if (read->copy.has_run) {
@@ -143,6 +138,7 @@ static struct wire_python *copy_python(const struct copy_read *read, int memory)
             *python = (struct wire_python){.target = read->target, .end = PYTHON_CHANGING};
         free(again);
     }
+    struct buf text = {0};
     procfs_read(&text, "/proc/%u/task/%u/comm", read->guard.pid, read->tid);
     snprintf(python->thread, sizeof(python->thread), "%.*s", (int)(text.size - (text.size > 0)), text.data);
     buf_free(&text);

@@ -35,7 +35,7 @@ struct walk {
     struct site *sites[STACK_MAX_FRAMES];
     uint64_t stack_pointers[STACK_MAX_FRAMES];
     struct native_frames native;
-    /* The innermost frame in a Python interpreter's file, or null. */
+    /* The innermost frame of a Python interpreter's loop, or else the outermost in its file, or null. */
     const struct site *interpreter;
     uint64_t interpreter_address;
     const struct python_chain *python; /* never null */

@@ -56,12 +56,6 @@ struct dmabuf {
     bool exported; /* the size is from EXPORT_DMABUF, not from GET_DMABUF_INFO */
 };
 
-struct ledger_line {
-    struct stack *stack;
-    uint64_t count;
-    struct series bytes;
-};
-
 struct ledger {
     struct ledger_totals totals;
     bool has_called;

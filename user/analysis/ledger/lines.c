@@ -9,7 +9,9 @@
 #define MIN_STEADY_NS (2 * SECOND)
 
 struct line_entry {
-    struct ledger_line line;
+    struct stack *stack;
+    uint64_t count;
+    struct series bytes;
     UT_hash_handle hh;
     char key[];
 };
@@ -38,7 +40,7 @@ static struct line_entry *entry_of(struct ledger *ledger, struct stack *stack, b
         HASH_FIND(hh, ledger->lines, key.data, key.size, entry);
     if (has_key && !entry && may_add && HASH_COUNT(ledger->lines) < LEDGER_MAX_LINES) {
         entry = mem_alloc(1, sizeof(*entry) + key.size);
-        entry->line.stack = stack_hold(stack);
+        entry->stack = stack_hold(stack);
         memcpy(entry->key, key.data, key.size);
         HASH_ADD_KEYPTR(hh, ledger->lines, entry->key, key.size, entry);
     }
@@ -49,10 +51,9 @@ static struct line_entry *entry_of(struct ledger *ledger, struct stack *stack, b
 void lines_count(struct ledger *ledger, const struct allocation *alloc, bool increase, uint64_t time_ns)
 {
     const bool is_counted = alloc->stack && alloc->bytes && alloc->kind != MEMORY_IMPORTED;
-    struct line_entry *entry = is_counted ? entry_of(ledger, alloc->stack, increase) : NULL;
-    if (!entry)
+    struct line_entry *line = is_counted ? entry_of(ledger, alloc->stack, increase) : NULL;
+    if (!line)
         return;
-    struct ledger_line *line = &entry->line;
     line->count += increase ? 1 : UINT64_MAX;
     series_set(&line->bytes, time_ns, line->bytes.level + (increase ? alloc->bytes : -alloc->bytes));
 }
@@ -60,7 +61,7 @@ void lines_count(struct ledger *ledger, const struct allocation *alloc, bool inc
 void lines_clear(struct ledger *ledger)
 {
     HASH_DRAIN(ledger->lines, entry) {
-        stack_release(entry->line.stack);
+        stack_release(entry->stack);
         free(entry);
     }
 }
@@ -69,8 +70,7 @@ struct line_use *ledger_lines(const struct ledger *ledger, uint64_t now_ns, size
 {
     struct line_use *uses = NULL;
     *count = 0;
-    for (const struct line_entry *entry = ledger->lines; entry; entry = entry->hh.next) {
-        const struct ledger_line *line = &entry->line;
+    for (const struct line_entry *line = ledger->lines; line; line = line->hh.next) {
         if (!line->count)
             continue;
         const struct trend trend = series_trend(&line->bytes, now_ns);

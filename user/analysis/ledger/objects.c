@@ -39,8 +39,7 @@ static void count_object(struct ledger *ledger, const struct object *object, boo
     if (gpu)
         count_memory(&gpu->held, &object->alloc, increase);
     series_set(&ledger->byte_series, time_ns, totals->held.total_bytes.live);
-    if (object->alloc.stack)
-        lines_count(ledger, &object->alloc, increase, time_ns);
+    lines_count(ledger, &object->alloc, increase, time_ns);
 }
 
 void objects_set_mapped(struct ledger *ledger, struct object *object, uint32_t gpu_id, bool mapped)

@@ -114,3 +114,13 @@ bool task_has_exited(const struct task_stat *stat)
 {
     return strchr("ZX", stat->state) && stat->threads <= 1;
 }
+
+uint32_t task_innermost_id(uint32_t id)
+{
+    struct buf status = {0};
+    const char *at = procfs_read(&status, "/proc/%u/status", id) ? procfs_value(status.data, "NSpid") : NULL;
+    for (char *end; at && *at != '\n' && *at; at = end > at ? end : NULL)
+        id = (uint32_t)strtoul(at, &end, 10);
+    buf_free(&status);
+    return id;
+}

@@ -39,3 +39,5 @@ uint32_t task_living_thread(uint32_t pid);
 /* Fills in only the state, the parent and the threads, from a file that cannot block. */
 bool task_status_read(uint32_t pid, struct task_stat *stat);
 bool task_has_exited(const struct task_stat *stat);
+/* The id that a process or a thread has in its own PID namespace, or `id` if that is unknown. */
+uint32_t task_innermost_id(uint32_t id);

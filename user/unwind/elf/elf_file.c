@@ -49,3 +49,11 @@ Elf *elf_file_open(int fd)
     elf_end(elf);
     return NULL;
 }
+
+Elf_Data *elf_file_section(Elf *elf, uint32_t type, GElf_Shdr *header)
+{
+    Elf_Scn *section = elf_nextscn(elf, NULL);
+    while (section && !(gelf_getshdr(section, header) && header->sh_type == type))
+        section = elf_nextscn(elf, section);
+    return section ? elf_getdata(section, NULL) : NULL;
+}

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "unwind/elf/elf_file.h"
 
 enum {
     MAX_NAME = 4096,
@@ -31,10 +32,7 @@ static int compare_symbols(const void *left, const void *right)
 static bool add_table(struct symbols *symbols, Elf *elf, uint32_t type)
 {
     GElf_Shdr header;
-    Elf_Scn *section = elf_nextscn(elf, NULL);
-    while (section && !(gelf_getshdr(section, &header) && header.sh_type == type))
-        section = elf_nextscn(elf, section);
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *data = elf_file_section(elf, type, &header);
     GElf_Sym entry;
     for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
         if (GELF_ST_TYPE(entry.st_info) != STT_FUNC || entry.st_shndx == SHN_UNDEF || !entry.st_size)

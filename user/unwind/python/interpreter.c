@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "unwind/elf/elf_file.h"
 #include "unwind/python/layouts.h"
 
 #define DEBUG_COOKIE "xdebugpy"
@@ -43,10 +44,7 @@ static void find_exports(struct python_file *file)
                                                "Py_Version",          "Py_NewRef",
                                                "_Py_ForgetReference", "rpython_startup_code"};
     GElf_Shdr header;
-    Elf_Scn *section = elf_nextscn(file->elf, NULL);
-    while (section && !(gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM))
-        section = elf_nextscn(file->elf, section);
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *data = elf_file_section(file->elf, SHT_DYNSYM, &header);
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name =

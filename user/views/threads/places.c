@@ -25,18 +25,7 @@ struct code_places {
     size_t processes;
 };
 
-/* Ranks that spin in one call of a native library are each at another instruction of it. */
-static const struct frame *next_frame(const struct stack *stack, size_t *index)
-{
-    while (*index < stack->count) {
-        const struct frame *frame = &stack->frames[(*index)++];
-        if (!frame->is_library || frame->language == LANGUAGE_PYTHON)
-            return frame;
-    }
-    return NULL;
-}
-
-/* The same goes for a function of the user's that spins. */
+/* Ranks that spin in one function of the user's are each at another instruction of it. */
 static bool is_same_start(const struct stack *a, const struct stack *b)
 {
     const struct frame *left = a->frames;
@@ -51,8 +40,8 @@ static bool is_same_place(const struct stack *a, const struct stack *b)
         return a == b;
     const size_t first = is_same_start(a, b);
     for (size_t i = first, j = first;;) {
-        const struct frame *left = next_frame(a, &i);
-        const struct frame *right = next_frame(b, &j);
+        const struct frame *left = next_own_frame(a, &i);
+        const struct frame *right = next_own_frame(b, &j);
         if (!left || !right || !frame_is_same(left, right))
             return !left && !right;
     }
@@ -103,7 +92,7 @@ static void clear_places(struct code_places *places)
 static void add_innermost(struct buf *out, const struct stack *stack)
 {
     size_t index = 0;
-    const struct frame *frame = next_frame(stack, &index);
+    const struct frame *frame = next_own_frame(stack, &index);
     if (!frame || !frame->is_library)
         return;
     buf_str(out, "    The innermost Python frame is at ");

@@ -51,14 +51,20 @@ bool thread_is_listening(const struct thread_row *row)
     return row->activity == ACTIVITY_IN_CALL && role_of_call(row->call) == ROLE_RUNTIME;
 }
 
+const struct frame *next_own_frame(const struct stack *stack, size_t *index)
+{
+    while (*index < stack->count) {
+        const struct frame *frame = &stack->frames[(*index)++];
+        if (!frame->is_library || frame->language == LANGUAGE_PYTHON)
+            return frame;
+    }
+    return NULL;
+}
+
 bool thread_is_in_user_code(const struct thread_row *row)
 {
-    const struct stack *stack = row->user_stack ? row->user_stack->stack : NULL;
-    for (size_t i = 0; stack && i < stack->count; i++) {
-        if (!stack->frames[i].is_library || stack->frames[i].language == LANGUAGE_PYTHON)
-            return true;
-    }
-    return false;
+    size_t index = 0;
+    return row->user_stack && row->user_stack->stack && next_own_frame(row->user_stack->stack, &index);
 }
 
 static int compare_records(const void *left, const void *right)

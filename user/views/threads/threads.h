@@ -48,5 +48,8 @@ void thread_listing_free(struct thread_listing *listing);
 /* Returns whether it is a listener that only waits, as it does for the whole of a healthy run. */
 bool thread_is_listening(const struct thread_row *row);
 uint64_t thread_cpu_percent(const struct record *state);
-/* Returns whether its stack was read, and has a frame of Python or of the user's native code. */
+/* Returns the next frame of Python or of the user's native code, or null, and moves `index` past it. Native
+ * libraries are left out, because ranks that spin in one call are each at another instruction there. */
+const struct frame *next_own_frame(const struct stack *stack, size_t *index);
+/* Returns whether its stack was read, and has such a frame. */
 bool thread_is_in_user_code(const struct thread_row *row);
