@@ -22,6 +22,7 @@
 #include "base/mem.h"
 #include "sys/procfs.h"
 #include "unwind/address_space.h"
+#include "unwind/elf/elf_file.h"
 #include "unwind/elf/symbols.h"
 #include "unwind/unwind.h"
 
@@ -432,6 +433,43 @@ static void survives_damaged_files(void **state)
     assert_true(named > 0);
 }
 
+static size_t count_lines(int fd, uint64_t size)
+{
+    size_t count = 0;
+    struct modules modules = {0};
+    struct module *module = modules_get(&modules, &(struct mapping){.path = (char[]){"copy"}}, dup(fd));
+    for (uint64_t offset = 0; offset < size; offset += 97)
+        count += modules_site(&modules, module, offset)->source.line != 0;
+    modules_free(&modules);
+    return count;
+}
+
+static void takes_no_lines_from_strings_that_have_no_end(void **state)
+{
+    const struct fixture *fixture = *state;
+    const int fd = open(fixture->program, O_RDWR);
+    const uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
+    Elf *elf = elf_file_open(fd);
+    size_t names;
+    size_t damaged = 0;
+    GElf_Shdr header;
+    assert_int_equal(elf_getshdrstrndx(elf, &names), 0);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (strcmp(name, ".debug_str") != 0 && strcmp(name, ".debug_line_str") != 0)
+            continue;
+        const off_t last = (off_t)(header.sh_offset + header.sh_size - 1);
+        assert_int_equal(pwrite(fd, "x", 1, last), 1);
+        assert_int_equal(count_lines(fd, size), 0);
+        assert_int_equal(pwrite(fd, "", 1, last), 1);
+        assert_true(count_lines(fd, size) > 0);
+        damaged++;
+    }
+    assert_int_equal(damaged, 2);
+    elf_end(elf);
+    close(fd);
+}
+
 static void add(struct history *history, enum change_kind kind, uint32_t pid, uint64_t time_ns,
                 uint64_t inode)
 {
@@ -520,6 +558,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_setup_teardown(takes_no_names_from_a_rewritten_file, set_up, tear_down),
         cmocka_unit_test_setup_teardown(does_not_open_a_fifo, set_up, tear_down),
         cmocka_unit_test(survives_damaged_files),
+        cmocka_unit_test_setup_teardown(takes_no_lines_from_strings_that_have_no_end, set_up, tear_down),
         cmocka_unit_test(history_follows_forks_execs_and_reused_pids),
         cmocka_unit_test(history_drops_exited_processes_unless_they_are_held),
         cmocka_unit_test(demangles_within_bounds),

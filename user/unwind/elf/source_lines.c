@@ -41,9 +41,33 @@ static bool is_usable(Elf *elf, bool is_trusted)
     return has_lines && bytes <= MAX_DEBUG_BYTES;
 }
 
+/* libdw 0.188 reads past a section whose last string has no end. Call this after libdw has decompressed the
+ * sections. */
+static bool strings_are_terminated(Elf *elf)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names))
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!name || !(strstr(name, "debug_str") || strstr(name, "debug_line_str")) ||
+            strstr(name, "offsets"))
+            continue;
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 Dwarf *source_lines_open(Elf *elf, bool is_trusted)
 {
-    return is_usable(elf, is_trusted) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf *lines = is_usable(elf, is_trusted) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (!lines || strings_are_terminated(elf))
+        return lines;
+    dwarf_end(lines);
+    return NULL;
 }
 
 /* dwarf_addrdie needs .debug_aranges, which clang leaves out. A unit whose entries are in a file of their own
