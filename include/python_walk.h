@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Copies a thread's Python frames out of its process, one step at a time. The probes do that during a call,
- * and user space for a thread that hangs. The memory is untrusted, and no variable's value is read.
+ * and user space for a thread that hangs. The memory is untrusted, and the message has no variable's value.
  *
  * Each frame's names and line table are copied every time, because code can be freed and its address reused.
  *
@@ -23,6 +23,20 @@ enum {
     STRING_ASCII = 1 << 6,
     /* From 3.14, the low bits of a frame's reference to its code are flags. */
     REFERENCE_FLAGS = 3,
+    PYTHON_SIZE_BITS = 10,
+};
+
+/* The end of a string's or a bytes object's header. */
+struct __attribute__((may_alias)) python_head {
+    __u64 words[PYTHON_HEAD_SIZE / sizeof(__u64)];
+};
+
+/* A read costs more than its bytes do. So an object's header and contents are read at once, if its size is
+ * known from an earlier walk. That is only a guess: the header decides what is kept, and any bytes beyond the
+ * object never enter the message. */
+struct python_size {
+    __u64 address;
+    __u64 size;
 };
 
 /* The thread's state is the one whose member at `field` is from `low` to `low + span`. */
@@ -44,7 +58,8 @@ struct python_walk {
     __u64 used; /* the bytes after the frame that is being added */
     __u8 object[PYTHON_MAX_OFFSET + 9];
     __u8 code[PYTHON_MAX_OFFSET + 9];
-    __u8 header[PYTHON_MAX_OFFSET + 9];
+    struct python_head head[2]; /* the second is room for the verifier */
+    struct python_size sizes[1 << PYTHON_SIZE_BITS];
     struct wire_python message;
     __u8 frames[PYTHON_ROOM + sizeof(struct python_frame) + 2UL * PYTHON_MAX_TEXT + PYTHON_MAX_TABLE + 16];
 };
@@ -131,36 +146,79 @@ PYTHON_STEP __u8 *python_new_bytes(struct python_walk *walk)
     return (__u8 *)(python_new_frame(walk) + 1) + at_most(walk->used, 2UL * PYTHON_MAX_TEXT);
 }
 
+#define PYTHON_HEAD_MEMBER(type, walk, field, end)                                                           \
+    (*(const type *)(const void *)((const __u8 *)(walk)->head +                                              \
+                                   (python_offset(walk, field) - python_offset(walk, end)) %                 \
+                                       PYTHON_HEAD_SIZE))
+
+PYTHON_STEP struct python_size *python_size_of(struct python_walk *walk, __u64 contents)
+{
+    return &walk->sizes[contents * 0x9e3779b97f4a7c15ULL >> (64 - PYTHON_SIZE_BITS)];
+}
+
+/* Reads the head before `contents`. `known` is then how many bytes after it are in place too. */
+PYTHON_STEP bool python_read_head(struct python_walk *walk, __u64 contents, __u64 *known)
+{
+    const struct python_size *guess = python_size_of(walk, contents);
+    struct python_head *head = (struct python_head *)(void *)python_new_bytes(walk) - 1;
+    *known = at_most(guess->size, PYTHON_MAX_TABLE);
+    if (guess->address == contents) {
+        const struct python_head earlier = *head;
+        const bool is_read = python_read(walk, head, sizeof(*head) + *known, contents - sizeof(*head));
+        walk->head[0] = *head;
+        *head = earlier;
+        if (is_read)
+            return true;
+    }
+    *known = 0;
+    return python_read(walk, walk->head, sizeof(*head), contents - sizeof(*head));
+}
+
+PYTHON_STEP bool python_add_contents(struct python_walk *walk, __u64 contents, __u64 size, __u64 known)
+{
+    __u8 *to = python_new_bytes(walk);
+    const __u64 padded = PYTHON_PADDED(size);
+    if (size > known && !python_read(walk, to, padded, contents))
+        return false;
+    if (known - size >= sizeof(__u64))
+        *python_size_of(walk, contents) = (struct python_size){contents, padded};
+    /* The padding is not the object's, and must not vary, as user space compares messages. */
+    *(__u64 *)(void *)(to + (size & ~7ULL)) &= (1ULL << size % 8 * 8) - 1;
+    walk->used += padded;
+    return true;
+}
+
 PYTHON_STEP void python_add_text(struct python_walk *walk, struct python_text *text, __u64 address)
 {
-    if (!python_read_object(walk, walk->header, address, STRING_ASCII_END))
+    __u64 contents = address + python_offset(walk, STRING_ASCII_END);
+    __u64 known;
+    if (!python_read_head(walk, contents, &known))
         return;
-    const __u8 bits = PYTHON_MEMBER(__u8, walk, header, STRING_STATE);
-    const __u64 length = PYTHON_MEMBER(__u64, walk, header, STRING_LENGTH);
+    const __u8 bits = PYTHON_HEAD_MEMBER(__u8, walk, STRING_STATE, STRING_ASCII_END);
+    const __u64 length = PYTHON_HEAD_MEMBER(__u64, walk, STRING_LENGTH, STRING_ASCII_END);
     const __u8 width = bits >> STRING_KIND_SHIFT & STRING_KIND_MASK;
     if (!(bits & STRING_COMPACT) || length > PYTHON_MAX_TEXT || length * width > PYTHON_MAX_TEXT)
         return;
     const __u64 size = at_most(length * width, PYTHON_MAX_TEXT);
-    address += python_offset(walk, STRING_ASCII_END);
-    if (!(bits & STRING_ASCII))
-        address += python_offset(walk, STRING_WIDE_EXTRA);
-    if (!python_read(walk, python_new_bytes(walk), size, address))
-        return;
-    *text = (struct python_text){(__u16)size, width};
-    walk->used += size;
+    if (!(bits & STRING_ASCII)) {
+        python_size_of(walk, contents)->address = 0;
+        contents += python_offset(walk, STRING_WIDE_EXTRA);
+        known = 0;
+    }
+    if (python_add_contents(walk, contents, size, known))
+        *text = (struct python_text){(__u16)size, width};
 }
 
 PYTHON_STEP void python_add_table(struct python_walk *walk, struct python_frame *frame)
 {
-    const __u64 address = PYTHON_MEMBER(__u64, walk, code, CODE_LINE_TABLE);
-    __u64 size = 0;
-    if (!python_read_word(walk, &size, address, BYTES_SIZE))
+    const __u64 contents =
+        PYTHON_MEMBER(__u64, walk, code, CODE_LINE_TABLE) + python_offset(walk, BYTES_DATA);
+    __u64 known;
+    if (!python_read_head(walk, contents, &known))
         return;
-    size = at_most(size, PYTHON_MAX_TABLE);
-    if (!python_read(walk, python_new_bytes(walk), size, address + python_offset(walk, BYTES_DATA)))
-        return;
-    frame->table_size = (__u32)size;
-    walk->used += size;
+    const __u64 size = at_most(PYTHON_HEAD_MEMBER(__u64, walk, BYTES_SIZE, BYTES_DATA), PYTHON_MAX_TABLE);
+    if (python_add_contents(walk, contents, size, known))
+        frame->table_size = (__u32)size;
 }
 
 PYTHON_STEP bool python_add_code(struct python_walk *walk, struct python_frame *frame)
@@ -213,10 +271,7 @@ PYTHON_STEP bool python_step_frame(struct python_walk *walk)
         if (!python_read_word(walk, &walk->c_frame, walk->c_frame, C_FRAME_PREVIOUS))
             walk->c_frame = 0;
     }
-    /* User space compares messages, so the padding must not vary. */
-    const __u64 used = at_most(walk->used, 2UL * PYTHON_MAX_TEXT + PYTHON_MAX_TABLE);
-    __builtin_memset((__u8 *)(frame + 1) + used, 0, 8);
-    walk->message.size += (__u32)(sizeof(*frame) + ((used + 7) & ~7ULL));
+    walk->message.size += (__u32)(sizeof(*frame) + walk->used);
     walk->frame = PYTHON_MEMBER(__u64, walk, object, FRAME_PREVIOUS);
     walk->message.end = walk->frame ? PYTHON_TOO_DEEP : PYTHON_WHOLE;
     return walk->frame != 0;

@@ -44,6 +44,8 @@ enum {
     /* Of every member from CODE_END on. */
     PYTHON_MAX_OFFSET = 0xff,
     PYTHON_MAX_TABLE = 32 << 10, /* the bytes of a line table that are copied */
+    /* The members of a string or a bytes object that are read are within this many bytes of its contents. */
+    PYTHON_HEAD_SIZE = 32,
     PYTHON_SETS = 2048,
     PYTHON_SET_SIZE = 4,
 };
@@ -88,8 +90,9 @@ struct python_text {
     __u16 width; /* the bytes of a character; 0 if the text could not be read */
 };
 
-/* Followed by the function's name, the file's name and the line table, which together are padded to 8 bytes.
- */
+#define PYTHON_PADDED(size) (((size) + 7ULL) & ~7ULL)
+
+/* Followed by the function's name, the file's name and the line table, each of them padded. */
 struct python_frame {
     /* If this frame is the outermost of one call of the interpreter: an address in that call's native frame.
      * Otherwise 0. */

@@ -14,6 +14,9 @@ struct expression {
     Dwarf_Op *operations;
     size_t count;
     int target; /* the register that it recovers */
+    /* Nearly every saved register is at a fixed distance from the CFA. */
+    bool is_at_distance;
+    uint64_t distance;
 };
 
 /* Kept for each address, so that a file's tables are searched and run only once. */
@@ -56,7 +59,10 @@ void unwind_start(struct unwind_state *state, const struct wire_stack *copy)
 static struct expression keep(const Dwarf_Op *operations, size_t count, int target)
 {
     count = count > MAX_OPERATIONS ? 0 : count;
-    return (struct expression){mem_copy(operations, count * sizeof(*operations)), count, target};
+    const bool is_at_distance =
+        count == 2 && operations[0].atom == DW_OP_call_frame_cfa && operations[1].atom == DW_OP_plus_uconst;
+    return (struct expression){mem_copy(operations, count * sizeof(*operations)), count, target,
+                               is_at_distance, is_at_distance ? operations[1].number : 0};
 }
 
 struct frame_rules *rules_find(Dwarf_CFI *cfi, uint64_t address)
@@ -184,6 +190,8 @@ static bool evaluate(const struct unwind_state *state, const struct expression *
 static bool recover(const struct unwind_state *state, const struct expression *expression, uint64_t cfa,
                     uint64_t *value)
 {
+    if (expression->is_at_distance)
+        return load(state, cfa + expression->distance, value);
     if (!evaluate(state, expression, cfa, value))
         return false;
     const uint8_t last = expression->operations[expression->count - 1].atom;

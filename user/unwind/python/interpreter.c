@@ -101,6 +101,12 @@ static const char *read_debug_offsets(const struct python_file *file, uint64_t v
     return NULL;
 }
 
+static bool is_in_head(const struct python_target *target, enum python_field field, enum python_field end)
+{
+    return target->layout[field] < target->layout[end] &&
+           target->layout[end] - target->layout[field] <= PYTHON_HEAD_SIZE;
+}
+
 /* Returns what is wrong with the interpreter, or null. */
 static const char *read_layout(const struct python_file *file, uint64_t version, struct python_target *target)
 {
@@ -121,9 +127,11 @@ static const char *read_layout(const struct python_file *file, uint64_t version,
     for (size_t i = THREAD_NEXT; i < THREAD_END; i++)
         target->layout[THREAD_END] =
             (uint16_t)MAX(target->layout[THREAD_END], target->layout[i] + sizeof(uint64_t));
-    return problem || target->layout[THREAD_END] <= PYTHON_MAX_OFFSET
-               ? problem
-               : "has debug offsets that kfdprof cannot use";
+    const bool is_readable = target->layout[THREAD_END] <= PYTHON_MAX_OFFSET &&
+                             is_in_head(target, STRING_LENGTH, STRING_ASCII_END) &&
+                             is_in_head(target, STRING_STATE, STRING_ASCII_END) &&
+                             is_in_head(target, BYTES_SIZE, BYTES_DATA);
+    return problem || is_readable ? problem : "has debug offsets that kfdprof cannot use";
 }
 
 struct interpreter *interpreter_read(Elf *elf, int fd)

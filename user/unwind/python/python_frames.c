@@ -108,6 +108,17 @@ static const struct python_site *site_of(struct python_frames *frames, const str
     return is_helper ? NULL : site;
 }
 
+/* From the end of the frame's header. */
+static size_t table_start(const struct python_frame *frame)
+{
+    return PYTHON_PADDED(frame->name.size) + PYTHON_PADDED(frame->file.size);
+}
+
+static size_t contents_size(const struct python_frame *frame)
+{
+    return table_start(frame) + PYTHON_PADDED(frame->table_size);
+}
+
 static void decode(struct python_frames *frames, struct python_chain *chain)
 {
     const uint8_t *bytes = (const uint8_t *)chain->bytes.data;
@@ -116,15 +127,15 @@ static void decode(struct python_frames *frames, struct python_chain *chain)
     for (size_t at = 0; at + sizeof(frame) <= chain->bytes.size && chain->count < STACK_MAX_PYTHON_FRAMES;) {
         memcpy(&frame, bytes + at, sizeof(frame));
         at += sizeof(frame);
-        const size_t size = (size_t)frame.name.size + frame.file.size + frame.table_size;
+        const size_t size = contents_size(&frame);
         if (size > chain->bytes.size - at)
             break;
         if (!(frame.flags & (PYTHON_NO_CODE | PYTHON_SAME_CODE))) {
-            const uint8_t *file = bytes + at + frame.name.size;
+            const uint8_t *file = bytes + at + PYTHON_PADDED(frame.name.size);
             code.name = (struct code_text){bytes + at, frame.name};
             code.file = frame.flags & PYTHON_SAME_FILE ? code.file : (struct code_text){file, frame.file};
-            code.table =
-                (struct line_table){file + frame.file.size, frame.table_size, frame.first_line, chain->minor};
+            code.table = (struct line_table){bytes + at + table_start(&frame), frame.table_size,
+                                             frame.first_line, chain->minor};
         }
         const struct python_site *site =
             frame.flags & PYTHON_NO_CODE ? NULL : site_of(frames, &code, frame.offset);
@@ -134,7 +145,7 @@ static void decode(struct python_frames *frames, struct python_chain *chain)
         const bool lacks_line =
             site && !site->source.line && (!code.table.size || code.table.size == PYTHON_MAX_TABLE);
         chain->lacks_details |= site && (lacks_line || !code.name.size.width || !code.file.size.width);
-        at += (size + 7) / 8 * 8;
+        at += size;
     }
 }
 
@@ -147,7 +158,7 @@ static size_t index_of(const uint8_t *bytes, size_t size)
         memcpy(&frame, bytes + at, sizeof(frame));
         hash = (hash + frame.entry + (uint32_t)frame.offset + ((uint64_t)frame.first_line << 20)) *
                UINT64_C(0x9e3779b97f4a7c15);
-        at += sizeof(frame) + ((size_t)frame.name.size + frame.file.size + frame.table_size + 7) / 8 * 8;
+        at += sizeof(frame) + contents_size(&frame);
     }
     return hash >> (64 - CHAIN_BITS);
 }
@@ -182,7 +193,7 @@ bool python_walks_agree(const struct wire_python *a, const struct wire_python *b
     if (first->entry != other->entry ||
         memcmp((const char *)first + rest, (const char *)other + rest, a->size - rest) != 0)
         return false;
-    const struct line_table table = {(const uint8_t *)(first + 1) + first->name.size + first->file.size,
-                                     first->table_size, first->first_line, a->target.minor};
+    const struct line_table table = {(const uint8_t *)(first + 1) + table_start(first), first->table_size,
+                                     first->first_line, a->target.minor};
     return line_table_find(&table, first->offset) == line_table_find(&table, other->offset);
 }
