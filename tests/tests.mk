@@ -20,6 +20,10 @@ $(BUILD)/unit/all.a: $(UNIT_OBJECTS)
 $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/objects/tests/unit/%.o $(BUILD)/unit/all.a
 	$(call SAY,link)$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(LDLIBS_UNIT) -lcmocka
 
+$(BUILD)/unit/discarded.so: tests/unit/libraries/discarded.c
+	@mkdir -p $(@D)
+	$(call SAY,link)$(CC) -g -shared -fPIC -ffunction-sections -Wl,--gc-sections -o $@ $<
+
 -include $(UNIT_OBJECTS:.o=.d) $(UNIT_MAINS:%.c=$(BUILD)/unit/objects/%.d)
 
 # The targets below first install missing packages. They then build in a second make, which can find the new tools.
@@ -37,7 +41,7 @@ demo: ## profile a HIP program, in a guest if there is no /dev/kfd
 
 # What each suite of tests/run needs. A suite that is not named here runs in a guest. The suites run in parallel, so
 # whatever two tests share must be built here first.
-NEEDS_unit = $(UNIT_PROGRAMS) pythons
+NEEDS_unit = $(UNIT_PROGRAMS) $(BUILD)/unit/discarded.so pythons
 NEEDS_cli = all $(MANUAL) $(BUILD)/replay/forge $(EXPECTED_PROGRAMS)
 NEEDS_tools = all $(MANUAL) guest-programs prometheus pythons
 NEEDS_fuzz = all

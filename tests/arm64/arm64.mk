@@ -9,7 +9,7 @@ COMMA := ,
 arm64: ## cross-build build/arm64/kfdprof and kfdprof-static
 	+$(CROSS_MAKE) all static
 
-test-arm64: arm64 ## run the unit tests under qemu-user
+test-arm64: arm64 $(BUILD)/unit/discarded.so ## run the unit tests under qemu-user
 	+$(CROSS_MAKE) SANITIZE='$(ARM64_SANITIZE)' $(UNIT_PROGRAMS:$(BUILD)/%=$(ARM64)/%)
 	tests/arm64/unit $(UNIT_PROGRAMS:$(BUILD)/%=$(ARM64)/%)
 

@@ -255,6 +255,31 @@ static void too_deep_a_stack_says_so(void **state)
                 "the outer Python frames are missing: they did not fit");
 }
 
+/* The second thread's stack is just below the first one's. */
+static void a_small_stack_does_not_get_its_neighbours_frames(void **state)
+{
+    (void)state;
+    static const char program[] =
+        "import ctypes as c, threading as t; libc = c.CDLL(None); attributes = c.create_string_buffer(64)\n"
+        "t.stack_size(32768); t.Thread(target=libc.pause, daemon=True).start()\n"
+        "libc.pthread_attr_init(attributes); libc.pthread_attr_setstacksize(attributes, 32768)\n"
+        "libc.pthread_create(c.byref(c.c_long()), attributes, libc.getchar, None)\n"
+        "import os; print(max(set(os.listdir('/proc/self/task')) - {str(x.native_id) for x in "
+        "t.enumerate()}), flush=True)\n"
+        "libc.pause()\n";
+    struct child child = start("conda-3.10", (const char *[]){"-c", program, NULL, NULL});
+    char line[32];
+    assert_non_null(fgets(line, sizeof(line), child.output));
+    const uint32_t tid = (uint32_t)strtoul(line, NULL, 10);
+    await_read(child.process.pid, tid);
+    struct stack *stack = read_thread(&child, child.process.pid, tid);
+    kill(child.pid, SIGKILL);
+    finish(&child);
+    assert_non_null(stack->python_note);
+    assert_non_null(strstr(stack->python_note, "no Python frames in thread"));
+    stack_release(stack);
+}
+
 #define WITH(python, test)                                                                                   \
     {                                                                                                        \
 #test " on " python, test, NULL, NULL, (char[])                                                      \
@@ -287,6 +312,7 @@ int main(void)
         cmocka_unit_test(an_old_version_says_why_it_has_no_frames),
         cmocka_unit_test(a_free_threaded_build_says_why_it_has_no_frames),
         cmocka_unit_test(too_deep_a_stack_says_so),
+        cmocka_unit_test(a_small_stack_does_not_get_its_neighbours_frames),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -456,7 +457,8 @@ static void takes_no_lines_from_strings_that_have_no_end(void **state)
     assert_int_equal(elf_getshdrstrndx(elf, &names), 0);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
         const char *name = elf_strptr(elf, names, header.sh_name);
-        if (strcmp(name, ".debug_str") != 0 && strcmp(name, ".debug_line_str") != 0)
+        if (strcmp(name, ".debug_str") != 0 && strcmp(name, ".debug_line_str") != 0 &&
+            strcmp(name, ".strtab") != 0)
             continue;
         const off_t last = (off_t)(header.sh_offset + header.sh_size - 1);
         assert_int_equal(pwrite(fd, "x", 1, last), 1);
@@ -465,8 +467,19 @@ static void takes_no_lines_from_strings_that_have_no_end(void **state)
         assert_true(count_lines(fd, size) > 0);
         damaged++;
     }
-    assert_int_equal(damaged, 2);
+    assert_int_equal(damaged, 3);
     elf_end(elf);
+    close(fd);
+}
+
+static void takes_no_lines_from_a_discarded_function(void **state)
+{
+    (void)state;
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/unit/discarded.so", getenv("BUILD") ? getenv("BUILD") : "build");
+    const int fd = open(path, O_RDONLY);
+    assert_true(fd >= 0);
+    assert_int_equal(count_lines(fd, (uint64_t)lseek(fd, 0, SEEK_END)), 0);
     close(fd);
 }
 
@@ -559,6 +572,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_setup_teardown(does_not_open_a_fifo, set_up, tear_down),
         cmocka_unit_test(survives_damaged_files),
         cmocka_unit_test_setup_teardown(takes_no_lines_from_strings_that_have_no_end, set_up, tear_down),
+        cmocka_unit_test(takes_no_lines_from_a_discarded_function),
         cmocka_unit_test(history_follows_forks_execs_and_reused_pids),
         cmocka_unit_test(history_drops_exited_processes_unless_they_are_held),
         cmocka_unit_test(demangles_within_bounds),

@@ -35,7 +35,7 @@ struct module {
     Elf *elf;
     Elf *debug_elf;
     Dwarf_CFI *cfi;
-    Dwarf *lines;
+    struct source_lines *lines;
     struct interpreter *interpreter;
     struct symbols symbols;
     GElf_Phdr *segments;
@@ -117,7 +117,7 @@ static void free_module(struct module *module)
     symbols_free(&module->symbols);
     if (module->cfi)
         dwarf_cfi_end(module->cfi);
-    dwarf_end(module->lines);
+    source_lines_close(module->lines);
     free(module->interpreter);
     elf_end(module->elf);
     elf_end(module->debug_elf);

@@ -125,10 +125,24 @@ static const char *copy_running(struct wire_stack *stack, uint32_t tid)
     return is_taken ? NULL : "the thread was neither asleep nor on a CPU for long enough";
 }
 
+/* /proc/PID/mem reads through a guard page, so the copy of a small stack may go on into another thread's. */
+static uint64_t own_stack_size(const struct copy_read *read)
+{
+    const uint64_t pointer = read->copy.stack->registers[PLACE_OF_SP];
+    struct buf maps = {0};
+    uint64_t end = 0;
+    procfs_read(&maps, "/proc/%u/task/%u/maps", read->guard.pid, read->tid);
+    for (const char *at = buf_text(&maps); end <= pointer && (at = strchr(at, '-')); at = strchrnul(at, '\n'))
+        end = strtoull(at + 1, NULL, 16);
+    buf_free(&maps);
+    return end > pointer ? MIN(end - pointer, read->copy.stack->size) : 0;
+}
+
 static struct wire_python *copy_python(const struct copy_read *read, int memory)
 {
     const struct python_thread thread = {task_innermost_id(read->tid),
-                                         read->copy.stack->registers[PLACE_OF_SP], read->copy.stack->size};
+                                         read->copy.stack->registers[PLACE_OF_SP],
+                                         read->target.layout[THREAD_NATIVE_ID] ? 0 : own_stack_size(read)};
     struct wire_python *python = remote_walk(memory, &read->target, thread);
     /* The frames of a running thread count only if they are the same before and after a sample. */
     if (read->copy.has_run) {

@@ -234,11 +234,11 @@ static void walk_native(struct unwinder *unwinder, struct address_space *space, 
         (struct native_frames){walk->stack_pointers, count, step == STEP_OUTERMOST, MIN(first_eval, count)};
 }
 
-/* For a walk that has found no frame of this thread. */
+/* For a walk whose frames, if it has any, have no place on this thread's stack. */
 static void explain_absence(struct buf *note, const struct walk *walk, const struct wire_python *python)
 {
-    const bool has_none =
-        python->end == PYTHON_WHOLE || (python->end == PYTHON_NOT_NEAR && walk->native.is_whole);
+    const bool has_none = (python->end == PYTHON_WHOLE && !walk->python->has_code) ||
+                          (python->end == PYTHON_NOT_NEAR && walk->native.is_whole);
     if (python->end == PYTHON_CHANGING)
         buf_str(note, "no Python frames: they changed each time that they were read");
     else if (!has_none || walk->native.first_eval < walk->native.count)
@@ -266,7 +266,6 @@ static void walk_python(struct unwinder *unwinder, struct address_space *space, 
     if (python && walk->python->has_code && place_python_frames(walk->python, &walk->native, walk->places)) {
         explain_gaps(&note, walk->python, python);
     } else {
-        walk->python = &none;
         /* The interpreter that runs may be another than the one that was known. */
         if (walk->interpreter)
             interpreters_add_site(&unwinder->interpreters, space, pid, walk->interpreter,
@@ -277,6 +276,7 @@ static void walk_python(struct unwinder *unwinder, struct address_space *space, 
         else if (problem || walk->interpreter)
             buf_printf(&note, "no Python frames: %s",
                        problem ? problem : "kfdprof had yet to find the interpreter");
+        walk->python = &none;
     }
     walk->note = note.size ? python_frames_note(&unwinder->python, buf_text(&note)) : NULL;
     buf_free(&note);

@@ -10,8 +10,16 @@ enum {
     MAX_TABLE_BYTES = 256 << 20,
 };
 
+/* For each string that it gives, libelf searches the table backwards for a terminator. */
+static bool is_terminated(int fd, const GElf_Shdr *table)
+{
+    char last = 0;
+    return !table->sh_size ||
+           (pread(fd, &last, 1, (off_t)(table->sh_offset + table->sh_size - 1)) == 1 && !last);
+}
+
 /* A sparse file can claim tables of any size at no cost, and libelf would read them whole. */
-static bool tables_are_small_enough(Elf *elf)
+static bool tables_are_usable(Elf *elf, int fd)
 {
     size_t names;
     GElf_Shdr header;
@@ -19,7 +27,8 @@ static bool tables_are_small_enough(Elf *elf)
         return false;
     for (int pass = 0; pass < 2; pass++) {
         for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-            if (!gelf_getshdr(section, &header))
+            if (!gelf_getshdr(section, &header) ||
+                (!pass && header.sh_type == SHT_STRTAB && !is_terminated(fd, &header)))
                 return false;
             const bool symbols = header.sh_type == SHT_STRTAB || header.sh_type == SHT_SYMTAB ||
                                  header.sh_type == SHT_DYNSYM || header.sh_type == SHT_NOTE;
@@ -44,7 +53,7 @@ Elf *elf_file_open(int fd)
         return NULL;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (elf && elf_kind(elf) == ELF_K_ELF && tables_are_small_enough(elf))
+    if (elf && elf_kind(elf) == ELF_K_ELF && tables_are_usable(elf, fd))
         return elf;
     elf_end(elf);
     return NULL;

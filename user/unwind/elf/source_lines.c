@@ -6,13 +6,28 @@
 
 #include "base/mem.h"
 #include "base/units.h"
+#include "sys/procfs.h"
 
 #define MAX_DEBUG_BYTES (256 * MIB)
+/* libdw makes up to 100 bytes of each byte of a line table, and keeps a third of that. */
+#define MAX_TABLE_BYTES (4 * MIB)
+#define MAX_BYTES_OF_TABLES (16 * MIB)
+/* For all searches in one file. A crafted file can make a search visit its entries and ranges again and
+ * again. */
+#define MAX_SEARCH_NS (10 * SECOND)
 
 enum {
     MAX_DEPTH = 64,
-    /* A crafted file can make the search visit its entries again and again. */
-    MAX_VISITS = 1 << 22,
+};
+
+struct source_lines {
+    Dwarf *dwarf;
+    const Elf_Data *tables;
+    uint64_t *known_tables; /* their offsets */
+    size_t known_count;
+    uint64_t known_bytes;
+    uint64_t spent_ns;
+    uint64_t deadline_ns; /* of the present search */
 };
 
 static bool is_usable(Elf *elf, bool is_trusted)
@@ -41,54 +56,111 @@ static bool is_usable(Elf *elf, bool is_trusted)
     return has_lines && bytes <= MAX_DEBUG_BYTES;
 }
 
-/* libdw 0.188 reads past a section whose last string has no end. Call this after libdw has decompressed the
- * sections. */
-static bool strings_are_terminated(Elf *elf)
+/* Call it after libdw has decompressed the sections. Returns null if a section's last string has no end,
+ * because libdw 0.188 would read past it. */
+static const Elf_Data *check_sections(Elf *elf)
 {
     size_t names;
     GElf_Shdr header;
+    const Elf_Data *tables = NULL;
     if (elf_getshdrstrndx(elf, &names))
-        return false;
+        return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || !(strstr(name, "debug_str") || strstr(name, "debug_line_str")) ||
-            strstr(name, "offsets"))
+        const bool has_tables = name && strstr(name, "debug_line") && !strstr(name, "_str");
+        const bool has_strings =
+            name && (strstr(name, "debug_str") || strstr(name, "debug_line_str")) && !strstr(name, "offsets");
+        const Elf_Data *data = has_tables || has_strings ? elf_getdata(section, NULL) : NULL;
+        if (!data || !data->d_buf || !data->d_size)
             continue;
-        const Elf_Data *data = elf_getdata(section, NULL);
-        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
-            return false;
+        /* Of two sections with tables, it is not known which libdw takes. */
+        if (has_tables ? tables != NULL : ((const char *)data->d_buf)[data->d_size - 1] != 0)
+            return NULL;
+        tables = has_tables ? data : tables;
     }
-    return true;
+    return tables;
 }
 
-Dwarf *source_lines_open(Elf *elf, bool is_trusted)
+struct source_lines *source_lines_open(Elf *elf, bool is_trusted)
 {
-    Dwarf *lines = is_usable(elf, is_trusted) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (!lines || strings_are_terminated(elf))
-        return lines;
-    dwarf_end(lines);
+    Dwarf *dwarf = is_usable(elf, is_trusted) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    const struct source_lines lines = {.dwarf = dwarf, .tables = dwarf ? check_sections(elf) : NULL};
+    if (lines.tables)
+        return mem_copy(&lines, sizeof(lines));
+    dwarf_end(dwarf);
     return NULL;
+}
+
+void source_lines_close(struct source_lines *lines)
+{
+    if (!lines)
+        return;
+    dwarf_end(lines->dwarf);
+    free(lines->known_tables);
+    free(lines);
+}
+
+static bool has_time(const struct source_lines *lines)
+{
+    return procfs_boot_ns() < lines->deadline_ns;
+}
+
+/* The linker moves a function that it discards to address 0. Its lines then lie among those of the code that
+ * is there. */
+static bool has_live_code_at(Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    bool covers = false;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
+        if (!start && address < end)
+            return false;
+        covers |= address >= start && address < end;
+    }
+    return covers;
 }
 
 /* dwarf_addrdie needs .debug_aranges, which clang leaves out. A unit whose entries are in a file of their own
  * does not say what was inlined. */
-static bool find_unit(Dwarf *lines, uint64_t address, Dwarf_Die *unit)
+static bool find_unit(const struct source_lines *lines, uint64_t address, Dwarf_Die *unit)
 {
     uint8_t type;
-    for (Dwarf_CU *at = NULL; dwarf_get_units(lines, at, &at, NULL, &type, unit, NULL) == 0;) {
-        if (type == DW_UT_compile && dwarf_haspc(unit, address) > 0)
+    for (Dwarf_CU *at = NULL;
+         has_time(lines) && dwarf_get_units(lines->dwarf, at, &at, NULL, &type, unit, NULL) == 0;) {
+        if (type == DW_UT_compile && has_live_code_at(unit, address))
             return true;
     }
     return false;
 }
 
+static bool has_room_for_table(struct source_lines *lines, Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    uint32_t size;
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) ||
+        offset >= lines->tables->d_size || lines->tables->d_size - offset < sizeof(size))
+        return false;
+    for (size_t i = 0; i < lines->known_count; i++) {
+        if (lines->known_tables[i] == offset)
+            return true;
+    }
+    memcpy(&size, (const char *)lines->tables->d_buf + offset, sizeof(size));
+    if (size > MAX_TABLE_BYTES || lines->known_bytes + size > MAX_BYTES_OF_TABLES)
+        return false;
+    lines->known_bytes += size;
+    *MEM_PUSH(lines->known_tables, lines->known_count) = offset;
+    return true;
+}
+
 /* dwarf_getscopes leaks memory if a function was inlined from another unit. Returns the tag of what it has
  * found, or 0. */
-static int find_outermost_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *inlined, int depth,
-                                  size_t *visits)
+static int find_outermost_inlined(const struct source_lines *lines, Dwarf_Die *parent, uint64_t address,
+                                  Dwarf_Die *inlined, int depth)
 {
     Dwarf_Die child;
-    for (int end = depth < MAX_DEPTH ? dwarf_child(parent, &child) : 1; !end && ++*visits < MAX_VISITS;
+    for (int end = depth < MAX_DEPTH ? dwarf_child(parent, &child) : 1; !end && has_time(lines);
          end = dwarf_siblingof(&child, &child)) {
         const int tag = dwarf_tag(&child);
         const bool covers = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
@@ -97,7 +169,7 @@ static int find_outermost_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die
             *inlined = child;
             return tag;
         }
-        const int found = find_outermost_inlined(&child, address, inlined, depth + 1, visits);
+        const int found = find_outermost_inlined(lines, &child, address, inlined, depth + 1);
         if (found || covers)
             return found ? found : tag;
     }
@@ -117,19 +189,28 @@ static struct source_line call_of(Dwarf_Die *unit, Dwarf_Die *inlined)
     return (struct source_line){dwarf_filesrc(files, file, NULL, NULL), (uint32_t)line};
 }
 
-struct source_line source_lines_find(Dwarf *lines, uint64_t address)
+static struct source_line search(struct source_lines *lines, uint64_t address)
 {
     Dwarf_Die unit;
     Dwarf_Die inlined;
-    struct source_line source = {0};
-    if (!lines || !find_unit(lines, address, &unit))
-        return source;
+    if (!find_unit(lines, address, &unit) || !has_room_for_table(lines, &unit))
+        return (struct source_line){0};
+    if (find_outermost_inlined(lines, &unit, address, &inlined, 0) == DW_TAG_inlined_subroutine)
+        return call_of(&unit, &inlined);
     Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
     int line;
-    size_t visits = 0;
-    if (find_outermost_inlined(&unit, address, &inlined, 0, &visits) == DW_TAG_inlined_subroutine)
-        source = call_of(&unit, &inlined);
-    else if (visits < MAX_VISITS && row && !dwarf_lineno(row, &line) && line > 0)
-        source = (struct source_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+    if (!has_time(lines) || !row || dwarf_lineno(row, &line) || line <= 0)
+        return (struct source_line){0};
+    return (struct source_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+}
+
+struct source_line source_lines_find(struct source_lines *lines, uint64_t address)
+{
+    if (!lines || lines->spent_ns >= MAX_SEARCH_NS)
+        return (struct source_line){0};
+    const uint64_t start_ns = procfs_boot_ns();
+    lines->deadline_ns = start_ns + MAX_SEARCH_NS - lines->spent_ns;
+    const struct source_line source = search(lines, address);
+    lines->spent_ns += procfs_boot_ns() - start_ns;
     return source.file && source.line ? source : (struct source_line){0};
 }
