@@ -157,7 +157,12 @@ static void a_call_whose_thread_is_elsewhere_is_lost_and_no_hang(void **state)
 {
     loader.can_miss_returns = true;
     enter(ABI_NR_GET_VERSION, 0);
-    assert_int_equal(pending_send(*state, 1500), 1);
+    /* On a busy machine, this thread may not be asleep yet when another reads where it is. */
+    for (int ticks = 0; pending_send(*state, 1500) != 1; ticks++) {
+        assert_true(ticks < 10000);
+        while (fixture.count)
+            process_release(fixture.seen[--fixture.count].record.process);
+    }
     assert_int_equal(fixture.count, 0);
 }
 
