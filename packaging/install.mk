@@ -16,7 +16,7 @@ HAS_SCDOC = $(shell command -v $(SCDOC))
 REQUIRE = command -v $1 >/dev/null || { echo "$@ needs $1. Install the package $2." >&2; exit 1; }
 UNITS := $(wildcard packaging/systemd/*.service)
 DOCUMENTS := $(wildcard README.md docs/*.* docs/*/*.*)
-EXAMPLES := $(wildcard packaging/prometheus/* packaging/slurm/*)
+EXAMPLES := $(wildcard packaging/prometheus/* packaging/grafana/* packaging/slurm/*)
 EXAMPLE_SCRIPTS = $(if $(EXAMPLES),$(shell find $(EXAMPLES) -perm -u+x))
 
 define NEWLINE

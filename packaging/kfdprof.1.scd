@@ -345,4 +345,4 @@ kfdprof info -r bad.kfd
 *strace*(1), *sudo*(8)
 
 The full manual is installed in share/doc/kfdprof. It has the output formats,
-and examples for Prometheus and Slurm.
+and examples for Prometheus, Grafana and Slurm.

@@ -28,7 +28,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "A process on {{ $labels.instance }} ran out of GPU memory, and no retry succeeded"
+          summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} ran out of GPU memory, and no retry succeeded"
           description: "`kfdprof resources -d 1` there shows what each process holds."
 
       - alert: KfdGpuFault
@@ -38,11 +38,60 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "A process on {{ $labels.instance }} had a GPU exception"
+          summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} had a GPU exception"
           description: "`dmesg` there has the driver's message. `kfdprof -- COMMAND` names the memory of a fault."
 
+      - alert: KfdGpuReset
+        expr: increase(kfdprof_gpu_resets_total[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The driver has reset a GPU on {{ $labels.instance }}"
+          description: "`sudo dmesg` there shows what came before the reset, and whether it succeeded."
+
+      - alert: KfdCallStuck
+        expr: sum without (rule, severity) (kfdprof_findings{rule="stuck_call"})
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} has a call that does not return from the driver"
+          description: "`sudo kfdprof threads{{ with $labels.job_id }} --job {{ . }}{{ end }}` there shows where in the kernel it sleeps."
+
+      - alert: KfdQueueStuck
+        # A long GPU kernel, or a collective that waits for another rank, looks the same. So set `for` above those.
+        expr: sum without (rule, severity) (kfdprof_findings{rule="stuck_queue"})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} has GPU work that makes no progress"
+          description: "`sudo kfdprof threads --stack{{ with $labels.job_id }} --job {{ . }}{{ end }}` there shows the queues, and where each rank waits."
+
+      - alert: KfdMemoryGrowing
+        # Loading a model and filling a cache look the same. So set `for` above the time that those take.
+        expr: sum without (rule, severity) (kfdprof_findings{rule="memory_growth"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} holds more and more memory"
+          description: "`sudo kfdprof resources --stack -d 60{{ with $labels.job_id }} --job {{ . }}{{ end }}` there shows the lines of code whose memory grows."
+
+      - alert: KfdEvictionStorm
+        expr: sum without (rule, severity) (kfdprof_findings{rule="eviction_storm"})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} has its GPU queues stopped again and again"
+          description: "`sudo kfdprof -d 10{{ with $labels.job_id }} --job {{ . }}{{ end }}` there shows the cause, and the memory that it hits."
+
       - alert: KfdQueuesEvicted
-        expr: sum without (trigger) (rate(kfdprof_evicted_seconds_total[5m])) > 0.05
+        # This is for evictions that are few but long.
+        expr: |
+          sum without (trigger) (rate(kfdprof_evicted_seconds_total[5m])) > 0.05
+          unless ignoring (rule, severity) max_over_time(kfdprof_findings{rule="eviction_storm"}[5m])
         for: 5m
         labels:
           severity: warning
@@ -56,7 +105,7 @@ groups:
           severity: info
         annotations:
           summary: "kfdprof on {{ $labels.instance }} is losing {{ $labels.kind }}"
-          description: "Raise --buffer-size for details and events, or --max-threads for calls and owners."
+          description: "Raise --buffer-size for details and events, or --max-threads for calls and owners. `sudo kfdprof check` there shows the attach modes that lose nothing."
 
       - alert: KfdprofDriverUntraced
         expr: increase(kfdprof_lost_total{kind="untraced_ms"}[10m]) > 0
@@ -74,3 +123,38 @@ groups:
         annotations:
           summary: "amdgpu on {{ $labels.instance }} is not loaded, or kfdprof cannot attach to it"
           description: "`sudo kfdprof check` there says which."
+
+      - alert: KfdprofDown
+        # The label `job` is the name in scrape.yml.
+        expr: up{job="kfdprof"} == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "kfdprof on {{ $labels.instance }} does not answer"
+          description: "`systemctl status kfdprof` there says why."
+
+      - alert: KfdprofStale
+        # A text file stays after kfdprof has ended.
+        expr: timestamp(kfdprof_last_update_timestamp_seconds) - kfdprof_last_update_timestamp_seconds > 300
+        labels:
+          severity: warning
+        annotations:
+          summary: "The metrics of kfdprof on {{ $labels.instance }} are {{ $value | humanizeDuration }} old"
+          description: "`systemctl status kfdprof` there says whether it runs, and `timedatectl` whether the node's clock is right."
+
+      - alert: KfdprofTooManyFindings
+        expr: kfdprof_findings_incomplete == 1
+        labels:
+          severity: info
+        annotations:
+          summary: "kfdprof on {{ $labels.instance }} has over 256 findings, so other alerts may be missing"
+          description: "`sudo kfdprof -d 15` there lists the findings."
+
+      - alert: KfdprofGpusHidden
+        expr: kfdprof_hidden_gpus > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "A device cgroup hides GPUs from kfdprof on {{ $labels.instance }}"
+          description: "`systemctl show -p DeviceAllow kfdprof` there must list the render nodes. A container needs /dev/dri."

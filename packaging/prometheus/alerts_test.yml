@@ -98,7 +98,7 @@ tests:
           - exp_labels: { instance: a, kind: details, severity: info }
             exp_annotations:
               summary: kfdprof on a is losing details
-              description: Raise --buffer-size for details and events, or --max-threads for calls and owners.
+              description: "Raise --buffer-size for details and events, or --max-threads for calls and owners. `sudo kfdprof check` there shows the attach modes that lose nothing."
       - { eval_time: 30m, alertname: KfdprofLosingRecords }
       - { eval_time: 12m, alertname: KfdprofDriverUntraced }
 
@@ -132,3 +132,126 @@ tests:
             exp_annotations:
               summary: amdgpu on gone is not loaded, or kfdprof cannot attach to it
               description: "`sudo kfdprof check` there says which."
+
+  # Job 7 has each finding for long, and job 8 for a short time.
+  - interval: 1m
+    input_series:
+      - series: kfdprof_findings{instance="a",job_id="7",rule="stuck_call",severity="error"}
+        values: 1+0x30
+      - series: kfdprof_findings{instance="a",job_id="8",rule="stuck_call",severity="error"}
+        values: _ 1 stale
+      - series: kfdprof_findings{instance="a",job_id="7",rule="stuck_queue",severity="warning"}
+        values: 1+0x30
+      - series: kfdprof_findings{instance="a",job_id="8",rule="stuck_queue",severity="warning"}
+        values: _x3 1+0x3 stale
+      - series: kfdprof_findings{instance="a",job_id="7",rule="memory_growth",severity="warning"}
+        values: 1+0x30
+      - series: kfdprof_findings{instance="a",job_id="8",rule="memory_growth",severity="warning"}
+        values: _x8 1+0x9 stale
+      - series: kfdprof_findings{instance="a",job_id="7",rule="eviction_storm",severity="warning"}
+        values: 1+0x30
+      - series: kfdprof_findings{instance="a",job_id="8",rule="eviction_storm",severity="warning"}
+        values: _x5 1 1 stale
+      - series: kfdprof_evicted_seconds_total{instance="a",job_id="7",trigger="SVM"}
+        values: 0+30x30
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: KfdCallStuck
+        exp_alerts:
+          - exp_labels: { instance: a, job_id: "7", severity: warning }
+            exp_annotations:
+              summary: Job 7 on a has a call that does not return from the driver
+              description: "`sudo kfdprof threads --job 7` there shows where in the kernel it sleeps."
+      - eval_time: 6m
+        alertname: KfdQueueStuck
+        exp_alerts:
+          - exp_labels: { instance: a, job_id: "7", severity: warning }
+            exp_annotations:
+              summary: Job 7 on a has GPU work that makes no progress
+              description: "`sudo kfdprof threads --stack --job 7` there shows the queues, and where each rank waits."
+      - eval_time: 16m
+        alertname: KfdMemoryGrowing
+        exp_alerts:
+          - exp_labels: { instance: a, job_id: "7", severity: warning }
+            exp_annotations:
+              summary: Job 7 on a holds more and more memory
+              description: "`sudo kfdprof resources --stack -d 60 --job 7` there shows the lines of code whose memory grows."
+      - eval_time: 6m
+        alertname: KfdEvictionStorm
+        exp_alerts:
+          - exp_labels: { instance: a, job_id: "7", severity: warning }
+            exp_annotations:
+              summary: Job 7 on a has its GPU queues stopped again and again
+              description: "`sudo kfdprof -d 10 --job 7` there shows the cause, and the memory that it hits."
+      - { eval_time: 20m, alertname: KfdQueuesEvicted }
+
+  # A reset.
+  - interval: 1m
+    input_series:
+      - series: kfdprof_gpu_resets_total{instance="a"}
+        values: 0+0x10 1+0x20
+    alert_rule_test:
+      - { eval_time: 9m, alertname: KfdGpuReset }
+      - eval_time: 12m
+        alertname: KfdGpuReset
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations:
+              summary: The driver has reset a GPU on a
+              description: "`sudo dmesg` there shows what came before the reset, and whether it succeeded."
+      - { eval_time: 25m, alertname: KfdGpuReset }
+
+  # On a, kfdprof is down. On b, it has left its text file. On c, it sees no GPU, and has only restarted.
+  - interval: 1m
+    input_series:
+      - series: up{job="kfdprof",instance="a"}
+        values: 1 0+0x20
+      - series: up{job="kfdprof",instance="c"}
+        values: 1+0x7 0 0 1+0x10
+      - series: up{job="other",instance="a"}
+        values: 0+0x20
+      - series: kfdprof_last_update_timestamp_seconds{instance="b"}
+        values: 0 60+0x20
+      - series: kfdprof_last_update_timestamp_seconds{instance="c"}
+        values: 0+60x20
+      - series: kfdprof_hidden_gpus{instance="b"}
+        values: 0+0x20
+      - series: kfdprof_hidden_gpus{instance="c"}
+        values: 8+0x20
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: KfdprofDown
+        exp_alerts:
+          - exp_labels: { job: kfdprof, instance: a, severity: warning }
+            exp_annotations:
+              summary: kfdprof on a does not answer
+              description: "`systemctl status kfdprof` there says why."
+      - { eval_time: 5m, alertname: KfdprofStale }
+      - eval_time: 9m
+        alertname: KfdprofStale
+        exp_alerts:
+          - exp_labels: { instance: b, severity: warning }
+            exp_annotations:
+              summary: The metrics of kfdprof on b are 8m 0s old
+              description: "`systemctl status kfdprof` there says whether it runs, and `timedatectl` whether the node's clock is right."
+      - eval_time: 1m
+        alertname: KfdprofGpusHidden
+        exp_alerts:
+          - exp_labels: { instance: c, severity: info }
+            exp_annotations:
+              summary: A device cgroup hides GPUs from kfdprof on c
+              description: "`systemctl show -p DeviceAllow kfdprof` there must list the render nodes. A container needs /dev/dri."
+
+  - interval: 1m
+    input_series:
+      - series: kfdprof_findings_incomplete{instance="a"}
+        values: 0 1
+    alert_rule_test:
+      - { eval_time: 0m, alertname: KfdprofTooManyFindings }
+      - eval_time: 1m
+        alertname: KfdprofTooManyFindings
+        exp_alerts:
+          - exp_labels: { instance: a, severity: info }
+            exp_annotations:
+              summary: kfdprof on a has over 256 findings, so other alerts may be missing
+              description: "`sudo kfdprof -d 15` there lists the findings."

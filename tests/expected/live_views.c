@@ -46,7 +46,7 @@ static void finish(struct stage *stage)
 static void destroy(struct stage *stage)
 {
     struct live_view *view = (struct live_view *)stage;
-    top_findings_clear(&view->top.findings);
+    recent_findings_clear(&view->top.findings);
     rolling_stats_clear(&view->rolling);
 }
 
@@ -63,7 +63,8 @@ static void add_top(struct run *run, const char *name)
                   .destroy = destroy},
         .name = name,
         .rolling = {.by = options->by, .limits = {SIZE_MAX, SIZE_MAX, 300 * SECOND}},
-        .top = {.findings.window = profile_new(&run->tracker, BY_PROCESS, options->max_processes),
+        .top = {.findings = {.window = profile_new(&run->tracker, BY_PROCESS, options->max_processes),
+                             .keeps_groups = true},
                 .style.colour = true,
                 .width = width ? strtoul(width, NULL, 10) : 110,
                 .height = 50,

@@ -12,7 +12,8 @@ load causes
     scene <<END
 start all --json all.json
 start others --comm nothing --json others.json --record others.kfd
-ready all others
+start serve serve --textfile -
+ready all others serve
 $CLIENTS/bad-dispatch hang >hang.out 2>&1 &
 job=\$!
 until_true grep -q ^address hang.out
@@ -21,7 +22,7 @@ echo 5 >/sys/module/amdgpu/parameters/reset_method
 mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 cat "\$(find /sys/kernel/debug/dri -name amdgpu_gpu_recover | head -n 1)" >/dev/null 2>&1 || true
 wait \$job 2>/dev/null || true
-stop all others
+stop all others serve
 chmod a+r others.kfd
 END
     says hang.out 'HW Exception'
@@ -32,6 +33,8 @@ END
     # A run that traces no process of that GPU reports the reset by itself.
     leads others.txt 'error: GPU reset: guest had 1 GPU reset'
     same gpu_reset "$(problems others.json)"
+    says serve.txt '^kfdprof_gpu_resets_total 1$' '^kfdprof_findings\{rule="hardware_exception",severity="error"} 1$' \
+        '^kfdprof_evictions_by_cause_total\{trigger="SUSPEND",cause="gpu_reset"} '
     replays others
     says others.timeline '"name":"GPU reset begins"' '"name":"error: GPU reset"' '"name":"driver message"'
 }

@@ -1,38 +1,22 @@
 #!/usr/bin/env bats
-# Debian's Prometheus runs on the host's loopback address, and scrapes `kfdprof serve` in the guest.
-# Boot the guest with --forward PORT:9464.
+# Tests the counts that a real Prometheus gets from `kfdprof serve`, and the example queries.
 
 bats_require_minimum_version 1.5.0
 load scene
 load ../fleet/tools
+load ../fleet/prometheus
 
 teardown() {
-    [[ -z ${server:-} ]] || kill "$server"
+    stop_prometheus
     [[ -z ${scene_pid:-} ]] || {
         touch go enough
         wait "$scene_pid" || true
     }
 }
 
-query() {
-    curl -sf --noproxy '*' "http://$web/api/v1/query" --data-urlencode "query=$1" | jq -r '.data.result[].value[1]'
-}
-
-# gives QUERY JQ-CONDITION: waits until the query's first value meets the condition.
-gives() {
-    for _ in {1..200}; do
-        [[ $(query "$1" | jq -s "length > 0 and (.[0] | $2)" 2>/dev/null) != true ]] || return 0
-        sleep 0.3
-    done
-    echo "$1 gave '$(query "$1")', and not $2"
-    return 1
-}
-
 @test "Prometheus has the exact counts and the right quantile, and every example query has a result" {
-    [[ ${GUEST_FORWARD:-} == *:9464 ]] || skip "needs --forward PORT:9464"
-    need_prometheus
+    need_scraping
     new_directory
-    target=127.0.0.1:${GUEST_FORWARD%:*}
     scene 3>&- <<'END' &
 start serve serve --listen :9464
 ready serve
@@ -41,17 +25,7 @@ inside system.slice/slurmstepd.scope/job_7/step_0 kfdload version=1 alloc=2M wai
 stop serve
 END
     scene_pid=$!
-    sed "s/node1:9464/$target/; s/30s/500ms/; s|[a-z]*\.yml|$PACKAGING/prometheus/&|g" \
-        "$PACKAGING/prometheus/scrape.yml" >"$BATS_TEST_TMPDIR/prometheus.yml"
-    touch prometheus.log
-    prometheus --config.file="$BATS_TEST_TMPDIR/prometheus.yml" --storage.tsdb.path="$BATS_TEST_TMPDIR/data" \
-        --web.listen-address=127.0.0.1:0 >prometheus.log 2>&1 3>&- &
-    server=$!
-    for _ in {1..300}; do
-        web=$(sed -n 's/.*"Listening on" address=//p' prometheus.log)
-        [[ -z $web ]] || break
-        sleep 0.1
-    done
+    start_prometheus "$PACKAGING/prometheus"
 
     calls='kfdprof_ioctl_duration_seconds_count{job_id="7",ioctl="AMDKFD_IOC'
     gives "${calls}_WAIT_EVENTS\"}" '. == 1'
@@ -71,6 +45,6 @@ END
     mapfile -t examples < <(sed -n 's/^ *expr: //p' "$PACKAGING/prometheus/queries.yml")
     ((${#examples[@]} > 0))
     for example in "${examples[@]}"; do gives "count(($example) >= 0)" '. > 0'; done
-    curl -sf --noproxy '*' -o scraped "http://$target/metrics"
+    curl -sf --noproxy '*' -o scraped "http://$(scrape_target)/metrics"
     promtool check metrics <scraped
 }

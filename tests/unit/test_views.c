@@ -47,7 +47,8 @@ static struct views *views_new(uint32_t by)
     *views = (struct views){
         .stream = stream,
         .rolling = {.by = by, .limits = {SIZE_MAX, SIZE_MAX, 10 * SECOND}},
-        .top = {.findings.window = profile_new(&stream->tracker, BY_PROCESS, SIZE_MAX),
+        .top = {.findings = {.window = profile_new(&stream->tracker, BY_PROCESS, SIZE_MAX),
+                             .keeps_groups = true},
                 .style.colour = true,
                 .width = 100,
                 .height = 40,
@@ -61,7 +62,7 @@ static struct views *views_new(uint32_t by)
 
 static void views_free(struct views *views)
 {
-    top_findings_clear(&views->top.findings);
+    recent_findings_clear(&views->top.findings);
     rolling_stats_clear(&views->rolling);
     timeline_clear(&views->timeline);
     stream_free(views->stream);
@@ -87,7 +88,7 @@ static const char *after(struct views *views, unsigned seconds)
 static const char *metrics(const struct views *views)
 {
     views->stream->out.size = 0;
-    metrics_text(&views->stream->out, &views->rolling);
+    metrics_text(&views->stream->out, &views->rolling, &views->top.findings);
     return buf_text(&views->stream->out);
 }
 
@@ -227,6 +228,7 @@ static void top_says_when_it_has_more_findings_than_it_keeps(void **state)
     }
     stream_exit(views->stream, (struct process_exit){.signal = SIGSEGV});
     assert_says(after(views, 1), "(1 of over 256) error: Failed call: app (399)");
+    assert_says(metrics(views), "\nkfdprof_findings_incomplete 1\n");
     views_free(views);
 }
 
@@ -326,6 +328,107 @@ static void only_an_allocation_that_is_given_up_counts_as_out_of_memory(void **s
     fail_to_allocate(views->stream);
     after(views, 40);
     assert_says(metrics(views), "kfdprof_out_of_memory_total{comm=\"app\"} 1\n");
+    views_free(views);
+}
+
+static void send_queue(struct stream *stream, uint32_t gpu_id, enum queue_state state, uint64_t seconds)
+{
+    stream_send(stream, (struct record){.type = RECORD_QUEUE,
+                                        .duration_ns = seconds * SECOND,
+                                        .queue = {.gpu_id = gpu_id, .state = state}});
+}
+
+/* Two processes hold 1 GiB each on GPU 1. The second has a stuck queue on GPU 2. */
+static struct views *two_holders(uint32_t by)
+{
+    struct views *views = views_new(by);
+    struct stream *stream = views->stream;
+    stream->source.features |= CAPTURES_HANGS;
+    for (size_t i = 0; i < 2; i++) {
+        stream->process = stream->processes[i];
+        stream_call(stream, call_alloc(UINT64_C(1) << 32, 0x1000, GIB, VRAM), MICROSECOND);
+        send_queue(stream, 1, QUEUE_IDLE, 50);
+    }
+    send_queue(stream, 2, QUEUE_STUCK, 12);
+    after(views, 1);
+    return views;
+}
+
+static void metrics_sum_what_a_group_holds_until_its_processes_end(void **state)
+{
+    (void)state;
+    struct views *views = two_holders(BY_COMM);
+    assert_says(metrics(views), "kind=\"vram\"} 2147483648\n");
+    assert_says(metrics(views), "kfdprof_queues{comm=\"app\",state=\"idle\"} 2\n");
+    assert_says(metrics(views), "kfdprof_longest_stuck_queue_seconds{comm=\"app\"} 12.0");
+    assert_says(metrics(views),
+                "kfdprof_findings{comm=\"app\",rule=\"stuck_queue\",severity=\"warning\"} 1\n");
+    stream_exit(views->stream, (struct process_exit){0});
+    after(views, 1);
+    assert_says(metrics(views), "kind=\"vram\"} 1073741824\n");
+    assert_says(metrics(views), "kfdprof_longest_stuck_queue_seconds{comm=\"app\"} 0.0");
+    assert_lacks(metrics(views), "kfdprof_findings{");
+    views_free(views);
+}
+
+static void metrics_by_gpu_count_each_thing_once(void **state)
+{
+    (void)state;
+    struct views *views = two_holders(BY_GPU);
+    const char *text = metrics(views);
+    static const char *const lines[] = {"kind=\"vram\"} ", "state=\"stuck\"} 1\n", "kfdprof_findings{"};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        assert_says(text, lines[i]);
+        assert_lacks(strstr(text, lines[i]) + 1, lines[i]);
+    }
+    const char *memory = strstr(text, "kfdprof_memory_bytes{gpu=\"0x1\",");
+    assert_non_null(memory);
+    assert_null(memmem(memory, strcspn(memory, "\n"), ",gpu=", strlen(",gpu=")));
+    assert_says(text, "kfdprof_queues{state=\"stuck\"} 0\n");
+    views_free(views);
+}
+
+static void metrics_take_the_drivers_total_for_a_partial_ledger(void **state)
+{
+    (void)state;
+    struct views *views = two_holders(BY_COMM);
+    stream_send(views->stream,
+                (struct record){.type = RECORD_USAGE, .usage = {.gpu_id = 1, .vram_bytes = 3 * GIB}});
+    after(views, 1);
+    assert_says(metrics(views), "kind=\"vram\"} 2147483648\n");
+    assert_says(metrics(views), "kfdprof_partial_ledgers{comm=\"app\"} 0\n");
+    stream_call(views->stream, call_end(ABI_NR_FREE_MEMORY_OF_GPU, UINT64_C(1) << 32 | 77), MICROSECOND);
+    after(views, 1);
+    assert_says(metrics(views), "kind=\"vram\"} 4294967296\n");
+    assert_says(metrics(views), "kfdprof_partial_ledgers{comm=\"app\"} 1\n");
+    views_free(views);
+}
+
+static void a_finding_does_not_keep_a_groups_series_from_expiring(void **state)
+{
+    (void)state;
+    struct views *views = views_new(BY_COMM);
+    views->top.findings.keeps_groups = false;
+    stream_result(views->stream, MAP, 0, 1);
+    stream_exit(views->stream, (struct process_exit){.signal = SIGSEGV});
+    after(views, 5);
+    assert_says(metrics(views), "kfdprof_findings{comm=\"app\",rule=\"killed\",severity=\"error\"} 1\n");
+    after(views, 10);
+    assert_lacks(metrics(views), "comm=");
+    assert_lacks(metrics(views), "rule=");
+    views_free(views);
+}
+
+static void a_reset_is_counted_once_and_is_a_finding_of_the_node(void **state)
+{
+    (void)state;
+    struct views *views = views_new(BY_COMM);
+    assert_lacks(metrics(views), "\nkfdprof_gpu_resets_total ");
+    views->stream->process = NULL;
+    stream_send(views->stream, (struct record){.type = RECORD_RESET});
+    after(views, 20);
+    assert_says(metrics(views), "\nkfdprof_gpu_resets_total 1\n");
+    assert_says(metrics(views), "kfdprof_node_findings{rule=\"gpu_reset\",severity=\"error\"} 1\n");
     views_free(views);
 }
 
@@ -559,6 +662,11 @@ int main(void)
         cmocka_unit_test(metrics_split_waits_by_role_and_keep_the_totals),
         cmocka_unit_test(the_counter_of_expected_failures_never_falls),
         cmocka_unit_test(only_an_allocation_that_is_given_up_counts_as_out_of_memory),
+        cmocka_unit_test(metrics_sum_what_a_group_holds_until_its_processes_end),
+        cmocka_unit_test(metrics_by_gpu_count_each_thing_once),
+        cmocka_unit_test(metrics_take_the_drivers_total_for_a_partial_ledger),
+        cmocka_unit_test(a_finding_does_not_keep_a_groups_series_from_expiring),
+        cmocka_unit_test(a_reset_is_counted_once_and_is_a_finding_of_the_node),
         cmocka_unit_test(threads_sets_a_listener_apart_only_while_it_waits),
         cmocka_unit_test(the_timeline_marks_the_death_of_a_child_that_made_no_call),
         cmocka_unit_test(the_timeline_keeps_nothing_of_a_process_that_has_no_peers),

@@ -92,9 +92,10 @@ struct capture_info {
     char filters[256];
     struct call_filter filter;
     uint32_t features; /* enum capture_feature */
-    /* Only a live capture sets these two. With PROBES_REFUSED, the second is the errno. */
+    /* Only a live capture sets these three. With PROBES_REFUSED, the second is the errno. */
     enum probe_state probes;
     int32_t probes_error;
+    uint32_t hidden_gpus; /* by a device cgroup, from kfdprof */
     /* CLOCK_BOOTTIME and CLOCK_REALTIME at the moment when tracing began. See also wall_clock_align_at. */
     uint64_t start_ns;
     uint64_t start_unix_ns;

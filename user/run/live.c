@@ -32,6 +32,7 @@ struct live {
     struct live_filter filter;
     const struct capture_info *source;
     enum probe_state probes; /* as last said */
+    uint32_t hidden_gpus;    /* likewise */
     uint64_t end_ns;
     uint64_t tick_ns;
     uint64_t report_ns;
@@ -123,6 +124,16 @@ static void say_probe_state(struct live *live)
         say("amdgpu has been loaded, but the probes cannot attach to it: %s. kfdprof keeps trying. `kfdprof "
             "check` says what to change.",
             source->probes_error == ENOEXEC ? "its kfd_ioctl has changed" : strerror(source->probes_error));
+}
+
+static void say_hidden_gpus(struct live *live, uint32_t count)
+{
+    if (count > live->hidden_gpus)
+        say("kfdprof: warning: a device cgroup hides %s from kfdprof. Every call is counted, but a hidden "
+            "GPU has no name, "
+            "and no row in --by gpu. To see them, allow kfdprof's service, container or job to use /dev/dri.",
+            AS_COUNTED(count, "GPU"));
+    live->hidden_gpus = count;
 }
 
 static void say_unread_processes(void)
@@ -223,6 +234,7 @@ static void poll_loop(struct live *live, uint64_t start_ns)
             live->report_ns = UINT64_MAX;
         const bool is_empty = capture_drain(live->capture);
         say_probe_state(live);
+        say_hidden_gpus(live, live->source->hidden_gpus);
         const uint64_t now_ns = procfs_boot_ns();
         if (now_ns >= live->tick_ns && now_ns < live->end_ns && !signals_seen().count && !tick(live, now_ns))
             return;
@@ -249,6 +261,7 @@ static int capture_until_end(struct live *live, struct capture_info *source, str
     capture_start(live->capture);
     capture_begin(live->capture);
     say_why_status(capture_why_status(live->capture), source, run->options->request.why);
+    say_hidden_gpus(live, source->hidden_gpus);
     print_banner(source, run->options);
     const int status = live->launch->pid ? launch_release(live->launch, error) : 0;
     if (status)

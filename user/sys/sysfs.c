@@ -1,5 +1,6 @@
 #include "sys/sysfs.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -56,7 +57,9 @@ void sysfs_add_gpus(struct capture_info *source, const char *topology)
     struct buf text = {0};
     for (size_t i = 0; i < nodes.count; i++) {
         /* It is 0 for a CPU, and unreadable where a device cgroup denies the GPU. */
-        const uint32_t id = (uint32_t)procfs_number("%s/nodes/%u/gpu_id", topology, nodes.ids[i]);
+        const bool is_read = procfs_read(&text, "%s/nodes/%u/gpu_id", topology, nodes.ids[i]);
+        source->hidden_gpus += !is_read && errno == EPERM;
+        const uint32_t id = is_read ? (uint32_t)strtoul(text.data, NULL, 10) : 0;
         if (!id)
             continue;
         struct gpu gpu = {.id = id, .node = nodes.ids[i]};

@@ -25,7 +25,7 @@ uint64_t sysfs_driver_instance(void);
 uint32_t sysfs_property(const char *properties, const char *key);
 /* Names a GPU from the text of its node's `properties`. */
 void sysfs_parse_gpu(struct gpu *gpu, const char *properties);
-/* `topology` is a directory like SYSFS_TOPOLOGY. */
+/* `topology` is a directory like SYSFS_TOPOLOGY. It also counts the hidden GPUs. */
 void sysfs_add_gpus(struct capture_info *source, const char *topology);
 /* The PIDs, in kfdprof's namespace, of the processes that use the driver. */
 struct id_list sysfs_processes(void);

@@ -19,6 +19,7 @@ static void drop_group(struct rolling_stats *rolling, struct rolling_group *grou
     for (size_t i = 0; i < group->recent_count; i++)
         record_free(group->recent[i].example);
     free(group->expected);
+    group_holdings_clear(&group->holdings);
     summary_clear(&group->total);
     summary_clear(&group->latest);
     process_release(group->process);
@@ -113,13 +114,37 @@ static uint64_t live_bytes(const struct holdings *held, bool has_usage, uint64_t
                              : held->total_bytes.live;
 }
 
-static void add_live_process(struct rolling_stats *rolling, const struct tracked_process *tracked,
-                             uint32_t gpu_id, uint64_t bytes)
+static struct rolling_group *add_live_process(struct rolling_stats *rolling,
+                                              const struct tracked_process *tracked, uint32_t gpu_id,
+                                              uint64_t bytes)
 {
     struct rolling_group *group = get_or_add_group(rolling, tracked->process, gpu_id, NULL);
     group->live_processes++;
     group->live_bytes += bytes;
     group->bytes_are_partial |= ledger_totals(tracked->ledger)->gaps != 0;
+    return group;
+}
+
+/* With --by gpu, what is on a known GPU goes to that GPU's group, and the rest to `own`. */
+static struct group_holdings *holdings_on(struct rolling_stats *rolling, struct process *process,
+                                          uint32_t gpu_id, struct rolling_group *own)
+{
+    const bool has_group = (rolling->by & BY_GPU) && capture_info_gpu(rolling->source, gpu_id);
+    return &(has_group ? get_or_add_group(rolling, process, gpu_id, NULL) : own)->holdings;
+}
+
+static void add_holdings(struct rolling_stats *rolling, const struct tracked_process *tracked,
+                         struct rolling_group *own)
+{
+    const struct ledger_totals *totals = ledger_totals(tracked->ledger);
+    group_holdings_add_process(&own->holdings, totals);
+    for (size_t i = 0; i < totals->gpu_count; i++)
+        group_holdings_add_memory(holdings_on(rolling, tracked->process, totals->gpus[i].id, own), totals,
+                                  &totals->gpus[i]);
+    for (size_t i = 0; i < tracked->hang.queues.count; i++) {
+        const struct record *sample = tracked->hang.queues.items[i];
+        group_holdings_add_queue(holdings_on(rolling, tracked->process, sample->queue.gpu_id, own), sample);
+    }
 }
 
 /* A report has no summary of a process that ended without a call in that time. */
@@ -148,9 +173,9 @@ static void add_process(struct rolling_stats *rolling, const struct tracked_proc
             add_live_process(rolling, tracked, gpu->id,
                              live_bytes(&gpu->held, gpu->has_usage, gpu->usage.vram_bytes, totals->gaps));
     }
-    add_live_process(rolling, tracked, 0,
-                     rolling->by & BY_GPU ? 0
-                                          : live_bytes(&totals->held, has_usage, vram_bytes, totals->gaps));
+    const uint64_t bytes =
+        rolling->by & BY_GPU ? 0 : live_bytes(&totals->held, has_usage, vram_bytes, totals->gaps);
+    add_holdings(rolling, tracked, add_live_process(rolling, tracked, 0, bytes));
 }
 
 static void add_recent_failure(struct rolling_group *group, const struct failure *failure, uint64_t unix_ns)
@@ -222,6 +247,7 @@ static void begin_interval(struct rolling_group *group)
     group->live_processes = 0;
     group->live_bytes = 0;
     group->bytes_are_partial = false;
+    group_holdings_reset(&group->holdings);
 }
 
 void rolling_stats_add(struct rolling_stats *rolling, const struct report *report,
@@ -236,6 +262,8 @@ void rolling_stats_add(struct rolling_stats *rolling, const struct report *repor
     rolling->interval_ns = report->end_unix_ns - report->start_unix_ns;
     rolling->overflow_calls += report->overflow_calls;
     rolling->lost = tracker->lost;
+    for (size_t i = 0; i < report->log_count; i++)
+        rolling->gpu_resets += report->logs[i].resets;
     /* Idle time is measured up to the previous report, so that one long interval cannot drop a live group. */
     for (struct rolling_group *group = rolling->groups, *next; group; group = next) {
         next = group->hh.next;

@@ -2,6 +2,7 @@
  * The number of groups is limited, and a group is dropped some time after its last process has exited. */
 #pragma once
 
+#include "analysis/profile/group_holdings.h"
 #include "analysis/profile/report.h"
 #include "analysis/tracker/tracker.h"
 #include "base/buf.h"
@@ -47,6 +48,7 @@ struct rolling_group {
     size_t live_processes;
     uint64_t live_bytes;
     bool bytes_are_partial;
+    struct group_holdings holdings;
 
     uint64_t seen_unix_ns;
     struct buf key;
@@ -77,6 +79,7 @@ struct rolling_stats {
     struct losses lost; /* since the run began */
     /* The calls that are counted under "other" because of the limits here or in a report. */
     uint64_t overflow_calls;
+    uint64_t gpu_resets; /* that have begun */
 
     uint64_t last_serial;
     size_t group_count;

@@ -26,6 +26,7 @@ enum condition {
     /* This hook slows every mmap of a file. A chosen process may have a /dev of its own. */
     MAYBE_NOEXEC,
     OTHER_IOCTL,
+    REASONS,
 };
 
 struct hook {
@@ -86,11 +87,11 @@ static const struct hook hooks[] = {
     {HOOK(old_userptr_change), ALL, IF_BUILT, CAPTURES_CAUSES, MISS_NOT_COUNTED},
     /* Only this function is missing from a kernel without SVM, so it comes first. */
     {HOOK(svm_change), ALL, ALWAYS, CAPTURES_SVM, MISS_NOT_COUNTED},
-    {HOOK(migration_start), ALL, ALWAYS, CAPTURES_SVM, MISS_NOT_COUNTED},
-    {HOOK(migration_end), ALL, ALWAYS, CAPTURES_SVM, MISS_SVM},
-    {HOOK(page_fault_start), ALL, ALWAYS, CAPTURES_SVM, MISS_NOT_COUNTED},
-    {HOOK(page_fault_end), ALL, ALWAYS, CAPTURES_SVM, MISS_SVM},
-    {HOOK(svm_unmap), ALL, ALWAYS, CAPTURES_SVM, MISS_SVM},
+    {HOOK(migration_start), ALL, REASONS, CAPTURES_SVM, MISS_NOT_COUNTED},
+    {HOOK(migration_end), ALL, REASONS, CAPTURES_SVM, MISS_SVM},
+    {HOOK(page_fault_start), ALL, REASONS, CAPTURES_SVM, MISS_NOT_COUNTED},
+    {HOOK(page_fault_end), ALL, REASONS, CAPTURES_SVM, MISS_SVM},
+    {HOOK(svm_unmap), ALL, REASONS, CAPTURES_SVM, MISS_SVM},
     {HOOK(reset), ALL, ALWAYS, CAPTURES_RESETS, MISS_EVENT},
     {HOOK(log_line), ALL, ALWAYS, CAPTURES_MESSAGES, MISS_MESSAGE},
     {HOOK(log_level), ALL, ALWAYS, CAPTURES_MESSAGES, MISS_NOT_COUNTED},
@@ -119,6 +120,7 @@ void hooks_select(struct probes *probes, const struct request *request, struct h
         [FAILED_OPENS] = hooks_see_failed_opens(request),
         [MAYBE_NOEXEC] = set.dev_is_noexec || !process_filter_accepts_all(&request->processes),
         [OTHER_IOCTL] = request->all_ioctls,
+        [REASONS] = request->reasons,
     };
     for (const struct hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
         const bool is_backup = hook->miss == MISS_FORK_BACKUP || hook->miss == MISS_EXIT_BACKUP;

@@ -257,7 +257,8 @@ static uint32_t wanted_hooks(const struct request *request)
     if (request->ioctls_only)
         return 0;
     if (!request->reasons)
-        return CAPTURES_OPENS | CAPTURES_EVICTIONS;
+        return CAPTURES_OPENS | CAPTURES_EVICTIONS |
+               (request->as_service ? CAPTURES_CAUSES | CAPTURES_SVM | CAPTURES_RESETS : 0);
     return request->why ? UINT32_MAX : ~(uint32_t)CAPTURES_WHY;
 }
 

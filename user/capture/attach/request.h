@@ -31,7 +31,7 @@ struct request {
     /* Tallies tell GPUs apart. */
     bool by_gpu;
     /* For `serve`: do not hold the amdgpu module, wait for it if it is not loaded, and leave the right to
-     * attach to a separate process. */
+     * attach to a separate process. Even without `reasons`, see resets and the causes of evictions. */
     bool as_service;
     bool stacks;
     bool all_ioctls;

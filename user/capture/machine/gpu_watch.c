@@ -55,6 +55,7 @@ static void read_gpus(const struct gpu_watch *watch, struct capture_info *source
 {
     struct capture_info present = {0};
     sysfs_add_gpus(&present, watch->topology);
+    source->hidden_gpus = present.hidden_gpus;
     for (size_t i = 0; i < source->gpu_count; i++) {
         struct gpu gpu = source->gpus[i];
         if (!gpu.is_gone && !capture_info_gpu(&present, gpu.id)) {

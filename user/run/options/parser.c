@@ -407,7 +407,7 @@ static void complete_request(struct options *options)
     request->as_service = options->view == VIEW_SERVE;
     request->sample_threads = outputs[OUTPUT_RECORDING] || options->view == VIEW_THREADS;
     request->hangs = request->sample_threads || options->view == VIEW_SUMMARY || options->view == VIEW_TOP ||
-                     outputs[OUTPUT_HTML] || outputs[OUTPUT_PERFETTO];
+                     request->as_service || outputs[OUTPUT_HTML] || outputs[OUTPUT_PERFETTO];
     request->all_queues = options->view == VIEW_THREADS;
     request->facts = outputs[OUTPUT_RECORDING] || outputs[OUTPUT_HTML];
     request->ioctls_only = !outputs[OUTPUT_RECORDING] && options->view == VIEW_THREADS;

@@ -1,6 +1,7 @@
-/* Writes the rolling statistics in Prometheus's text format. */
+/* Writes the rolling statistics and the recent findings in Prometheus's text format. */
 #pragma once
 
-#include "analysis/profile/rolling_stats.h"
+#include "analysis/profile/recent_findings.h"
 
-void metrics_text(struct buf *out, const struct rolling_stats *rolling);
+void metrics_text(struct buf *out, const struct rolling_stats *rolling,
+                  const struct recent_findings *findings);

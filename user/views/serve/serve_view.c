@@ -22,6 +22,7 @@ enum serve_mode {
 struct serve_view {
     struct stage stage;
     struct rolling_stats rolling;
+    struct recent_findings findings;
     enum serve_mode mode;
     struct http_process server;
     struct textfile file;
@@ -33,12 +34,13 @@ static void on_event(struct stage *stage, const struct event *event)
     struct serve_view *view = (struct serve_view *)stage;
     if (event->type == EVENT_START)
         view->rolling.source = event->record->source;
+    profile_add(view->findings.window, event);
 }
 
 static int publish(struct serve_view *view, struct error *error)
 {
     struct buf text = {0};
-    metrics_text(&text, &view->rolling);
+    metrics_text(&text, &view->rolling, &view->findings);
     const int status = view->mode == SERVE_FILE ? textfile_replace(&view->file, &text, error)
                                                 : http_process_answer(&view->server, &text, error);
     buf_free(&text);
@@ -69,6 +71,7 @@ static void report(struct stage *stage)
     struct serve_view *view = (struct serve_view *)stage;
     struct report *result = profile_report(stage->profile, &stage->run->tracker.lost_in_interval);
     rolling_stats_add(&view->rolling, result, &stage->run->tracker);
+    recent_findings_update(&view->findings, result, &view->rolling);
     report_free(result);
     view->server_is_current = false;
     struct error error;
@@ -97,7 +100,7 @@ static void finish(struct stage *stage)
     struct serve_view *view = (struct serve_view *)stage;
     report(stage);
     if (view->mode == SERVE_STDOUT)
-        metrics_text(&stage->run->sinks[OUTPUT_TEXT]->buf, &view->rolling);
+        metrics_text(&stage->run->sinks[OUTPUT_TEXT]->buf, &view->rolling, &view->findings);
 }
 
 static void destroy(struct stage *stage)
@@ -107,6 +110,7 @@ static void destroy(struct stage *stage)
         http_process_close(&view->server);
     if (view->mode == SERVE_FILE)
         textfile_close(&view->file);
+    recent_findings_clear(&view->findings);
     rolling_stats_clear(&view->rolling);
 }
 
@@ -124,6 +128,7 @@ int view_serve(struct run *run)
                   .attached = attached,
                   .idle = idle},
         .rolling = {.by = options->by, .limits = {MAX_GROUPS, MAX_ROWS, options->expiry_ns}},
+        .findings.window = profile_new(&run->tracker, BY_PROCESS, options->max_processes),
         .mode = !path ? SERVE_HTTP : (strcmp(path, "-") == 0 ? SERVE_STDOUT : SERVE_FILE),
     };
     run_add(run, &view->stage);

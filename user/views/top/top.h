@@ -2,9 +2,9 @@
  * I/O. */
 #pragma once
 
+#include "analysis/profile/recent_findings.h"
 #include "analysis/profile/rolling_stats.h"
 #include "format/style.h"
-#include "views/top/top_findings.h"
 
 enum top_column {
     TOP_NAME,
@@ -34,16 +34,16 @@ struct top_row_id {
 struct top_row {
     const struct rolling_group *group;
     uint32_t nr;
-    uint64_t values[TOP_COLUMNS];    /* or TOP_BLANK */
-    uint64_t expected;               /* the part of the failed calls that healthy runtimes make too */
-    const struct top_finding *worst; /* or null */
+    uint64_t values[TOP_COLUMNS];       /* or TOP_BLANK */
+    uint64_t expected;                  /* the part of the failed calls that healthy runtimes make too */
+    const struct recent_finding *worst; /* or null */
     char name[96];
     uint64_t sort_value; /* the value in the sort column */
 };
 
 /* The state of the user interface. */
 struct top {
-    struct top_findings findings;
+    struct recent_findings findings;
     struct style style;
     size_t width;
     size_t height;

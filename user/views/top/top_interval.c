@@ -7,6 +7,6 @@ void top_add_interval(struct top *top, struct rolling_stats *rolling, struct pro
     struct report *report = profile_report(profile, &tracker->lost_in_interval);
     rolling->pinned = top->opened ? top->selected.serial : 0;
     rolling_stats_add(rolling, report, tracker);
-    top_findings_update(&top->findings, report, rolling);
+    recent_findings_update(&top->findings, report, rolling);
     report_free(report);
 }

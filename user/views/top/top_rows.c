@@ -51,7 +51,8 @@ static struct top_row make_row(const struct top *top, const struct rolling_stats
                                const struct rolling_group *group, uint32_t nr, const char *name)
 {
     const bool is_group = nr == PLAN_NUMBERS;
-    struct top_row row = {.group = group, .nr = nr, .worst = top_findings_worst(&top->findings, group, nr)};
+    struct top_row row = {
+        .group = group, .nr = nr, .worst = recent_findings_worst(&top->findings, group, nr)};
     struct histogram latency = {0};
     const uint64_t calls = is_group ? add_group_calls(&row, &latency) : add_ioctl_calls(&row, &latency);
     for (size_t i = 0; i < group->total.failures.count; i++) {

@@ -179,7 +179,7 @@ static void add_row(struct screen *screen, const struct top_row *row)
 /* Names the selected row's worst finding, or else the worst of all. */
 static void findings_line(struct screen *screen, const struct top_row *selected)
 {
-    const struct top_findings *findings = &screen->top->findings;
+    const struct recent_findings *findings = &screen->top->findings;
     const struct finding *finding =
         (selected && selected->worst ? selected->worst : findings->items)->finding;
     if (findings->count > 1)
@@ -224,7 +224,7 @@ static void table(struct screen *screen)
 }
 
 /* The report's text is wrapped for a wider terminal than many have, so this wraps each part again. */
-static void add_finding(struct buf *text, const struct screen *screen, const struct top_finding *kept)
+static void add_finding(struct buf *text, const struct screen *screen, const struct recent_finding *kept)
 {
     const struct finding *finding = kept->finding;
     const size_t width = MIN(screen->top->width, STYLE_WIDTH);
@@ -253,10 +253,10 @@ static void add_finding(struct buf *text, const struct screen *screen, const str
 static void add_findings(struct buf *text, const struct screen *screen, const struct rolling_group *group,
                          uint32_t nr)
 {
-    const struct top_findings *findings = &screen->top->findings;
+    const struct recent_findings *findings = &screen->top->findings;
     for (size_t i = 0; i < findings->count; i++) {
-        const struct top_finding *kept = &findings->items[i];
-        if (top_finding_marks(kept, group) && (nr == PLAN_NUMBERS || kept->finding->nr == nr))
+        const struct recent_finding *kept = &findings->items[i];
+        if (recent_finding_marks(kept, group) && (nr == PLAN_NUMBERS || kept->finding->nr == nr))
             add_finding(text, screen, kept);
     }
 }

@@ -58,7 +58,7 @@ static void destroy(struct stage *stage)
 {
     struct top_view *view = (struct top_view *)stage;
     terminal_leave();
-    top_findings_clear(&view->top.findings);
+    recent_findings_clear(&view->top.findings);
     rolling_stats_clear(&view->rolling);
 }
 
@@ -79,7 +79,8 @@ int view_top(struct run *run)
                   .has_fd = true,
                   .fd = STDIN_FILENO},
         .rolling = {.by = options->by, .limits = {options->max_processes, SIZE_MAX, LINGER_NS}},
-        .top = {.findings.window = profile_new(&run->tracker, BY_PROCESS, options->max_processes),
+        .top = {.findings = {.window = profile_new(&run->tracker, BY_PROCESS, options->max_processes),
+                             .keeps_groups = true},
                 .style = run_style(run),
                 .sort = TOP_DRIVER},
     };

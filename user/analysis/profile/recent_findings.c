@@ -1,4 +1,4 @@
-#include "views/top/top_findings.h"
+#include "analysis/profile/recent_findings.h"
 
 #include "base/mem.h"
 #include "base/units.h"
@@ -20,26 +20,26 @@ static bool needs_window(enum rule_id rule)
            rule == RULE_EVICTION_STORM || rule == RULE_WAIT_SPIN || rule == RULE_MEMORY_GROWTH;
 }
 
-static void free_finding(struct top_finding *kept)
+static void free_finding(struct recent_finding *kept)
 {
     findings_clear(&(struct findings){kept->finding, 1});
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that drop_outdated overwrites a freed item */
     free(kept->serials);
-    *kept = (struct top_finding){0};
+    *kept = (struct recent_finding){0};
 }
 
-void top_findings_clear(struct top_findings *findings)
+void recent_findings_clear(struct recent_findings *findings)
 {
     for (size_t i = 0; i < findings->count; i++)
         free_finding(&findings->items[i]);
     free(findings->items);
     profile_free(findings->window);
-    *findings = (struct top_findings){0};
+    *findings = (struct recent_findings){0};
 }
 
 /* A hang and growth describe the present, so each holds only until the next report that would have it.
  */
-static bool is_outdated(const struct top_finding *kept, const struct report *report, enum origin origin)
+static bool is_outdated(const struct recent_finding *kept, const struct report *report, enum origin origin)
 {
     const struct finding *finding = kept->finding;
     if (rule_is_about_now(finding->rule))
@@ -51,11 +51,11 @@ static bool is_outdated(const struct top_finding *kept, const struct report *rep
            (finding->severity == SEVERITY_ERROR ? ERROR_NS : WARNING_NS);
 }
 
-static void drop_outdated(struct top_findings *findings, const struct report *report, enum origin origin)
+static void drop_outdated(struct recent_findings *findings, const struct report *report, enum origin origin)
 {
     size_t count = 0;
     for (size_t i = 0; i < findings->count; i++) {
-        struct top_finding *kept = &findings->items[i];
+        struct recent_finding *kept = &findings->items[i];
         if (is_outdated(kept, report, origin)) {
             free_finding(kept);
         } else {
@@ -81,7 +81,7 @@ static bool repeats(const struct finding *later, const struct finding *earlier)
            (later->process == later->owner) == (earlier->process == earlier->owner);
 }
 
-static int compare_findings(const struct top_finding *a, const struct top_finding *b)
+static int compare_findings(const struct recent_finding *a, const struct recent_finding *b)
 {
     if (a->finding->severity != b->finding->severity)
         return ORDER(a->finding->severity, b->finding->severity);
@@ -90,7 +90,7 @@ static int compare_findings(const struct top_finding *a, const struct top_findin
     return ORDER(b->unix_ns, a->unix_ns);
 }
 
-static void remove_at(struct top_findings *findings, size_t index)
+static void remove_at(struct recent_findings *findings, size_t index)
 {
     free_finding(&findings->items[index]);
     memmove(findings->items + index, findings->items + index + 1,
@@ -98,10 +98,10 @@ static void remove_at(struct top_findings *findings, size_t index)
 }
 
 /* Findings that compare as equal stay in the order of their report. */
-static void insert(struct top_findings *findings, struct top_finding added)
+static void insert(struct recent_findings *findings, struct recent_finding added)
 {
     if (!findings->items)
-        findings->items = mem_alloc(TOP_MAX_FINDINGS + 1, sizeof(*findings->items));
+        findings->items = mem_alloc(RECENT_MAX_FINDINGS + 1, sizeof(*findings->items));
     for (size_t i = findings->count; i--;) {
         if (repeats(added.finding, findings->items[i].finding))
             remove_at(findings, i);
@@ -110,29 +110,29 @@ static void insert(struct top_findings *findings, struct top_finding added)
     for (; at && compare_findings(&added, &findings->items[at - 1]) < 0; at--)
         findings->items[at] = findings->items[at - 1];
     findings->items[at] = added;
-    if (findings->count > TOP_MAX_FINDINGS) {
-        remove_at(findings, TOP_MAX_FINDINGS);
+    if (findings->count > RECENT_MAX_FINDINGS) {
+        remove_at(findings, RECENT_MAX_FINDINGS);
         findings->dropped_unix_ns = added.unix_ns;
     }
 }
 
-static void take_findings(struct top_findings *findings, struct report *report, enum origin origin)
+static void take_findings(struct recent_findings *findings, struct report *report, enum origin origin)
 {
     drop_outdated(findings, report, origin);
     for (size_t i = 0; i < report->findings.count; i++) {
         struct finding *finding = &report->findings.items[i];
         if (!is_wanted(finding, origin))
             continue;
-        insert(findings, (struct top_finding){.finding = mem_copy(finding, sizeof(*finding)),
-                                              .unix_ns = report->end_unix_ns,
-                                              .span_ns = report->end_unix_ns - report->start_unix_ns,
-                                              .awaits_window = origin == FROM_INTERVAL});
+        insert(findings, (struct recent_finding){.finding = mem_copy(finding, sizeof(*finding)),
+                                                 .unix_ns = report->end_unix_ns,
+                                                 .span_ns = report->end_unix_ns - report->start_unix_ns,
+                                                 .awaits_window = origin == FROM_INTERVAL});
         *finding = (struct finding){0};
     }
 }
 
 /* With --by gpu, a finding marks each GPU that its process has a group for, as in the report. */
-static void find_groups(struct top_finding *kept, struct rolling_stats *rolling)
+static void find_groups(struct recent_finding *kept, struct rolling_stats *rolling)
 {
     struct process *owner = kept->finding->owner;
     free(kept->serials);
@@ -156,8 +156,8 @@ static bool has_live_process(const struct rolling_stats *rolling)
     return group;
 }
 
-void top_findings_update(struct top_findings *findings, struct report *interval,
-                         struct rolling_stats *rolling)
+void recent_findings_update(struct recent_findings *findings, struct report *interval,
+                            struct rolling_stats *rolling)
 {
     take_findings(findings, interval, FROM_INTERVAL);
     findings->window_ns += interval->end_unix_ns - interval->start_unix_ns;
@@ -171,11 +171,13 @@ void top_findings_update(struct top_findings *findings, struct report *interval,
     }
     if (interval->end_unix_ns - findings->dropped_unix_ns > ERROR_NS)
         findings->dropped_unix_ns = 0;
-    for (size_t i = 0; i < findings->count; i++)
-        find_groups(&findings->items[i], rolling);
+    for (size_t i = 0; i < findings->count; i++) {
+        if (findings->keeps_groups || !findings->items[i].serial_count)
+            find_groups(&findings->items[i], rolling);
+    }
 }
 
-bool top_finding_marks(const struct top_finding *kept, const struct rolling_group *group)
+bool recent_finding_marks(const struct recent_finding *kept, const struct rolling_group *group)
 {
     for (size_t i = 0; i < kept->serial_count; i++) {
         if (kept->serials[i] == group->serial)
@@ -185,12 +187,12 @@ bool top_finding_marks(const struct top_finding *kept, const struct rolling_grou
     return !kept->finding->owner;
 }
 
-const struct top_finding *top_findings_worst(const struct top_findings *findings,
-                                             const struct rolling_group *group, uint32_t nr)
+const struct recent_finding *recent_findings_worst(const struct recent_findings *findings,
+                                                   const struct rolling_group *group, uint32_t nr)
 {
     for (size_t i = 0; i < findings->count; i++) {
-        const struct top_finding *kept = &findings->items[i];
-        if ((nr == PLAN_NUMBERS || kept->finding->nr == nr) && top_finding_marks(kept, group))
+        const struct recent_finding *kept = &findings->items[i];
+        if ((nr == PLAN_NUMBERS || kept->finding->nr == nr) && recent_finding_marks(kept, group))
             return kept;
     }
     return NULL;
