@@ -50,8 +50,7 @@ groups:
           description: "`sudo dmesg` there shows what came before the reset, and whether it succeeded."
 
       - alert: KfdCallStuck
-        expr: sum without (rule, severity) (kfdprof_findings{rule="stuck_call"})
-        for: 1m
+        expr: max without (ioctl) (kfdprof_ioctl_oldest_in_progress_seconds{ioctl!="AMDKFD_IOC_WAIT_EVENTS"}) > 60
         labels:
           severity: warning
         annotations:
@@ -59,9 +58,8 @@ groups:
           description: "`sudo kfdprof threads{{ with $labels.job_id }} --job {{ . }}{{ end }}` there shows where in the kernel it sleeps."
 
       - alert: KfdQueueStuck
-        # A long GPU kernel, or a collective that waits for another rank, looks the same. So set `for` above those.
-        expr: sum without (rule, severity) (kfdprof_findings{rule="stuck_queue"})
-        for: 5m
+        # A long GPU kernel, or a collective that waits for another rank, looks the same. So set the limit above those.
+        expr: kfdprof_longest_stuck_queue_seconds > 300
         labels:
           severity: warning
         annotations:
@@ -88,10 +86,10 @@ groups:
           description: "`sudo kfdprof -d 10{{ with $labels.job_id }} --job {{ . }}{{ end }}` there shows the cause, and the memory that it hits."
 
       - alert: KfdQueuesEvicted
-        # This is for evictions that are few but long.
+        # This is for evictions that are few but long, and for storms that come and go.
         expr: |
           sum without (trigger) (rate(kfdprof_evicted_seconds_total[5m])) > 0.05
-          unless ignoring (rule, severity) max_over_time(kfdprof_findings{rule="eviction_storm"}[5m])
+          unless ignoring (alertname, alertstate, severity) ALERTS{alertname="KfdEvictionStorm",alertstate="firing"}
         for: 5m
         labels:
           severity: warning
@@ -148,7 +146,7 @@ groups:
         labels:
           severity: info
         annotations:
-          summary: "kfdprof on {{ $labels.instance }} has over 256 findings, so other alerts may be missing"
+          summary: "kfdprof on {{ $labels.instance }} has too many findings or processes, so other alerts may be missing"
           description: "`sudo kfdprof -d 15` there lists the findings."
 
       - alert: KfdprofGpusHidden

@@ -133,17 +133,19 @@ tests:
               summary: amdgpu on gone is not loaded, or kfdprof cannot attach to it
               description: "`sudo kfdprof check` there says which."
 
-  # Job 7 has each finding for long, and job 8 for a short time.
+  # Job 7 has each problem for long, and job 8 only for short times.
   - interval: 1m
     input_series:
-      - series: kfdprof_findings{instance="a",job_id="7",rule="stuck_call",severity="error"}
-        values: 1+0x30
-      - series: kfdprof_findings{instance="a",job_id="8",rule="stuck_call",severity="error"}
-        values: _ 1 stale
-      - series: kfdprof_findings{instance="a",job_id="7",rule="stuck_queue",severity="warning"}
-        values: 1+0x30
-      - series: kfdprof_findings{instance="a",job_id="8",rule="stuck_queue",severity="warning"}
-        values: _x3 1+0x3 stale
+      - series: kfdprof_ioctl_oldest_in_progress_seconds{instance="a",job_id="7",ioctl="AMDKFD_IOC_SVM"}
+        values: 10+60x30
+      - series: kfdprof_ioctl_oldest_in_progress_seconds{instance="a",job_id="8",ioctl="AMDKFD_IOC_SVM"}
+        values: 6+0x30
+      - series: kfdprof_ioctl_oldest_in_progress_seconds{instance="a",job_id="8",ioctl="AMDKFD_IOC_WAIT_EVENTS"}
+        values: 10+60x30
+      - series: kfdprof_longest_stuck_queue_seconds{instance="a",job_id="7"}
+        values: 10+60x30
+      - series: kfdprof_longest_stuck_queue_seconds{instance="a",job_id="8"}
+        values: 50+0x30
       - series: kfdprof_findings{instance="a",job_id="7",rule="memory_growth",severity="warning"}
         values: 1+0x30
       - series: kfdprof_findings{instance="a",job_id="8",rule="memory_growth",severity="warning"}
@@ -184,6 +186,23 @@ tests:
               summary: Job 7 on a has its GPU queues stopped again and again
               description: "`sudo kfdprof -d 10 --job 7` there shows the cause, and the memory that it hits."
       - { eval_time: 20m, alertname: KfdQueuesEvicted }
+
+  # A storm every three minutes.
+  - interval: 1m
+    input_series:
+      - series: kfdprof_findings{instance="a",rule="eviction_storm",severity="warning"}
+        values: 1 stale _ 1 stale _ 1 stale _ 1 stale _ 1
+      - series: kfdprof_evicted_seconds_total{instance="a",trigger="SVM"}
+        values: 0+9x12
+    alert_rule_test:
+      - { eval_time: 12m, alertname: KfdEvictionStorm }
+      - eval_time: 12m
+        alertname: KfdQueuesEvicted
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations:
+              summary: GPU queues on a are stopped 15% of the time
+              description: "`kfdprof -d 10` there shows the victims and the triggers."
 
   # A reset.
   - interval: 1m
@@ -253,5 +272,5 @@ tests:
         exp_alerts:
           - exp_labels: { instance: a, severity: info }
             exp_annotations:
-              summary: kfdprof on a has over 256 findings, so other alerts may be missing
+              summary: kfdprof on a has too many findings or processes, so other alerts may be missing
               description: "`sudo kfdprof -d 15` there lists the findings."

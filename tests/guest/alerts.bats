@@ -1,13 +1,14 @@
 #!/usr/bin/env bats
 # Runs healthy and broken jobs under `kfdprof serve`, with the shipped alerts and the dashboard's queries on a real
-# Prometheus. No alert waits for its `for` here: alerts_test.yml tests those times.
+# Prometheus. The alerts' times are cut to seconds here: alerts_test.yml tests the real ones.
 
 bats_require_minimum_version 1.5.0
 load scene
 load ../fleet/tools
 load ../fleet/prometheus
 
-FIRED='max_over_time(ALERTS{alertstate="firing"}[1h])'
+# A busy guest can be too slow for one scrape.
+FIRED='max_over_time(ALERTS{alertstate="firing",alertname!="KfdprofDown"}[1h])'
 DASHBOARD=$PACKAGING/grafana/kfdprof.json
 
 setup() {
@@ -27,6 +28,7 @@ run_in_guest() {
     GUEST_TIMEOUT=600 scene <<END
 export HSA_DISABLE_COREDUMP_ON_EXCEPTION=1
 await() { until_true test -e "\$1" -o -e abandoned; }
+SLURM_JOB_ID=18 workload earlier alloc=4M queue=2 indices=5,6 ready await
 start serve serve --listen :9464
 ready serve
 await scraped
@@ -64,7 +66,9 @@ watch_alerts() {
         sleep 0.1
     done
     start_prometheus "$PWD/rules" && gives up '. == 1' && touch scraped || return
-    PATIENCE=300 fires KfdGpuFault && fires KfdCallStuck && fires KfdQueueStuck && fires KfdMemoryGrowing || return
+    PATIENCE=300 fires KfdGpuFault && fires KfdCallStuck && fires KfdMemoryGrowing || return
+    gives 'count(ALERTS{alertname="KfdQueueStuck"})' '. == 2' || return
+    gives 'kfdprof_findings{job_id="15",rule="stuck_queue"}' '. == 1' || return
     date +%s.%N >moment
     curl -sf --noproxy '*' -o metrics "http://$(scrape_target)/metrics"
     ask query "query=$FIRED" >fired.json
@@ -76,7 +80,7 @@ watch_alerts() {
 run_jobs() {
     mkdir rules
     cp "$PACKAGING/prometheus/queries.yml" rules
-    sed '/^ *for: /d' "$PACKAGING/prometheus/alerts.yml" >rules/alerts.yml
+    sed -E '/^ *for: /d; /(progress|queue)_seconds/ s/> [0-9]+$/> 10/' "$PACKAGING/prometheus/alerts.yml" >rules/alerts.yml
     run_in_guest 3>&- &
     local scene_pid=$! status=0
     watch_alerts || status=$?
@@ -88,7 +92,7 @@ run_jobs() {
 @test "healthy jobs fire no alert, and each broken one fires its own" {
     has metrics 'kfdprof_processes\{job_id="1"} 0' 'kfdprof_processes\{job_id="2"} 0'
     same "$(printf '%s\n' '11 KfdGpuFault' '12 KfdOutOfMemory' '13 KfdEvictionStorm' '14 KfdCallsFailing' \
-        '15 KfdQueueStuck' '16 KfdCallStuck' '17 KfdMemoryGrowing')" \
+        '15 KfdQueueStuck' '16 KfdCallStuck' '17 KfdMemoryGrowing' '18 KfdQueueStuck')" \
         "$(jq -r '.result[].metric | "\(.job_id) \(.alertname)"' fired.json | sort)"
     lacks metrics '^kfdprof_findings\{job_id="[123]"'
 }
@@ -106,9 +110,13 @@ run_jobs() {
             LC_ALL=C sort | paste -sd,)"
     has metrics 'kfdprof_queues\{job_id="3",state="idle"} 1' 'kfdprof_queues\{job_id="15",state="stuck"} 1' \
         'kfdprof_longest_stuck_queue_seconds\{job_id="15"} [1-9][0-9]+\.[0-9]+' 'kfdprof_partial_ledgers\{job_id="3"} 0' \
-        'kfdprof_signal_events\{job_id="3"} 5' 'kfdprof_signal_events\{job_id="14"} 4096' \
-        'kfdprof_signal_events_limit\{job_id="14"} 4096' 'kfdprof_gpu_resets_total 0' 'kfdprof_hidden_gpus 0'
-    promtool check metrics <metrics
+        'kfdprof_signal_events\{job_id="3"} 5' 'kfdprof_signal_events\{job_id="14"} 4095' \
+        'kfdprof_signal_events_limit\{job_id="14"} 4095' 'kfdprof_gpu_resets_total 0' 'kfdprof_hidden_gpus 0'
+    promtool check metrics <./metrics
+}
+
+@test "a job that began before serve has the driver's total of VRAM, and says that its ledger is partial" {
+    has metrics 'kfdprof_partial_ledgers\{job_id="18"} 1' 'kfdprof_memory_bytes\{job_id="18",.*,kind="vram"} 4194304'
 }
 
 @test "evictions have their cause, and add up to the count without one" {

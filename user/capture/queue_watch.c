@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/mem.h"
@@ -72,11 +73,11 @@ static void look_up(struct queue_watch *watch, const struct process_table *table
 {
     struct descriptors descriptors;
     struct buf reason = {0};
-    const enum descriptor_result result = descriptors_read(&descriptors, table->emitter.source, &reason);
-    watch->is_debugfs_blocked = result == DESCRIPTORS_BLOCKED;
+    const bool is_read =
+        descriptors_read(&descriptors, table->emitter.source, &reason, &watch->blocked_reader);
     for (struct process_entry *entry = table->entries; entry; entry = entry->hh.next) {
         struct queue_set *set = &entry->queues;
-        if (result == DESCRIPTORS_READ)
+        if (is_read)
             queue_set_add_descriptors(set, entry->process->host_pid, &descriptors);
         for (size_t i = 0; i < set->count; i++) {
             struct known_queue *queue = &set->items[i];
@@ -84,7 +85,7 @@ static void look_up(struct queue_watch *watch, const struct process_table *table
                 continue;
             queue->lookups++;
             queue->lookup_ns = now_ns;
-            if (result != DESCRIPTORS_READ)
+            if (!is_read)
                 queue_set_reason(queue, buf_text(&reason));
         }
     }
@@ -184,7 +185,9 @@ void queue_watch_tick(struct queue_watch *watch, struct process_table *table)
     }
     if (processes_fd >= 0)
         close(processes_fd);
-    if (wants_lookup && !watch->is_debugfs_blocked)
+    if (watch->blocked_reader && waitpid(watch->blocked_reader, NULL, WNOHANG))
+        watch->blocked_reader = 0;
+    if (wants_lookup && !watch->blocked_reader)
         look_up(watch, table, now_ns);
     struct index_read *reads = read_all_indices(table);
     const struct index_read *read = reads;

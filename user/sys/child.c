@@ -53,7 +53,7 @@ pid_t child_fork(int kept_fd)
 }
 
 int child_ask(void (*work)(struct buf *answer, const void *input), const void *input, uint64_t timeout_ns,
-              struct buf *answer)
+              struct buf *answer, pid_t *killed)
 {
     int fds[2];
     if (pipe2(fds, O_CLOEXEC))
@@ -69,6 +69,7 @@ int child_ask(void (*work)(struct buf *answer, const void *input), const void *i
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
     } else if (!error) {
         kill(child, SIGKILL);
+        *killed = child;
         error = ETIMEDOUT;
     }
     close(fds[0]);

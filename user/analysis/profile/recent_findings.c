@@ -166,6 +166,7 @@ void recent_findings_update(struct recent_findings *findings, struct report *int
     if (findings->window_ns >= WINDOW_NS - SECOND / 2 || !has_live_process(rolling)) {
         struct report *window = profile_report(findings->window, &(struct losses){0});
         take_findings(findings, window, FROM_WINDOW);
+        findings->window_overflowed = window->overflow_calls != 0;
         report_free(window);
         findings->window_ns = 0;
     }

@@ -31,6 +31,7 @@ struct recent_findings {
     size_t count;
     /* When a finding was last dropped for lack of room, or 0 if it would have expired by now. */
     uint64_t dropped_unix_ns;
+    bool window_overflowed; /* the last one had too many processes to judge them all */
 };
 
 void recent_findings_clear(struct recent_findings *findings);

@@ -52,7 +52,8 @@ static void answer_in_child(struct buf *out, const void *unused)
 static int ask(struct abi_answer *answer)
 {
     struct buf bytes = {0};
-    const int error = child_ask(answer_in_child, NULL, TIMEOUT_MS * MILLISECOND, &bytes);
+    pid_t killed;
+    const int error = child_ask(answer_in_child, NULL, TIMEOUT_MS * MILLISECOND, &bytes, &killed);
     const bool is_whole = bytes.size == sizeof(*answer);
     if (is_whole)
         memcpy(answer, bytes.data, sizeof(*answer));

@@ -1,6 +1,7 @@
 #include "capture/queues/descriptor_read.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -106,7 +107,8 @@ static void add_obstacle(struct buf *reason)
         buf_str(reason, "kfdprof does not read debugfs from a PID namespace. Run it on the host");
         return;
     }
-    if (access(DEBUGFS_KFD "/mqds", R_OK)) {
+    /* Without AT_EACCESS, the capabilities of a user other than root would not count. */
+    if (faccessat(AT_FDCWD, DEBUGFS_KFD "/mqds", R_OK, AT_EACCESS)) {
         add_open_error(reason, errno);
         return;
     }
@@ -138,16 +140,16 @@ static void answer_in_child(struct buf *answer, const void *source)
     free(descriptors.items);
 }
 
-enum descriptor_result descriptors_read(struct descriptors *descriptors, const struct capture_info *source,
-                                        struct buf *reason)
+bool descriptors_read(struct descriptors *descriptors, const struct capture_info *source, struct buf *reason,
+                      pid_t *blocked)
 {
     *descriptors = (struct descriptors){0};
     add_obstacle(reason);
     if (reason->size)
-        return DESCRIPTORS_UNREAD;
+        return false;
     /* Not even SIGKILL ends the wait for a mutex, so a thread that waits would keep kfdprof from exiting. */
     struct buf answer = {0};
-    const int status = child_ask(answer_in_child, source, TIMEOUT_NS, &answer);
+    const int status = child_ask(answer_in_child, source, TIMEOUT_NS, &answer, blocked);
     int error = status ? status : EIO;
     if (!status && answer.size >= sizeof(error))
         memcpy(&error, answer.data, sizeof(error));
@@ -160,5 +162,5 @@ enum descriptor_result descriptors_read(struct descriptors *descriptors, const s
         descriptors->items = mem_copy(answer.data + sizeof(error), answer.size - sizeof(error));
     }
     buf_free(&answer);
-    return status == ETIMEDOUT ? DESCRIPTORS_BLOCKED : error ? DESCRIPTORS_UNREAD : DESCRIPTORS_READ;
+    return !error;
 }

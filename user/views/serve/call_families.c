@@ -2,7 +2,7 @@
 #include "abi/abi.h"
 #include "base/mem.h"
 #include "base/units.h"
-#include "views/serve/families.h"
+#include "views/serve/metric_families.h"
 
 /* The bucket edges are 2^n ns, which are also edges of the probes' buckets. Every n is used from 1 us to 1 s,
  * and then every second n up to 69 s. */

@@ -1,5 +1,5 @@
 /* The metrics of the recent errors and warnings. */
-#include "views/serve/families.h"
+#include "views/serve/metric_families.h"
 
 /* The serial is a group's, or 0 for the findings about the whole node. */
 static void by_rule(struct series_writer *writer, uint64_t serial)
@@ -37,7 +37,7 @@ static void of_node(struct series_writer *writer, const struct rolling_stats *ro
 static void are_incomplete(struct series_writer *writer, const struct rolling_stats *rolling)
 {
     (void)rolling;
-    series_count(writer, "", writer->findings->dropped_unix_ns != 0);
+    series_count(writer, "", writer->findings->dropped_unix_ns || writer->findings->window_overflowed);
 }
 
 const struct family finding_families[] = {
@@ -45,6 +45,7 @@ const struct family finding_families[] = {
     {"kfdprof_node_findings", "gauge", "Recent errors and warnings about the whole node.",
      .of_node = of_node},
     {"kfdprof_findings_incomplete", "gauge",
-     "1 if there were too many recent findings, and only the worst are counted.", .of_node = are_incomplete},
+     "1 if findings may be missing, as there were too many of them or too many processes.",
+     .of_node = are_incomplete},
     {0},
 };

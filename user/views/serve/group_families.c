@@ -1,7 +1,7 @@
 /* The metrics of what a group holds in the driver, and of what has happened to it. */
 #include "analysis/sentences/driver_text.h"
 #include "analysis/sentences/hang_text.h"
-#include "views/serve/families.h"
+#include "views/serve/metric_families.h"
 
 static void out_of_memory(struct series_writer *writer, const struct rolling_group *group)
 {
@@ -81,6 +81,10 @@ static void memory(struct series_writer *writer, const struct rolling_group *gro
     const size_t shared = writer->labels.size;
     for (size_t i = 0; i < group->holdings.gpu_count; i++) {
         const struct gpu_memory *gpu = &group->holdings.gpus[i];
+        /* A GPU that has become known since has its own group now, with the same labels. */
+        if ((writer->rolling->by & BY_GPU) && !group->gpu_id && group->process->pid &&
+            capture_info_gpu(writer->rolling->source, gpu->gpu_id))
+            continue;
         for (size_t kind = 0; kind < OWNED_KINDS; kind++) {
             if (!group->gpu_id)
                 series_label_gpu(writer, gpu->gpu_id);

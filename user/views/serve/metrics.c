@@ -3,7 +3,7 @@
 #include "abi/abi.h"
 #include "base/mem.h"
 #include "base/units.h"
-#include "views/serve/families.h"
+#include "views/serve/metric_families.h"
 
 static void add_identity(struct series_writer *writer, const struct rolling_group *group)
 {

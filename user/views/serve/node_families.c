@@ -1,7 +1,7 @@
 /* The metrics of the node, and of kfdprof itself. */
 #include "abi/abi.h"
 #include "format/losses.h"
-#include "views/serve/families.h"
+#include "views/serve/metric_families.h"
 
 static void build_info(struct series_writer *writer, const struct rolling_stats *rolling)
 {

@@ -11,6 +11,8 @@
 enum {
     MAX_GROUPS = 256,
     MAX_ROWS = 1024,
+    /* A window holds each of its processes, even one that has exited, until its end. */
+    MAX_WINDOW_PROCESSES = 1024,
 };
 
 enum serve_mode {
@@ -128,7 +130,8 @@ int view_serve(struct run *run)
                   .attached = attached,
                   .idle = idle},
         .rolling = {.by = options->by, .limits = {MAX_GROUPS, MAX_ROWS, options->expiry_ns}},
-        .findings.window = profile_new(&run->tracker, BY_PROCESS, options->max_processes),
+        .findings.window =
+            profile_new(&run->tracker, BY_PROCESS, MIN(options->max_processes, MAX_WINDOW_PROCESSES)),
         .mode = !path ? SERVE_HTTP : (strcmp(path, "-") == 0 ? SERVE_STDOUT : SERVE_FILE),
     };
     run_add(run, &view->stage);
