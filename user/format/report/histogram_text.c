@@ -41,7 +41,7 @@ void histogram_text(struct buf *out, const struct histogram *histogram, const st
         const size_t start = out->size;
         units_count(out, count);
         buf_align_right(out, start, digits);
-        const size_t length = (size_t)((double)count / (double)max * BAR_WIDTH + 0.5);
+        const size_t length = (size_t)((double)count / (double)max * (double)BAR_WIDTH + 0.5);
         buf_str(out, count ? "  " : "");
         buf_repeat(out, style->utf8 ? "\u2588" : "#", length);
         if (count && !length)
