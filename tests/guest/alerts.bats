@@ -29,6 +29,7 @@ run_in_guest() {
 export HSA_DISABLE_COREDUMP_ON_EXCEPTION=1
 await() { until_true test -e "\$1" -o -e abandoned; }
 SLURM_JOB_ID=18 workload earlier alloc=4M queue=2 indices=5,6 ready await
+cat /sys/class/kfd/kfd/proc/\$(<earlier.pid)/vram_* | sort -n | tail -n 1 >earlier.vram
 start serve serve --listen :9464
 ready serve
 await scraped
@@ -116,7 +117,7 @@ run_jobs() {
 }
 
 @test "a job that began before serve has the driver's total of VRAM, and says that its ledger is partial" {
-    has metrics 'kfdprof_partial_ledgers\{job_id="18"} 1' 'kfdprof_memory_bytes\{job_id="18",.*,kind="vram"} 4194304'
+    has metrics 'kfdprof_partial_ledgers\{job_id="18"} 1' 'kfdprof_memory_bytes\{job_id="18",.*,kind="vram"} '"$(<earlier.vram)"
 }
 
 @test "evictions have their cause, and add up to the count without one" {
