@@ -160,7 +160,7 @@ END
 
 @test "memory and series stay flat over short-lived processes" {
     size 2000 25000 >quarter
-    GUEST_TIMEOUT=$(size 300 900) scene <<'END'
+    GUEST_TIMEOUT=$(size 600 1200) scene <<'END'
 start serve serve
 ready serve
 resident() { awk '/^RssAnon/ { print $2 }' "/proc/$(</tmp/serve.tracer)/status"; }
@@ -175,8 +175,9 @@ for round in 1 2 3 4; do
     kfdload "swarm=$(<quarter)" >/dev/null
     resident >>during
     until_true has_counted $((round * $(<quarter)))
-    # A process is remembered for a few ticks after its exit, and the allocator's caches never return some pages.
-    for _ in {1..100}; do
+    # A process is remembered for a few ticks after its exit, and its warning for a minute. The allocator's caches never
+    # return some pages.
+    for _ in {1..300}; do
         (($(resident) >= $(<before) + 2048)) || break
         sleep 0.3
     done
