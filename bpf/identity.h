@@ -6,6 +6,7 @@
 
 enum {
     MAX_NAMESPACE_DEPTH = 33,
+    MAX_CGROUP_DEPTH = 64,
     HIGHEST_PID = 1 << 22,
 };
 
@@ -56,6 +57,36 @@ static __always_inline bool is_chosen_name(const __u64 comm[2])
     return !settings.comm_count;
 }
 
+/* Whether the current task is in or below the awaited cgroup. That may be made, and made again, at any time,
+ * so only its name and its parent identify it. */
+VERIFIED_ONCE int is_in_awaited_cgroup(void)
+{
+    const struct task_struct *task = current_task();
+    const struct cgroup *child = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    for (__u32 depth = 0;; depth++) {
+        /* `self` is a cgroup's first member. */
+        const struct cgroup *parent = (const void *)BPF_CORE_READ(child, self.parent);
+        if (!parent || depth == MAX_CGROUP_DEPTH)
+            return false;
+        if (BPF_CORE_READ(parent, kn, id) == settings.cgroup_parent)
+            break;
+        child = parent;
+    }
+    __u64 name[CGROUP_NAME_WORDS] = {0};
+    __u64 difference = 0;
+    bpf_probe_read_kernel_str(name, sizeof(name), BPF_CORE_READ(child, kn, name));
+#pragma unroll
+    for (__u32 i = 0; i < CGROUP_NAME_WORDS; i++)
+        difference |= name[i] ^ settings.cgroup_name[i];
+    return !difference;
+}
+
+static __always_inline __u32 innermost_id(const struct pid *pid)
+{
+    const struct upid *innermost = upid_at(pid, BPF_CORE_READ(pid, level));
+    return BPF_CORE_READ(innermost, nr);
+}
+
 static __always_inline __u64 start_time_of(const struct task_struct *leader)
 {
     if (bpf_core_field_exists(leader->start_boottime))
@@ -73,14 +104,16 @@ static __noinline bool identify(struct wire_identity *who, bool filter)
         return false;
     if (filter && settings.by_cgroup && bpf_current_task_under_cgroup(&cgroup, 0) != 1)
         return false;
+    if (filter && settings.cgroup_parent && !is_in_awaited_cgroup())
+        return false;
     BPF_CORE_READ_STR_INTO(&who->comm, leader, comm);
     if (filter && !is_chosen_name((const __u64 *)who->comm))
         return false;
 
     who->start_ns = start_time_of(leader);
-    const struct pid *pid = BPF_CORE_READ(leader, thread_pid);
-    const struct upid *innermost = upid_at(pid, BPF_CORE_READ(pid, level));
-    who->ns_pid = BPF_CORE_READ(innermost, nr);
+    const struct pid *thread = BPF_CORE_READ(task, thread_pid);
+    who->ns_pid = innermost_id(BPF_CORE_READ(leader, thread_pid));
+    who->ns_tid = BPF_CORE_READ(thread, level) ? innermost_id(thread) : 0;
     who->host_pid = bpf_get_current_pid_tgid() >> 32;
     who->parent_pid = pid_in_our_ns(BPF_CORE_READ(leader, real_parent));
     who->cgroup_id = bpf_get_current_cgroup_id();

@@ -7,6 +7,7 @@
 
 enum {
     MAX_COMMS = 8,
+    CGROUP_NAME_WORDS = 16,
     MAX_SLOTS = 0xfff0,
     /* Special slot numbers: no slot was free, so the thread counts under "other"; or it is not traced. */
     SLOT_OVERFLOW = 0xfffe,
@@ -35,6 +36,9 @@ struct settings {
     __u64 wake_bytes;  /* user space is woken when the ring holds this much */
     __u64 salt;        /* for hash_pointer, which keeps kernel addresses out of records */
     __u64 comms[MAX_COMMS][2];
+    /* With --await-cgroup: the id of the cgroup's parent, and its own name, padded with zeros. */
+    __u64 cgroup_parent;
+    __u64 cgroup_name[CGROUP_NAME_WORDS];
     __u32 comm_count;
     __u32 pid_namespace; /* kfdprof's; 0 for the initial one */
     __u32 tally_mask;    /* the number of the threads' tallies, which is a power of two, minus one */
@@ -162,5 +166,5 @@ struct tally_value {
     __u64 claims; /* see try_lock */
     __u32 tid;
     /* With a size of 256, threads share no cache line, and an index becomes an address with one shift. */
-    __u8 padding[20];
+    __u8 padding[12];
 };

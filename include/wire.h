@@ -45,6 +45,8 @@ struct wire_identity {
     __u32 ns_pid;
     __u32 parent_pid;
     char comm[16];
+    __u32 ns_tid; /* of the thread that it was read in; 0 in the initial namespace */
+    __u32 padding;
     __u64 generation; /* of two identities of one process, the higher is the newer */
 };
 

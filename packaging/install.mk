@@ -16,7 +16,8 @@ HAS_SCDOC = $(shell command -v $(SCDOC))
 REQUIRE = command -v $1 >/dev/null || { echo "$@ needs $1. Install the package $2." >&2; exit 1; }
 UNITS := $(wildcard packaging/systemd/*.service)
 DOCUMENTS := $(wildcard README.md docs/*.* docs/*/*.*)
-EXAMPLES := $(wildcard packaging/prometheus/* packaging/grafana/* packaging/slurm/*)
+SLURM_SCRIPTS := $(wildcard packaging/slurm/*)
+EXAMPLES := $(wildcard $(addprefix packaging/,prometheus/* grafana/* container/*)) $(SLURM_SCRIPTS)
 EXAMPLE_SCRIPTS = $(if $(EXAMPLES),$(shell find $(EXAMPLES) -perm -u+x))
 
 define NEWLINE
@@ -33,6 +34,7 @@ $(call $1,644,packaging/completions/kfdprof.bash,$(BASHDIR),kfdprof)
 $(call $1,644,packaging/completions/kfdprof.zsh,$(ZSHDIR),_kfdprof)
 $(call $1,644,packaging/completions/kfdprof.fish,$(FISHDIR),kfdprof.fish)
 $(foreach file,$(UNITS),$(call $1,644,$(file),$(UNITDIR),$(notdir $(file)))$(NEWLINE))
+$(foreach file,$(SLURM_SCRIPTS),$(call $1,$(call MODE_OF,$(file)),$(file),$(DATADIR),$(file:packaging/%=kfdprof/%))$(NEWLINE))
 $(foreach file,LICENSE $(DOCUMENTS),$(call $1,644,$(file),$(DOCDIR),$(file))$(NEWLINE))
 $(foreach file,$(EXAMPLES),$(call $1,$(call MODE_OF,$(file)),$(file),$(DOCDIR),$(file:packaging/%=examples/%))$(NEWLINE))
 endef
@@ -49,7 +51,7 @@ install: $(BUILD)/kfdprof $(if $(HAS_SCDOC),$(MANUAL)) ## install under PREFIX (
 
 uninstall: ## remove what install put there
 	$(call FOR_EACH_INSTALLED,REMOVE_FILE,yes)
-	@[ ! -d "$(DESTDIR)$(DOCDIR)" ] || find "$(DESTDIR)$(DOCDIR)" -type d -empty -delete
+	@for own in "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(DATADIR)/kfdprof"; do [ ! -d "$$own" ] || find "$$own" -type d -empty -delete; done
 	@echo "Removed $(DESTDIR)$(BINDIR)/kfdprof"
 
 $(MANUAL): packaging/kfdprof.1.scd

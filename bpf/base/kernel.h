@@ -169,6 +169,24 @@ struct thread_struct {
 #endif
 };
 
+struct kernfs_node {
+    const char *name;
+    __u64 id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
 struct task_struct {
     struct thread_struct thread;
     int pid;
@@ -182,6 +200,7 @@ struct task_struct {
     struct files_struct *files;
     struct mm_struct *mm;
     const struct cred *cred;
+    struct css_set *cgroups;
     const void *stack;
     __u64 start_boottime;
     unsigned long nvcsw;

@@ -78,7 +78,7 @@ static const char *tick(struct scene *scene)
     rolling_stats_add(&scene->rolling, report, &scene->tracker);
     report_free(report);
     scene->text.size = 0;
-    metrics_text(&scene->text, &scene->rolling, &(struct recent_findings){0});
+    metrics_text(&scene->text, &scene->rolling, &(struct recent_findings){0}, NULL);
     return buf_text(&scene->text);
 }
 

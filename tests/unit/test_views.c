@@ -88,7 +88,7 @@ static const char *after(struct views *views, unsigned seconds)
 static const char *metrics(const struct views *views)
 {
     views->stream->out.size = 0;
-    metrics_text(&views->stream->out, &views->rolling, &views->top.findings);
+    metrics_text(&views->stream->out, &views->rolling, &views->top.findings, NULL);
     return buf_text(&views->stream->out);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 #include "base/path.h"
@@ -40,6 +41,7 @@ struct capture {
     const struct request *request;
     struct capture_info *source;
     struct buf cgroup;
+    bool has_seen_cgroup;
     struct loader *loader;
     /* If there is an attach process, it does the watching, and this only holds its last status. */
     struct driver_watch watch;
@@ -66,20 +68,30 @@ struct capture {
     unsigned exit_poll_ticks;
 };
 
+const char *capture_cgroup(const struct capture *capture)
+{
+    const char *mount = capture->cgroup.size ? cgroup_mount() : NULL;
+    return mount && path_within(capture->cgroup.data, mount) ? capture->cgroup.data + strlen(mount) : NULL;
+}
+
+bool capture_has_seen_cgroup(const struct capture *capture)
+{
+    return capture->has_seen_cgroup;
+}
+
 /* Applies --comm and --cgroup to what /proc says of the process. */
 static bool matches_filter(const struct capture *capture, uint32_t pid)
 {
     struct process_filter filter = capture->request->processes;
-    const char *mount = filter.cgroup ? cgroup_mount() : NULL;
-    if (filter.cgroup && !(mount && path_within(capture->cgroup.data, mount)))
+    filter.cgroup = capture_cgroup(capture);
+    if (capture->request->processes.cgroup && !filter.cgroup)
         return false;
-    filter.cgroup = mount ? capture->cgroup.data + strlen(mount) : NULL;
     struct task_stat stat = {0};
     struct buf cgroup = {0};
     if (filter.comm_count && !task_stat_read(pid, 0, &stat))
         return false;
-    const bool matches =
-        process_filter_matches(&filter, stat.comm, mount && cgroup_of(&cgroup, pid) ? cgroup.data : NULL);
+    const bool matches = process_filter_matches(
+        &filter, stat.comm, filter.cgroup && cgroup_of(&cgroup, pid) ? cgroup.data : NULL);
     buf_free(&cgroup);
     return matches;
 }
@@ -136,7 +148,10 @@ static int attach(struct capture *capture, struct error *error)
 {
     const struct request *request = capture->request;
     int status = targets_check(request, error);
-    if (!status && request->processes.cgroup)
+    if (!status && request->awaits_cgroup)
+        status = cgroup_resolve_awaited(&capture->cgroup, request->processes.cgroup,
+                                        CGROUP_NAME_WORDS * sizeof(uint64_t) - 2, error);
+    else if (!status && request->processes.cgroup)
         status = cgroup_resolve(&capture->cgroup, request->processes.cgroup, error);
     if (status)
         return status;
@@ -303,6 +318,8 @@ bool capture_drain(struct capture *capture)
 {
     if (!capture->attach_process.pid && procfs_boot_ns() - capture->watch.counted_ns > DRIVER_POLL_NS)
         check_driver(capture, NULL);
+    if (capture->request->awaits_cgroup && !capture->has_seen_cgroup)
+        capture->has_seen_cgroup = capture->table.entries || access(capture->cgroup.data, F_OK) == 0;
     clock_watch_check(&capture->clock);
     /* This costs more than the rest of an idle wake-up, and the ticks do it anyway. */
     if (ring_has_data(capture->ring))

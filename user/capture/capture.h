@@ -20,6 +20,10 @@ void capture_start(struct capture *capture);
 /* Sends START, the calls that are already in progress, and a TICK. */
 void capture_begin(struct capture *capture);
 /* The descriptor becomes readable when capture_drain should be called before the next poll. */
+/* The path of --cgroup in the hierarchy, or null if there is none or it is in another mount. */
+const char *capture_cgroup(const struct capture *capture);
+/* With --await-cgroup: whether the cgroup has been seen to exist. */
+bool capture_has_seen_cgroup(const struct capture *capture);
 int capture_fd(const struct capture *capture);
 /* Sends some of what the ring holds. Returns true if the ring is now empty. */
 bool capture_drain(struct capture *capture);

@@ -9,6 +9,7 @@
 #include "capture/threads/earlier_calls.h"
 #include "capture/threads/missed_returns.h"
 #include "capture/threads/thread_slots.h"
+#include "sys/task/task_stat.h"
 #include "unwind/unwind.h"
 
 /* A little less than a tick. */
@@ -65,6 +66,9 @@ static void send(struct pending *pending, const struct process_entry *entry, str
     struct record record = {
         .type = RECORD_PENDING,
         .tid = call->tid,
+        .ns_tid = began_earlier && entry->process->ns_pid != entry->process->pid
+                      ? task_innermost_id(call->tid)
+                      : call->who.ns_tid,
         .process = entry->process,
         .stack = memory->stack,
         .time_ns = call->start_ns,

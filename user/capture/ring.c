@@ -71,6 +71,7 @@ static void begin(struct record *record, enum record_type type, const struct wir
 {
     record->type = type;
     record->tid = header->tid;
+    record->ns_tid = header->who.ns_tid;
     record->process = process;
     record->stack = NULL;
     record->notes = NULL;

@@ -110,7 +110,7 @@ static void add_holder(struct buf *out, const struct holder *holder)
 {
     const bool is_outside = holder->flags & HOLDER_OUTSIDE;
     json_object(out, NULL);
-    json_uint_if(out, "pid", !is_outside, holder->pid);
+    json_uint_if(out, "pid", holder->pid && !is_outside, holder->pid);
     if (is_outside)
         json_uint(out, "host_pid", holder->pid);
     string_or_null(out, "comm", holder->comm);

@@ -6,6 +6,7 @@
 #include "snapshot.h"
 
 #include "record/driver/call_notes.h"
+#include "record/earlier_state.h"
 #include "record/process.h"
 #include "record/process_exit.h"
 #include "record/queue_sample.h"
@@ -53,10 +54,11 @@ enum record_type {
     RECORD_CALL_SITE = 29,
     RECORD_FAILED_STEP = 30,
     RECORD_USER_STACK = 31, /* like KERNEL_STACK, and in the same set */
+    RECORD_EARLIER = 32,    /* these come right after the START */
 };
 
 enum {
-    RECORD_TYPE_LIMIT = RECORD_USER_STACK + 1,
+    RECORD_TYPE_LIMIT = RECORD_EARLIER + 1,
 };
 
 /* The properties of one record type, for code that handles every type. */
@@ -211,6 +213,9 @@ struct clock_change {
 struct record {
     enum record_type type;
     uint32_t tid;
+    /* For a system call, the thread's id in its own PID namespace. It is 0 if that is the initial one, or
+     * unknown. */
+    uint32_t ns_tid;
     const struct capture_info *source;
     struct process *process;  /* null unless the type has_process */
     struct stack *stack;      /* a call's user stack, a thread's stack, or null */
@@ -243,6 +248,7 @@ struct record {
         struct call_time call_time;
         struct call_site site;
         struct failed_step step;
+        struct earlier_item earlier;
     };
 };
 

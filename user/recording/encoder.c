@@ -363,7 +363,10 @@ static void add_call(struct encoder *encoder, const struct record *record)
     delta_put_word(&writer, (uint64_t)(uint32_t)snapshot->ret << 32 | record->tid, 0);
     delta_put_word(&writer, snapshot->arg, 0);
     delta_put_word(&writer, (uint64_t)snapshot->flags << 32 | record->call.context, 0);
-    delta_put_word(&writer, (uint64_t)record->call.began_earlier << 32 | stack, 0);
+    delta_put_word(&writer,
+                   (uint64_t)record->ns_tid << HEAD_NS_TID_SHIFT |
+                       (uint64_t)record->call.began_earlier << 32 | stack,
+                   0);
     delta_put_bytes(&writer, snapshot->in, snapshot->in_size, 0);
     delta_put_bytes(&writer, snapshot->out, snapshot->out_size, delta_words(snapshot->in_size));
     delta_put_bytes(&writer, snapshot->chunks, snapshot->chunks_size, 0);

@@ -20,7 +20,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 5,
+    FORMAT_MINOR = 6,
     /* The max size of a block, both before and after compression. */
     FORMAT_MAX_BLOCK = 8 << 20,
     FORMAT_MAX_STRING = 16383,
@@ -85,6 +85,11 @@ enum head_word {
     HEAD_CONTEXT_FLAGS,
     HEAD_STACK_EARLIER,
     HEAD_WORDS,
+};
+
+enum {
+    /* HEAD_STACK_EARLIER has the stack's number, a bit for `began_earlier`, and from this bit on `ns_tid`. */
+    HEAD_NS_TID_SHIFT = 40,
 };
 
 /* Returns the FNV-1a hash of the members before `check`. */

@@ -11,6 +11,7 @@
 #include "capture/capture.h"
 #include "format/losses.h"
 #include "run/live_filter.h"
+#include "run/privacy.h"
 #include "run/say.h"
 #include "sys/deadline.h"
 #include "sys/procfs.h"
@@ -29,6 +30,7 @@ struct live {
     struct run *run;
     struct launch *launch;
     struct capture *capture;
+    struct privacy privacy;
     struct live_filter filter;
     const struct capture_info *source;
     enum probe_state probes; /* as last said */
@@ -257,6 +259,7 @@ static int capture_until_end(struct live *live, struct capture_info *source, str
         if (status)
             return status;
     }
+    live->privacy.cgroup = capture_cgroup(live->capture);
     launch_catch_signals(live->launch);
     capture_start(live->capture);
     capture_begin(live->capture);
@@ -293,7 +296,10 @@ void live_run(struct run *run, struct launch *launch)
     describe_scope(source, run->options, launch);
     struct live live = {.run = run, .launch = launch, .filter = live_filter_new(run), .source = source};
     struct error error;
-    if (capture_open(&live.capture, &request, source, live_filter_consumer(&live.filter), &error) ||
+    live.privacy.next = live_filter_consumer(&live.filter);
+    const struct consumer consumer =
+        run->options->is_private ? (struct consumer){privacy_consume, &live.privacy} : live.privacy.next;
+    if (capture_open(&live.capture, &request, source, consumer, &error) ||
         capture_until_end(&live, source, &error))
         run->failed = say_error(&error);
     /* Close the files first, because the kernel takes a while to detach the probes. */
@@ -301,7 +307,12 @@ void live_run(struct run *run, struct launch *launch)
     /* `top` has given the terminal back by now. */
     if (run->finished)
         live_filter_say_result(&live.filter);
-    say_unread_processes();
+    if (run->finished && request.awaits_cgroup && !capture_has_seen_cgroup(live.capture))
+        say("kfdprof: warning: the cgroup %s was never seen, so nothing was traced. Check its path.",
+            request.processes.cgroup);
+    if (!run->options->is_private)
+        say_unread_processes();
+    privacy_clear(&live.privacy);
     live_filter_clear(&live.filter);
     signals_stop_answering();
     capture_close(live.capture);

@@ -94,7 +94,7 @@ void run_add(struct run *run, struct stage *stage)
     assert(run->stage_count < RUN_MAX_STAGES);
     stage->run = run;
     run->stages[run->stage_count++] = stage;
-    run->has_view |= !stage->on_record;
+    run->has_view |= !stage->on_record || stage->on_event;
 }
 
 void run_consume(struct run *run, const struct record *record, enum visibility visibility)

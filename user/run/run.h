@@ -18,7 +18,7 @@ struct stage {
     /* If the stage has a profile, the run adds every event to it, and frees it. */
     struct profile *profile;
     void (*on_event)(struct stage *stage, const struct event *event);
-    /* Receives every record before the tracker does. Only the recorder needs this. */
+    /* Receives every record before the tracker does. Only the recorder and `serve --history` need this. */
     void (*on_record)(struct stage *stage, const struct record *record);
     /* Called when an interval of -i ends. */
     void (*report)(struct stage *stage);

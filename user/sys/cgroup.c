@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/mem.h"
 #include "sys/procfs.h"
 
 static bool is_cgroup(const char *path)
@@ -44,6 +45,28 @@ int cgroup_resolve(struct buf *directory, const char *name, struct error *error)
     buf_text(directory);
     free(real);
     return 0;
+}
+
+int cgroup_resolve_awaited(struct buf *directory, const char *name, size_t max_name, struct error *error)
+{
+    char *parent = mem_string(name);
+    for (size_t size = strlen(parent); size && parent[size - 1] == '/';)
+        parent[--size] = '\0';
+    char *slash = strrchr(parent, '/');
+    const char *last = slash ? slash + 1 : parent;
+    if (slash)
+        *slash = '\0';
+    int status = 0;
+    if (!*last || strcmp(last, ".") == 0 || strcmp(last, "..") == 0 || strlen(last) > max_name)
+        status = error_set(error, EINVAL,
+                           "with --await-cgroup, the path must end in a name of 1 to %zu bytes.", max_name);
+    if (!status)
+        status = cgroup_resolve(directory, slash && *parent ? parent : "/", error);
+    if (!status)
+        buf_printf(directory, "/%s", last);
+    buf_text(directory);
+    free(parent);
+    return status;
 }
 
 bool cgroup_of(struct buf *path, uint32_t pid)

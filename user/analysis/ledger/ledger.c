@@ -183,6 +183,9 @@ struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *rec
         ledger_add_gaps(ledger, gaps_of_process(record->process));
         note_usage(ledger, &record->usage);
         break;
+    case RECORD_EARLIER:
+        ledger_apply_item(ledger, record);
+        break;
     case RECORD_START:
     case RECORD_END:
     case RECORD_TICK:

@@ -17,6 +17,7 @@ enum {
     LEDGER_NEAR_BYTES = 2 << 20,
 };
 
+/* Recordings store these numbers, and those of the gaps. */
 enum memory_kind {
     MEMORY_VRAM,
     MEMORY_GTT,
@@ -212,6 +213,10 @@ void ledger_drop_freed(struct ledger *ledger);
 /* Pass it every record of its process in stream order, and every LOSS. At FORGET, the ledger frees everything
  * except its totals, series and lines. */
 struct ledger_bytes ledger_apply(struct ledger *ledger, const struct record *record);
+/* Sends the EARLIER records from which a new ledger gets this one's contents, without its stacks and peaks.
+ */
+void ledger_send_items(const struct ledger *ledger, struct process *process, uint64_t time_ns,
+                       struct consumer consumer);
 /* Adds gaps that the ledger's own records do not show, such as a loss before the ledger was created. */
 void ledger_add_gaps(struct ledger *ledger, uint32_t gaps);
 /* Returns GAP_LOST if this kind of loss can hide a change to a ledger. Otherwise returns 0. */

@@ -221,6 +221,12 @@ static struct event_page *page_of(struct ledger *ledger, uint32_t context)
     return &ledger->pages[ledger->page_count - 1];
 }
 
+void ledger_set_event_slots(struct ledger *ledger, uint32_t context, uint64_t slots)
+{
+    page_of(ledger, context)->slots = (uint32_t)MIN(slots, ABI_KFD_SIGNAL_EVENT_LIMIT);
+    ledger_update_signal_limit(ledger);
+}
+
 /* An mmap does not identify its context. But it follows a context's first signal event, so it is assigned to
  * the newest context. */
 void ledger_apply_mmap(struct ledger *ledger, const struct mmap_call *mapping)

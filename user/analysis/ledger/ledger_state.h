@@ -102,6 +102,10 @@ static inline bool object_is_mapped(const struct object *object, size_t gpu_inde
  * pointer is valid until the next call. */
 struct ledger_gpu *ledger_gpu(struct ledger *ledger, uint32_t gpu_id);
 
+/* Both take over the references to the allocation's stacks. */
+void objects_add(struct ledger *ledger, struct object_key key, struct allocation alloc, uint64_t time_ns);
+void objects_add_freed(struct ledger *ledger, struct freed freed);
+struct object *objects_find_key(const struct ledger *ledger, const struct object_key *key);
 void objects_create(struct ledger *ledger, const struct record *record, enum object_class class, uint64_t id,
                     struct allocation alloc);
 /* Returns null if no object has this id, or if that object was created after the record's call began. */
@@ -129,4 +133,6 @@ void dmabufs_clear(struct ledger *ledger);
 
 struct ledger_bytes ledger_apply_call(struct ledger *ledger, const struct record *record);
 void ledger_apply_mmap(struct ledger *ledger, const struct mmap_call *mapping);
+void ledger_apply_item(struct ledger *ledger, const struct record *record);
+void ledger_set_event_slots(struct ledger *ledger, uint32_t context, uint64_t slots);
 void ledger_update_signal_limit(struct ledger *ledger);

@@ -54,7 +54,7 @@ void objects_set_mapped(struct ledger *ledger, struct object *object, uint32_t g
     level_change(&gpu->mapped_bytes, object->alloc.bytes, mapped);
 }
 
-static void remember_freed(struct ledger *ledger, struct freed freed)
+void objects_add_freed(struct ledger *ledger, struct freed freed)
 {
     if (ledger->freed_count < LEDGER_MAX_FREED) {
         *MEM_PUSH(ledger->freed, ledger->freed_count) = freed;
@@ -76,7 +76,7 @@ static void remove_object(struct ledger *ledger, struct object *object, uint64_t
                 level_change(&ledger->totals.gpus[i].mapped_bytes, object->alloc.bytes, false);
         }
         object->alloc.freed_ns = MAX(time_ns, 1);
-        remember_freed(ledger, (struct freed){object->alloc, object->key.context, destroy_pending});
+        objects_add_freed(ledger, (struct freed){object->alloc, object->key.context, destroy_pending});
     }
     HASH_DEL(ledger->objects, object);
     if (ledger->spare)
@@ -90,37 +90,42 @@ static unsigned hash_of(const struct object_key *key)
     return (unsigned)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static struct object *find_by_key(const struct ledger *ledger, const struct object_key *key)
+struct object *objects_find_key(const struct ledger *ledger, const struct object_key *key)
 {
     struct object *object;
     HASH_FIND_BYHASHVALUE(hh, ledger->objects, key, sizeof(*key), hash_of(key), object);
     return object;
 }
 
-void objects_create(struct ledger *ledger, const struct record *record, enum object_class class, uint64_t id,
-                    struct allocation alloc)
+void objects_add(struct ledger *ledger, struct object_key key, struct allocation alloc, uint64_t time_ns)
 {
     struct object *object = ledger->spare ? ledger->spare : mem_alloc(1, sizeof(*object));
     ledger->spare = NULL;
-    *object = (struct object){.key = {id, record->call.context, class}, .alloc = alloc};
-    object->alloc.created_ns = record_end_ns(record);
-    object->alloc.tid = record->tid;
-    object->alloc.stack = class == OBJECT_MEMORY ? stack_hold(record->stack) : NULL;
-    ledger->had_unaddressed |= class == OBJECT_MEMORY && alloc.kind != MEMORY_REGISTERS && !alloc.address;
+    *object = (struct object){.key = key, .alloc = alloc};
+    ledger->had_unaddressed |= key.class == OBJECT_MEMORY && alloc.kind != MEMORY_REGISTERS && !alloc.address;
     /* The driver reuses an id immediately, so a create can return before the destroy that freed the id. */
-    struct object *earlier = find_by_key(ledger, &object->key);
+    struct object *earlier = objects_find_key(ledger, &object->key);
     if (earlier) {
-        remove_object(ledger, earlier, record_end_ns(record), true);
+        remove_object(ledger, earlier, time_ns, true);
         ledger->pending_destroys++;
     }
     HASH_ADD_BYHASHVALUE(hh, ledger->objects, key, sizeof(object->key), hash_of(&object->key), object);
-    count_object(ledger, object, true, record_end_ns(record));
+    count_object(ledger, object, true, time_ns);
+}
+
+void objects_create(struct ledger *ledger, const struct record *record, enum object_class class, uint64_t id,
+                    struct allocation alloc)
+{
+    alloc.created_ns = record_end_ns(record);
+    alloc.tid = record->tid;
+    alloc.stack = class == OBJECT_MEMORY ? stack_hold(record->stack) : NULL;
+    objects_add(ledger, (struct object_key){id, record->call.context, class}, alloc, alloc.created_ns);
 }
 
 struct object *objects_find(const struct ledger *ledger, const struct record *record, enum object_class class,
                             uint64_t id)
 {
-    struct object *object = find_by_key(ledger, &(struct object_key){id, record->call.context, class});
+    struct object *object = objects_find_key(ledger, &(struct object_key){id, record->call.context, class});
     return object && object->alloc.created_ns <= record->time_ns ? object : NULL;
 }
 

@@ -49,14 +49,16 @@ void holder_details(struct buf *out, const char *before, const struct holder *ho
     add_detail(&writer, holder->flags & HOLDER_ORPHANED, "orphaned", "");
     add_detail(&writer, holder->flags & HOLDER_EXITED, "exiting", "");
     add_detail(&writer, holder->flags & HOLDER_OUTSIDE, "a PID of the host", "");
-    add_detail(&writer, (holder->flags & (HOLDER_USES_KFD | HOLDER_TRACED)) == HOLDER_USES_KFD, "not traced",
-               "");
+    add_detail(&writer, holder->pid && (holder->flags & (HOLDER_USES_KFD | HOLDER_TRACED)) == HOLDER_USES_KFD,
+               "not traced", "");
     buf_free(&text);
 }
 
 void holder_text(struct buf *out, const struct holder *holder)
 {
     text_safe(out, holder_name(holder));
+    if (!holder->pid)
+        return;
     buf_printf(out, " (%u", holder->pid);
     holder_details(out, ", ", holder);
     buf_char(out, ')');

@@ -523,6 +523,7 @@ static inline void add_of_process(struct tracker *tracker, struct tracked_proces
     case RECORD_REFUSAL:
         add_svm_or_refusal(tracker, tracked, record, is_shown);
         break;
+    case RECORD_EARLIER: /* only the ledger needs it */
     case RECORD_START:
     case RECORD_TICK:
     case RECORD_END:

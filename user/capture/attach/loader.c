@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -131,14 +132,20 @@ static void size_maps(const struct loader *loader, const struct features *featur
         bpf_map__set_value_size(probes->maps.python_walks, sizeof(uint64_t));
 }
 
-static int set_cgroup(const struct probes *probes, const char *cgroup)
+/* An awaited cgroup has no descriptor yet. So the probes get its parent, and its name below that. */
+static int open_cgroup(struct settings *settings, const char *cgroup, bool is_awaited)
 {
-    const uint32_t zero = 0;
-    const int fd = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-    const int result = bpf_map_update_elem(bpf_map__fd(probes->maps.cgroup), &zero, &fd, BPF_ANY);
-    close(fd);
+    const char *name = is_awaited ? strrchr(cgroup, '/') + 1 : strchr(cgroup, 0);
+    char *path = mem_string(cgroup);
+    path[name - cgroup] = '\0';
+    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat status;
+    const int result = fd < 0 || fstat(fd, &status) ? -errno : fd;
+    free(path);
+    if (result >= 0 && is_awaited) {
+        settings->cgroup_parent = status.st_ino;
+        snprintf((char *)settings->cgroup_name, sizeof(settings->cgroup_name), "%s", name);
+    }
     return result;
 }
 
@@ -162,7 +169,7 @@ static void *map_array(const struct bpf_map *map, int protection)
     return values == MAP_FAILED ? NULL : values;
 }
 
-static int prepare_maps(struct loader *loader, const char *cgroup)
+static int prepare_maps(struct loader *loader, int cgroup_fd)
 {
     const struct probes *probes = loader->probes;
     loader->state = &probes->bss->state;
@@ -189,7 +196,9 @@ static int prepare_maps(struct loader *loader, const char *cgroup)
     loader->sync_map = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "sync_map", 4, 4, 1, &options);
     if (loader->sync_map < 0)
         return loader->sync_map;
-    return cgroup ? set_cgroup(probes, cgroup) : 0;
+    const uint32_t zero = 0;
+    return cgroup_fd < 0 ? 0
+                         : bpf_map_update_elem(bpf_map__fd(probes->maps.cgroup), &zero, &cgroup_fd, BPF_ANY);
 }
 
 int loader_attach_driver(struct loader *loader, const struct features *features)
@@ -237,9 +246,13 @@ static int try_hooks(struct loader **result, const struct features *features, co
         configure(loader, features, request);
         size_maps(loader, features, request);
         hooks_select(loader->probes, request, set);
-        status = probes__load(loader->probes);
+        const int cgroup_fd =
+            cgroup ? open_cgroup(&loader->probes->rodata->settings, cgroup, request->awaits_cgroup) : -1;
+        status = cgroup && cgroup_fd < 0 ? cgroup_fd : probes__load(loader->probes);
         release_object_file();
-        status = status ? status : prepare_maps(loader, cgroup);
+        status = status ? status : prepare_maps(loader, cgroup_fd);
+        if (cgroup_fd >= 0)
+            close(cgroup_fd);
         status = status ? status : hooks_attach(loader->probes, &loader->loaded_hooks, &loader->session_link);
         loader->optional_hooks = loader->loaded_hooks;
         status = status || !features->kfd ? status : loader_attach_driver(loader, features);

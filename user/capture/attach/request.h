@@ -26,6 +26,8 @@ struct request {
     enum attach_mode mode;
     struct call_filter calls;
     struct process_filter processes;
+    /* The cgroup of `processes` need not exist yet. */
+    bool awaits_cgroup;
     /* Every call goes through the ring. */
     bool send_all;
     /* Tallies tell GPUs apart. */

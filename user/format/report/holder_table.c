@@ -48,7 +48,8 @@ struct holder_table holder_table_new(const struct gpu_holders *holders, size_t m
     for (size_t i = 0; i < listed; i++, text += 2) {
         const struct holder *holder = &holders->items[i];
         text_safe(text, holder_name(holder));
-        buf_printf(text, " (%u)", holder->pid);
+        if (holder->pid)
+            buf_printf(text, " (%u)", holder->pid);
         holder_details(text + 1, "", holder);
         table_add(&result.table, make_row(buf_text(text), holder, buf_text(text + 1)));
         subtract(&rest, holder);

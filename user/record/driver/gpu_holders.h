@@ -22,7 +22,7 @@ enum holder_flag {
 
 /* The strings are empty if unknown, and are not escaped. */
 struct holder {
-    uint32_t pid;
+    uint32_t pid; /* 0 if --private hides who it is */
     uint32_t uid;
     uint32_t flags; /* enum holder_flag */
     uint32_t compute_queues;

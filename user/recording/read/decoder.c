@@ -226,6 +226,7 @@ static const struct record *read_head(struct decoder *decoder, struct decoder_sh
     record->call.context = (uint32_t)previous[HEAD_CONTEXT_FLAGS];
     record->call.snapshot.flags = (uint32_t)(previous[HEAD_CONTEXT_FLAGS] >> 32);
     record->call.began_earlier = previous[HEAD_STACK_EARLIER] >> 32 & 1;
+    record->ns_tid = (uint32_t)(previous[HEAD_STACK_EARLIER] >> HEAD_NS_TID_SHIFT);
     const uint32_t stack = (uint32_t)previous[HEAD_STACK_EARLIER];
     record->stack = stack ? dictionary_stack(decoder->dictionary, stack) : NULL;
     return stack && !record->stack ? abandon_block(decoder) : record;

@@ -87,6 +87,8 @@ struct options {
     bool raw;
     bool wall_clock;
     bool ask_driver;
+    bool is_private;
+    bool namespace_pids;
     struct threshold fail_above;
 
     /* Each is a path, "-" for standard output, or null. By default the text goes to standard output, unless
@@ -97,6 +99,10 @@ struct options {
     struct address listen;
     const char *textfile;
     uint64_t expiry_ns;
+    const char *history;
+    uint64_t history_ns;
+    uint64_t history_memory;
+    uint64_t history_disk;
 
     bool help;
     bool version;

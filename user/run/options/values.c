@@ -58,6 +58,7 @@ static bool parse_text(void *destination, const char *text)
     return text[0] != '\0';
 }
 const struct value_type value_user = {parse_text, "a user's name or number", .completion = COMPLETE_USERS};
+const struct value_type value_directory = {parse_text, "a directory", .completion = COMPLETE_DIRECTORIES};
 const struct value_type value_cgroup = {parse_text, "a cgroup's path", .completion = COMPLETE_DIRECTORIES};
 
 /* In `--csv --json x`, the user forgot the file name, and does not want a file called --json. */

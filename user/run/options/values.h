@@ -49,6 +49,7 @@ struct value_type {
 extern const struct value_type value_flag;       /* bool */
 extern const struct value_type value_output;     /* const char * */
 extern const struct value_type value_user;       /* const char * */
+extern const struct value_type value_directory;  /* const char * */
 extern const struct value_type value_cgroup;     /* const char * */
 extern const struct value_type value_recordings; /* struct string_list */
 extern const struct value_type value_variables;  /* struct string_list */

@@ -64,7 +64,7 @@ static void on_record(struct stage *stage, const struct record *record)
     if (record->type == RECORD_START && sink_begin(view->sink) >= 0)
         view->writer = writer_new(view->sink->fd, stage->run->options->max_size);
     view->calls += record->type == RECORD_TALLY ? tally_calls(&record->tally) : record->type == RECORD_CALL;
-    if (record->type != RECORD_CALL)
+    if (record->type != RECORD_CALL && !stage->run->options->is_private)
         note_names(view, record);
     if (view->writer)
         writer_consume(view->writer, record);

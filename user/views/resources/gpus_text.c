@@ -29,7 +29,7 @@ static void add_remarks(struct buf *out, const struct gpu_holders *holders, uint
         if (!holder_outgrowth(holder) || (holder->flags & HOLDER_TRACED))
             continue;
         text.size = 0;
-        buf_printf(&text, "Process %u:", holder->pid);
+        buf_printf(&text, holder->pid ? "Process %u:" : "A process of another job:", holder->pid);
         holder_outgrowth_text(&text, holder);
         text_wrap(out, buf_text(&text), 2, STYLE_WIDTH);
     }

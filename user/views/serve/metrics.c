@@ -78,11 +78,11 @@ static void write_family(struct series_writer *writer, const struct family *fami
 }
 
 void metrics_text(struct buf *out, const struct rolling_stats *rolling,
-                  const struct recent_findings *findings)
+                  const struct recent_findings *findings, const struct history_files *history)
 {
     static const struct family *const lists[] = {call_families, group_families, finding_families,
                                                  node_families};
-    struct series_writer writer = {.out = out, .rolling = rolling, .findings = findings};
+    struct series_writer writer = {.out = out, .rolling = rolling, .findings = findings, .history = history};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const struct family *family = lists[i]; family->name; family++)
             write_family(&writer, family);

@@ -60,7 +60,21 @@ static void hidden_gpus(struct series_writer *writer, const struct rolling_stats
         series_count(writer, "", rolling->source->hidden_gpus);
 }
 
+static void histories(struct series_writer *writer, const struct rolling_stats *rolling)
+{
+    (void)rolling;
+    if (!writer->history)
+        return;
+    series_label(writer, "result", "saved");
+    series_count(writer, "", writer->history->saved);
+    writer->labels.size = 0;
+    series_label(writer, "result", "failed");
+    series_count(writer, "", writer->history->failed);
+}
+
 const struct family node_families[] = {
+    {"kfdprof_histories_total", "counter",
+     "Histories of a job that --history has saved, or has failed to save.", .of_node = histories},
     {"kfdprof_gpu_resets_total", "counter", "Resets of a GPU that have begun.", .of_node = gpu_resets},
     {"kfdprof_hidden_gpus", "gauge", "GPUs that a device cgroup hides from kfdprof.", .of_node = hidden_gpus},
     {"kfdprof_lost_total", "counter",

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "analysis/profile/recent_findings.h"
+#include "views/serve/history_files.h"
 
 struct series_writer {
     struct buf *out;
     const struct rolling_stats *rolling;
     const struct recent_findings *findings;
+    const struct history_files *history; /* or null */
     const char *family;
     const struct rolling_group *group; /* null for a family about the node */
     /* Each label ends in a comma. To drop the latest ones, restore the size. */

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "run/say.h"
 #include "sys/privileges.h"
+#include "views/serve/history.h"
 #include "views/serve/http_process.h"
 #include "views/serve/metrics.h"
 #include "views/serve/textfile.h"
@@ -25,10 +26,12 @@ struct serve_view {
     struct stage stage;
     struct rolling_stats rolling;
     struct recent_findings findings;
+    struct history history;
     enum serve_mode mode;
     struct http_process server;
     struct textfile file;
     bool server_is_current;
+    bool is_ending;
 };
 
 static void on_event(struct stage *stage, const struct event *event)
@@ -39,10 +42,21 @@ static void on_event(struct stage *stage, const struct event *event)
     profile_add(view->findings.window, event);
 }
 
+static void on_record(struct stage *stage, const struct record *record)
+{
+    history_add(&((struct serve_view *)stage)->history, record);
+}
+
+static void add_metrics(struct buf *out, const struct serve_view *view)
+{
+    metrics_text(out, &view->rolling, &view->findings,
+                 view->history.files.path ? &view->history.files : NULL);
+}
+
 static int publish(struct serve_view *view, struct error *error)
 {
     struct buf text = {0};
-    metrics_text(&text, &view->rolling, &view->findings);
+    add_metrics(&text, view);
     const int status = view->mode == SERVE_FILE ? textfile_replace(&view->file, &text, error)
                                                 : http_process_answer(&view->server, &text, error);
     buf_free(&text);
@@ -53,8 +67,11 @@ static int attached(struct stage *stage, struct error *error)
 {
     struct serve_view *view = (struct serve_view *)stage;
     const bool to_file = view->mode == SERVE_FILE;
-    int status = privileges_keep_for_capture(to_file ? view->file.uid : PRIVILEGES_NOBODY,
-                                             to_file ? view->file.gid : PRIVILEGES_NOBODY, error);
+    const struct history_files *files = &view->history.files;
+    int status = privileges_keep_for_capture(to_file ? view->file.uid : files->uid,
+                                             to_file ? view->file.gid : files->gid, error);
+    if (!status && files->path)
+        status = history_files_check(files, error);
     if (status || view->mode == SERVE_STDOUT)
         return status;
     if (to_file)
@@ -73,6 +90,7 @@ static void report(struct stage *stage)
     struct serve_view *view = (struct serve_view *)stage;
     struct report *result = profile_report(stage->profile, &stage->run->tracker.lost_in_interval);
     rolling_stats_add(&view->rolling, result, &stage->run->tracker);
+    history_update(&view->history, &result->findings, view->is_ending);
     recent_findings_update(&view->findings, result, &view->rolling);
     report_free(result);
     view->server_is_current = false;
@@ -100,9 +118,10 @@ static bool idle(struct stage *stage)
 static void finish(struct stage *stage)
 {
     struct serve_view *view = (struct serve_view *)stage;
+    view->is_ending = true;
     report(stage);
     if (view->mode == SERVE_STDOUT)
-        metrics_text(&stage->run->sinks[OUTPUT_TEXT]->buf, &view->rolling, &view->findings);
+        add_metrics(&stage->run->sinks[OUTPUT_TEXT]->buf, view);
 }
 
 static void destroy(struct stage *stage)
@@ -112,6 +131,8 @@ static void destroy(struct stage *stage)
         http_process_close(&view->server);
     if (view->mode == SERVE_FILE)
         textfile_close(&view->file);
+    history_clear(&view->history);
+    history_files_close(&view->history.files);
     recent_findings_clear(&view->findings);
     rolling_stats_clear(&view->rolling);
 }
@@ -124,6 +145,7 @@ int view_serve(struct run *run)
     *view = (struct serve_view){
         .stage = {.profile = profile_new(&run->tracker, options->by, options->max_processes),
                   .on_event = on_event,
+                  .on_record = options->history ? on_record : NULL,
                   .report = report,
                   .finish = finish,
                   .destroy = destroy,
@@ -132,6 +154,8 @@ int view_serve(struct run *run)
         .rolling = {.by = options->by, .limits = {MAX_GROUPS, MAX_ROWS, options->expiry_ns}},
         .findings.window =
             profile_new(&run->tracker, BY_PROCESS, MIN(options->max_processes, MAX_WINDOW_PROCESSES)),
+        .history = {options->history_ns, options->history_memory,
+                    .files = {.directory = -1, .uid = PRIVILEGES_NOBODY, .gid = PRIVILEGES_NOBODY}},
         .mode = !path ? SERVE_HTTP : (strcmp(path, "-") == 0 ? SERVE_STDOUT : SERVE_FILE),
     };
     run_add(run, &view->stage);
@@ -139,6 +163,9 @@ int view_serve(struct run *run)
     if (view->mode == SERVE_FILE && textfile_open(&view->file, path, run->sudo_user, &error))
         return say_error(&error);
     if (view->mode == SERVE_HTTP && http_process_open(&view->server, &options->listen, &error))
+        return say_error(&error);
+    if (options->history && history_files_open(&view->history.files, options->history, options->history_disk,
+                                               run->sudo_user, &error))
         return say_error(&error);
     view->stage.has_fd = view->mode == SERVE_HTTP;
     view->stage.fd = view->server.channel;

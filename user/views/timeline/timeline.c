@@ -79,8 +79,10 @@ static void begin_event(struct timeline *timeline, const struct record *record, 
     json_text(out, "ph", item.phase);
     json_text(out, "cat", item.category);
     json_text(out, "name", item.name);
-    json_uint(out, "pid", track ? track->offset + record->process->pid : 0);
-    json_uint(out, "tid", track ? track->offset + (on_thread ? record->tid : record->process->pid) : 0);
+    json_uint(out, "pid", track ? track->offset + track->pid : 0);
+    json_uint(out, "tid",
+              track ? track->offset + (on_thread ? tracks_tid_of(&timeline->tracks, record) : track->pid)
+                    : 0);
     add_microseconds(out, "ts", timestamp_ns(timeline, record->source, item.time_ns));
     if (item.scope)
         json_text(out, "s", item.scope);
@@ -116,7 +118,8 @@ static void add_call(struct timeline *timeline, const struct event *event)
      * returns, unless it began before the probes started. */
     if (call->type == RECORD_PENDING && !event->at_end)
         item = (struct timeline_item){"i", item.category, item.name, "t", call->time_ns + call->duration_ns};
-    track_name_thread(tracks_find(&timeline->tracks, out, call->process), out, call->tid,
+    track_name_thread(tracks_find(&timeline->tracks, out, call->process), out,
+                      tracks_tid_of(&timeline->tracks, call),
                       listeners_role_of(&event->tracked->listeners, call->tid));
     open_event(timeline, call, item);
     if (is_ioctl && nr == ABI_NR_WAIT_EVENTS)
@@ -230,7 +233,9 @@ static void add_instant(struct timeline *timeline, const struct event *event)
         names_exit_json(out, &record->exit);
         exit_phrase(&text, &record->exit);
         if (event->type == EVENT_CHILD_DEATH) {
-            json_uint(out, "parent_pid", event->tracked->process->pid);
+            json_uint(out, "parent_pid",
+                      timeline->tracks.namespace_pids ? event->tracked->process->ns_pid
+                                                      : event->tracked->process->pid);
             buf_str(&text, ". ");
             exit_origin_text(&text, event->death);
         }

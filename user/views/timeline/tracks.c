@@ -50,7 +50,7 @@ static void add_name(struct buf *out, const struct track *track, const char *kin
 {
     buf_str(out, ",\n{\"ph\":\"M\",\"cat\":\"__metadata\",\"ts\":0");
     json_text(out, "name", kind);
-    json_uint(out, "pid", track->offset + track->process->pid);
+    json_uint(out, "pid", track->offset + track->pid);
     json_uint(out, "tid", track->offset + tid);
     json_object(out, "args");
     json_text(out, "name", buf_text(name));
@@ -67,7 +67,9 @@ struct track *tracks_find(struct tracks *tracks, struct buf *out, struct process
     if (!track) {
         track = mem_alloc(1, sizeof(*track));
         track->process = process_hold(process);
-        track->offset = (uint64_t)count_use(get_or_add_id(&tracks->pids, process->pid)) * REUSE_OFFSET;
+        track->pid = tracks->namespace_pids && process->ns_pid ? process->ns_pid : process->pid;
+        track->offset = (uint64_t)count_use(get_or_add_id(&tracks->pids, track->pid)) * REUSE_OFFSET;
+        tracks->shifted_processes += tracks->namespace_pids && track->offset;
         HASH_ADD_PTR(tracks->live, process, track);
     }
     track->revision = process->revision;
@@ -78,8 +80,19 @@ struct track *tracks_find(struct tracks *tracks, struct buf *out, struct process
         buf_str(&name, " on ");
         text_safe(&name, process->source->host);
     }
-    add_name(out, track, "process_name", process->pid, &name);
+    add_name(out, track, "process_name", track->pid, &name);
     return track;
+}
+
+uint32_t tracks_tid_of(struct tracks *tracks, const struct record *call)
+{
+    const struct process *process = call->process;
+    if (!tracks->namespace_pids || !process->ns_pid)
+        return call->tid;
+    if (call->ns_tid || call->tid == process->pid)
+        return call->ns_tid ? call->ns_tid : process->ns_pid;
+    tracks->has_unknown_thread |= process->ns_pid != process->pid;
+    return call->tid;
 }
 
 void track_name_thread(struct track *track, struct buf *out, uint32_t tid, enum thread_role role)

@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2034 # the prolog and the epilog use the variables
+# What the prolog and the epilog share. Slurm drains the node if either fails, and waits for their output to close.
+trap 'exit 0' EXIT
+exec </dev/null >/dev/null 2>&1
+export PATH=$PATH:/usr/local/bin:/usr/bin:/bin
+umask 077
+
+# shellcheck source=/dev/null
+. /etc/default/kfdprof
+: "${KFDPROF_FOLDER:=/var/log/kfdprof}" "${KFDPROF_JOB_MIB:=256}" "${KFDPROF_TOTAL_MIB:=8192}"
+: "${KFDPROF_START_SECONDS:=5}" "${KFDPROF_JOB_OPTIONS:=}"
+
+MIB=1048576
+REPORT_BYTES=65536
+STOP_SECONDS=20
+job=${SLURM_JOB_ID:?}
+node=$(uname -n)
+name=$KFDPROF_FOLDER/job-$job-$node
+# For each job, this has a file with its recorder's PID, and one with notes for its report.
+state=/run/kfdprof-slurm
+
+# The operator finds the text in the system's log, and the job's owner in the report.
+leave_note() {
+    echo "kfdprof: $1" >>"$state/notes-$job"
+    timeout 1 logger -t kfdprof "job $job: $1"
+}
+
+give_up() {
+    leave_note "there is no recording: $1"
+    exit
+}
+
+for setting in KFDPROF_JOB_MIB KFDPROF_TOTAL_MIB KFDPROF_START_SECONDS; do
+    [[ ${!setting} =~ ^[1-9][0-9]{0,8}$ ]] && continue
+    timeout 1 logger -t kfdprof "job $job: there is no recording: $setting in /etc/default/kfdprof must be a whole number above 0."
+    exit
+done
+# The last part is for the report and the log.
+job_bytes=$((KFDPROF_JOB_MIB * MIB + 2 * REPORT_BYTES))
+
+# within SECONDS FUNCTION: fails if the function has not returned by then, as on a disk that hangs. It goes on running.
+within() {
+    "$2" &
+    timeout "$1" tail --pid $! -s 0.05 -f /dev/null
+}
+
+# Otherwise a user could put a link where root is about to write.
+is_folder_safe() {
+    [[ -n $(find -H "$KFDPROF_FOLDER" -maxdepth 0 -type d -uid 0 ! -perm /022) ]]
+}
+
+# recorder_of JOB: prints its PID. The recorder may have died long ago, and another process may have that PID now.
+recorder_of() {
+    local pid
+    read -r pid <"$state/$1" && grep -qF "/job-$1-" "/proc/$pid/cmdline" && echo "$pid"
+}
+
+# stop_recorder [PID]
+stop_recorder() {
+    [[ -n ${1:-} ]] && kill -TERM "$1" || return 0
+    timeout "$STOP_SECONDS" tail --pid "$1" -s 0.05 -f /dev/null || kill -KILL "$1"
+}

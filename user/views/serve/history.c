@@ -1,0 +1,193 @@
+#include "views/serve/history.h"
+
+#include "analysis/sentences/naming.h"
+#include "base/hash.h"
+#include "base/mem.h"
+#include "base/units.h"
+#include "run/privacy.h"
+
+/* A file waits this long after the finding, so that it also has the consequences, such as a death. */
+#define AFTER_ERROR_NS (3 * SECOND)
+
+struct history_job {
+    char *key; /* "job 42" */
+    char *cgroup;
+    struct privacy privacy;
+    struct recent_records recent;
+    size_t live_members;
+    uint64_t error_ns[RULE_COUNT]; /* when each rule last gave an error, or 0 */
+    /* The error that is to be saved, and when. `due_ns` is 0 if there is none. */
+    enum rule_id rule;
+    uint64_t due_ns;
+    UT_hash_handle hh;
+};
+
+/* A process stays with the job of its first record. */
+struct history_member {
+    struct process *process;
+    struct history_job *job;
+    bool is_forgotten; /* it is kept until the end of the interval, which may have a finding about it */
+    UT_hash_handle hh;
+};
+
+static void add_key(struct buf *key, const struct process *process)
+{
+    static const enum process_label labels[] = {LABEL_JOB, LABEL_POD, LABEL_CONTAINER, LABEL_CGROUP};
+    for (size_t i = 0; i < COUNT_OF(labels) && !key->size; i++) {
+        if (process->labels[labels[i]])
+            names_label(key, process, labels[i]);
+    }
+    if (!key->size)
+        buf_printf(key, "PID %u", process->pid);
+}
+
+static struct history_job *get_or_add_job(struct history *history, const struct process *process)
+{
+    struct buf key = {0};
+    add_key(&key, process);
+    struct history_job *job;
+    HASH_FIND_STR(history->jobs, buf_text(&key), job);
+    if (!job) {
+        const char *cgroup = process->labels[LABEL_CGROUP];
+        job = mem_alloc(1, sizeof(*job));
+        job->key = mem_string(key.data);
+        /* Every other cgroup is below the root. */
+        job->cgroup = cgroup && strcmp(cgroup, "/") != 0 ? mem_string(cgroup) : NULL;
+        job->privacy = (struct privacy){.next = {recent_records_add, &job->recent}, .cgroup = job->cgroup};
+        job->recent = (struct recent_records){
+            .source = process->source, .start_ns = history->now_ns, .loss_ns = history->loss_ns};
+        HASH_ADD_STR(history->jobs, key, job);
+    }
+    buf_free(&key);
+    return job;
+}
+
+static struct history_member *find_member(const struct history *history, const struct process *process)
+{
+    struct history_member *member;
+    HASH_FIND_PTR(history->members, &process, member);
+    return member;
+}
+
+static struct history_member *add_member(struct history *history, struct process *process)
+{
+    struct history_member *member = mem_alloc(1, sizeof(*member));
+    *member =
+        (struct history_member){.process = process_hold(process), .job = get_or_add_job(history, process)};
+    member->job->live_members++;
+    HASH_ADD_PTR(history->members, process, member);
+    return member;
+}
+
+static void add_to_job(struct history *history, struct history_job *job, const struct record *record)
+{
+    history->bytes -= job->recent.bytes;
+    privacy_consume(&job->privacy, record);
+    if (record->type == RECORD_TICK)
+        recent_records_drop_until(&job->recent, record->time_ns - MIN(history->window_ns, record->time_ns));
+    history->bytes += job->recent.bytes;
+}
+
+/* The job that has the most gives way, so that a busy job does not shorten a quiet job's window. */
+static RARE void make_room(struct history *history)
+{
+    for (bool has_dropped = true; has_dropped && history->bytes > history->max_bytes;) {
+        struct history_job *largest = history->jobs;
+        for (struct history_job *job = history->jobs; job; job = job->hh.next)
+            largest = job->recent.bytes > largest->recent.bytes ? job : largest;
+        history->bytes -= largest->recent.bytes;
+        has_dropped = recent_records_drop_oldest(&largest->recent);
+        history->bytes += largest->recent.bytes;
+    }
+}
+
+/* The calls under "other" belong to no known job, so a file counts them only as a loss. */
+static void add_of_process(struct history *history, const struct record *record)
+{
+    struct history_member *member = find_member(history, record->process);
+    if (!member && (!record->process->pid || record->type == RECORD_FORGET))
+        return;
+    member = member ? member : add_member(history, record->process);
+    add_to_job(history, member->job, record);
+    member->is_forgotten = record->type == RECORD_FORGET;
+    member->job->live_members -= member->is_forgotten;
+}
+
+void history_add(struct history *history, const struct record *record)
+{
+    if (record->process)
+        add_of_process(history, record);
+    for (struct history_job *job = history->jobs; job && !record->process; job = job->hh.next)
+        add_to_job(history, job, record);
+    if (record->type == RECORD_START || record_traits[record->type].is_tick)
+        history->now_ns = record->time_ns;
+    if (record->type == RECORD_LOSS && ledger_gaps_of_loss(record->loss.kind))
+        history->loss_ns = record->time_ns;
+    if (history->bytes > history->max_bytes)
+        make_room(history);
+}
+
+/* An error that lasts or keeps recurring is saved once. */
+static void note_error(const struct history *history, struct history_job *job, enum rule_id rule)
+{
+    const bool is_new = !job->error_ns[rule] || history->now_ns - job->error_ns[rule] > history->window_ns;
+    job->error_ns[rule] = history->now_ns;
+    if (!is_new || job->due_ns)
+        return;
+    job->rule = rule;
+    job->due_ns = history->now_ns + MIN(AFTER_ERROR_NS, history->window_ns / 2);
+}
+
+static void free_member(struct history_member *member)
+{
+    process_release(member->process);
+    free(member);
+}
+
+static void free_job(struct history_job *job)
+{
+    recent_records_clear(&job->recent);
+    privacy_clear(&job->privacy);
+    free(job->cgroup);
+    free(job->key);
+    free(job);
+}
+
+void history_update(struct history *history, const struct findings *findings, bool is_last)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        const struct history_member *member = find_member(history, finding->owner);
+        if (member && finding->severity == SEVERITY_ERROR)
+            note_error(history, member->job, finding->rule);
+    }
+    for (struct history_member *member = history->members, *next; member; member = next) {
+        next = member->hh.next;
+        if (member->is_forgotten) {
+            HASH_DEL(history->members, member);
+            free_member(member);
+        }
+    }
+    for (struct history_job *job = history->jobs, *next; job; job = next) {
+        next = job->hh.next;
+        /* Where memory is short, the error itself could be dropped while the file waits. */
+        const bool is_urgent = is_last || !job->live_members || history->bytes > history->max_bytes / 2;
+        if (job->due_ns && (job->due_ns <= history->now_ns || is_urgent)) {
+            history_files_save(&history->files, &job->recent, job->key, rule_name(job->rule));
+            job->due_ns = 0;
+        }
+        if (!job->live_members) {
+            history->bytes -= job->recent.bytes;
+            HASH_DEL(history->jobs, job);
+            free_job(job);
+        }
+    }
+}
+
+void history_clear(struct history *history)
+{
+    HASH_DRAIN(history->members, member)
+        free_member(member);
+    HASH_DRAIN(history->jobs, job)
+        free_job(job);
+}
