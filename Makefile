@@ -1,5 +1,5 @@
 # Builds build/kfdprof. `make help` lists the other targets.
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 BUILD ?= build
 CLANG ?= clang

@@ -3,8 +3,8 @@
 #include "base/mem.h"
 #include "run/say.h"
 #include "sys/privileges.h"
-#include "views/serve/history.h"
 #include "views/serve/http_process.h"
+#include "views/serve/job_histories.h"
 #include "views/serve/metrics.h"
 #include "views/serve/textfile.h"
 #include "views/views.h"
@@ -26,7 +26,7 @@ struct serve_view {
     struct stage stage;
     struct rolling_stats rolling;
     struct recent_findings findings;
-    struct history history;
+    struct job_histories history;
     enum serve_mode mode;
     struct http_process server;
     struct textfile file;
@@ -44,7 +44,7 @@ static void on_event(struct stage *stage, const struct event *event)
 
 static void on_record(struct stage *stage, const struct record *record)
 {
-    history_add(&((struct serve_view *)stage)->history, record);
+    job_histories_add(&((struct serve_view *)stage)->history, record);
 }
 
 static void add_metrics(struct buf *out, const struct serve_view *view)
@@ -90,7 +90,7 @@ static void report(struct stage *stage)
     struct serve_view *view = (struct serve_view *)stage;
     struct report *result = profile_report(stage->profile, &stage->run->tracker.lost_in_interval);
     rolling_stats_add(&view->rolling, result, &stage->run->tracker);
-    history_update(&view->history, &result->findings, view->is_ending);
+    job_histories_update(&view->history, &result->findings, view->is_ending);
     recent_findings_update(&view->findings, result, &view->rolling);
     report_free(result);
     view->server_is_current = false;
@@ -131,7 +131,7 @@ static void destroy(struct stage *stage)
         http_process_close(&view->server);
     if (view->mode == SERVE_FILE)
         textfile_close(&view->file);
-    history_clear(&view->history);
+    job_histories_clear(&view->history);
     history_files_close(&view->history.files);
     recent_findings_clear(&view->findings);
     rolling_stats_clear(&view->rolling);

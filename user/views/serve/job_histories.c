@@ -1,4 +1,4 @@
-#include "views/serve/history.h"
+#include "views/serve/job_histories.h"
 
 #include "analysis/sentences/naming.h"
 #include "base/hash.h"
@@ -41,7 +41,7 @@ static void add_key(struct buf *key, const struct process *process)
         buf_printf(key, "PID %u", process->pid);
 }
 
-static struct history_job *get_or_add_job(struct history *history, const struct process *process)
+static struct history_job *get_or_add_job(struct job_histories *history, const struct process *process)
 {
     struct buf key = {0};
     add_key(&key, process);
@@ -62,14 +62,14 @@ static struct history_job *get_or_add_job(struct history *history, const struct 
     return job;
 }
 
-static struct history_member *find_member(const struct history *history, const struct process *process)
+static struct history_member *find_member(const struct job_histories *history, const struct process *process)
 {
     struct history_member *member;
     HASH_FIND_PTR(history->members, &process, member);
     return member;
 }
 
-static struct history_member *add_member(struct history *history, struct process *process)
+static struct history_member *add_member(struct job_histories *history, struct process *process)
 {
     struct history_member *member = mem_alloc(1, sizeof(*member));
     *member =
@@ -79,7 +79,7 @@ static struct history_member *add_member(struct history *history, struct process
     return member;
 }
 
-static void add_to_job(struct history *history, struct history_job *job, const struct record *record)
+static void add_to_job(struct job_histories *history, struct history_job *job, const struct record *record)
 {
     history->bytes -= job->recent.bytes;
     privacy_consume(&job->privacy, record);
@@ -89,7 +89,7 @@ static void add_to_job(struct history *history, struct history_job *job, const s
 }
 
 /* The job that has the most gives way, so that a busy job does not shorten a quiet job's window. */
-static RARE void make_room(struct history *history)
+static RARE void make_room(struct job_histories *history)
 {
     for (bool has_dropped = true; has_dropped && history->bytes > history->max_bytes;) {
         struct history_job *largest = history->jobs;
@@ -102,7 +102,7 @@ static RARE void make_room(struct history *history)
 }
 
 /* The calls under "other" belong to no known job, so a file counts them only as a loss. */
-static void add_of_process(struct history *history, const struct record *record)
+static void add_of_process(struct job_histories *history, const struct record *record)
 {
     struct history_member *member = find_member(history, record->process);
     if (!member && (!record->process->pid || record->type == RECORD_FORGET))
@@ -113,7 +113,7 @@ static void add_of_process(struct history *history, const struct record *record)
     member->job->live_members -= member->is_forgotten;
 }
 
-void history_add(struct history *history, const struct record *record)
+void job_histories_add(struct job_histories *history, const struct record *record)
 {
     if (record->process)
         add_of_process(history, record);
@@ -128,7 +128,7 @@ void history_add(struct history *history, const struct record *record)
 }
 
 /* An error that lasts or keeps recurring is saved once. */
-static void note_error(const struct history *history, struct history_job *job, enum rule_id rule)
+static void note_error(const struct job_histories *history, struct history_job *job, enum rule_id rule)
 {
     const bool is_new = !job->error_ns[rule] || history->now_ns - job->error_ns[rule] > history->window_ns;
     job->error_ns[rule] = history->now_ns;
@@ -153,7 +153,7 @@ static void free_job(struct history_job *job)
     free(job);
 }
 
-void history_update(struct history *history, const struct findings *findings, bool is_last)
+void job_histories_update(struct job_histories *history, const struct findings *findings, bool is_last)
 {
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
@@ -184,7 +184,7 @@ void history_update(struct history *history, const struct findings *findings, bo
     }
 }
 
-void history_clear(struct history *history)
+void job_histories_clear(struct job_histories *history)
 {
     HASH_DRAIN(history->members, member)
         free_member(member);

@@ -5,7 +5,7 @@
 #include "views/serve/history_files.h"
 
 /* Zero it, and set the first three members. */
-struct history {
+struct job_histories {
     uint64_t window_ns;
     uint64_t max_bytes; /* of all jobs' records */
     struct history_files files;
@@ -17,7 +17,7 @@ struct history {
     uint64_t loss_ns; /* of the latest loss that can make a ledger partial */
 };
 
-void history_add(struct history *history, const struct record *record);
+void job_histories_add(struct job_histories *history, const struct record *record);
 /* Call it at the end of each interval, with that interval's findings. */
-void history_update(struct history *history, const struct findings *findings, bool is_last);
-void history_clear(struct history *history);
+void job_histories_update(struct job_histories *history, const struct findings *findings, bool is_last);
+void job_histories_clear(struct job_histories *history);
