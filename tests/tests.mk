@@ -32,7 +32,7 @@ AGAIN = $(MAKE) --no-print-directory $(JOBS)
 BUILD_PACKAGES := user/packages.txt $(wildcard user/views/*/packages.txt)
 TEST_PACKAGES := $(wildcard user/packages.txt user/*/packages.txt user/*/*/packages.txt tests/packages.txt tests/*/packages.txt)
 
-.PHONY: set-up demo test soak lint
+.PHONY: set-up demo test test-fleet soak lint
 set-up: ## install the Debian packages that the build needs
 	@tests/set-up $(BUILD_PACKAGES)
 
@@ -54,6 +54,9 @@ test: ## run every kind of test on one kernel, or the suites in SUITES
 	@tests/set-up $(filter-out $(UNNEEDED_PACKAGES),$(TEST_PACKAGES))
 	@$(AGAIN) WERROR=-Werror $(if $(V),,--silent) $(NEEDED)
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+test-fleet: ## test the package under real systemd, Slurm and Podman, and the other builds
+	@$(MAKE) --no-print-directory test SUITES=fleet
 
 soak: ## run every suite, with its full matrix and the load tests at full size
 	@SOAK=1 $(MAKE) --no-print-directory test SUITES='$(or $(SUITES),all)'

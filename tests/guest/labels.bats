@@ -74,16 +74,21 @@ job_of_short() {
     same null "$(job_of_short)"
 }
 
-@test "the prolog and the epilog record one job, and nothing else" {
-    scene <<END
-export SLURM_JOB_ID=501 KFDPROF_FOLDER=\$PWD
-mkdir -p /sys/fs/cgroup/system.slice/slurmstepd.scope/job_501
-"$PACKAGING/slurm/prolog"
-inside system.slice/slurmstepd.scope/job_501/step_0/user/task_0 kfdload version=123
-kfdload version=7
-"$PACKAGING/slurm/epilog"
-"$PACKAGING/slurm/epilog"
+@test "--await-cgroup traces a cgroup from its first call, even after it is made again, and no cgroup with a similar path" {
+    scene <<'END'
+mkdir -p /sys/fs/cgroup/await
+start awaited --cgroup await/job_5/ --await-cgroup --json awaited.json
+start never --cgroup /sys/fs/cgroup/await/job_6 --await-cgroup --json never.json
+ready awaited never
+inside await/job_5/step_0/user kfdload version=100 >/dev/null
+rmdir /sys/fs/cgroup/await/job_5{/step_0/user,/step_0,}
+inside await/job_5 kfdload version=23 >/dev/null
+for other in await await/job_ await/job_55 await/job_7/job_5 elsewhere/job_5; do inside $other kfdload version=1000 >/dev/null; done
+stop awaited never
+kfdprof --cgroup missing/job_5 --await-cgroup 2>missing.err || true
 END
-    "$BUILD/kfdprof" -r job-501-guest.kfd --by job --json report.json
-    [ "$(jq -c '[.processes[] | .job, .ioctls[].calls]' report.json)" = '["501",123]' ]
+    same 'AMDKFD_IOC_GET_VERSION 123' "$(seen_by_ioctl awaited.json)"
+    lacks awaited.err 'never seen'
+    says never.err 'the cgroup /sys/fs/cgroup/await/job_6 was never seen'
+    says missing.err 'there is no cgroup missing\. '
 }

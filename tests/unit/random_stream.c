@@ -281,6 +281,20 @@ static void fill_body(struct stream *stream, struct record *record)
     case RECORD_USER_STACK:
         text(stream, record->reason, sizeof(record->reason));
         break;
+    case RECORD_EARLIER:
+        record->earlier = (struct earlier_item){(enum earlier_kind)below(stream, EARLIER_KINDS),
+                                                words[0],
+                                                words[1],
+                                                words[2],
+                                                (uint32_t)below(stream, 8),
+                                                longs[0],
+                                                longs[1],
+                                                longs[2],
+                                                bits(stream, 64),
+                                                bits(stream, 64),
+                                                bits(stream, 60),
+                                                bits(stream, 60)};
+        break;
     default:
         if (record->type >= RECORD_CALL_TIME)
             fill_of_why(stream, record);
@@ -307,6 +321,8 @@ static void send_any(struct stream *stream, struct consumer consumer)
     record.duration_ns = bits(stream, below(stream, 50) ? 24 : 39);
     record.time_ns = stream->now_ns - record.duration_ns;
     record.stack = below(stream, 5) ? NULL : stream->stacks[below(stream, STACKS)];
+    if ((record_traits[record.type].result_offset || record.type == RECORD_PENDING) && !below(stream, 4))
+        record.ns_tid = (uint32_t)bits(stream, 22);
     fill_body(stream, &record);
     consumer.consume(consumer.self, &record);
     if (record.type == RECORD_FORGET) {
@@ -510,6 +526,12 @@ static void add_body(struct buf *out, const struct record *record)
     case RECORD_USER_STACK:
         add_text(out, record->reason);
         break;
+    case RECORD_EARLIER:
+        ADD(out, record->earlier.kind, record->earlier.flags, record->earlier.context, record->earlier.gpu_id,
+            record->earlier.memory_kind, record->earlier.id, record->earlier.address,
+            record->earlier.host_address, record->earlier.size, record->earlier.bytes,
+            record->earlier.created_ns, record->earlier.freed_ns);
+        break;
     default:
         if (record->type >= RECORD_CALL_TIME)
             add_of_why(out, record);
@@ -523,7 +545,7 @@ static void add_body(struct buf *out, const struct record *record)
 
 void random_stream_describe(struct buf *out, const struct record *record)
 {
-    ADD(out, record->type, record->tid, record->time_ns, record->duration_ns);
+    ADD(out, record->type, record->tid, record->ns_tid, record->time_ns, record->duration_ns);
     const struct process *process = record->process;
     if (process) {
         ADD(out, process->start_ns, process->pid, process->ns_pid, process->host_pid, process->parent_pid,

@@ -665,9 +665,9 @@ static void a_later_minor_version_is_read(void **state)
     read_items(&read, items, sizeof(items));
     assert_int_equal(read.count, 4);
     assert_int_equal(read.lost_blocks, 0);
-    assert_says(read.lines[1].text, " 0x10 0x0 0x0 0x0 0x0 0x2a ");
+    assert_says(read.lines[1].text, " 0x10 0x0 0x0 0x0 0x0 0x0 0x2a ");
     assert_says(read.lines[1].text, " null 0x4d");
-    assert_says(read.lines[2].text, " 0x4 0x6 0xa 0x1e ");
+    assert_says(read.lines[2].text, " 0x4 0x6 0x0 0xa 0x1e ");
     assert_says(buf_text(&read.warnings), "has 1 record that only a newer kfdprof knows");
     log_free(&read);
 }

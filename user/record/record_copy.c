@@ -20,7 +20,8 @@ struct record *record_copy(const struct record *record)
     const size_t size = is_call ? (size_t)from->in_size + from->out_size + from->chunks_size : 0;
     struct record *copy = mem_alloc(1, sizeof(*copy) + size);
     *copy = *record;
-    process_hold(copy->process);
+    if (copy->process)
+        process_hold(copy->process);
     stack_hold(copy->stack);
     call_notes_hold(copy->notes);
     if (is_call) {

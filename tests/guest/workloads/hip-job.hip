@@ -1,6 +1,6 @@
 /*
- * HIP programs of several kinds. All but `freed` are healthy, and safe on a real GPU.
- * Usage: hip-job short|idle|gpu-bound|workers|streams|quick-waits|freed
+ * HIP programs of several kinds. All but the last two are healthy, and safe on a real GPU.
+ * Usage: hip-job short|idle|gpu-bound|workers|streams|quick-waits|freed|freed-late
  */
 #include "lib/hip.h"
 
@@ -74,14 +74,25 @@ static void quick_waits(char *memory)
         run_kernel(memory, 300);
 }
 
-static void freed(char *memory)
+static void use_after_free(char *memory, unsigned seconds)
 {
     char *scratch = nullptr;
     require_guest();
     run_kernel(memory, 200);
     MUST(hipMalloc(&scratch, buffer_bytes));
+    sleep(seconds);
     MUST(hipFree(scratch));
     run_kernel(scratch, 200);
+}
+
+static void freed(char *memory)
+{
+    use_after_free(memory, 0);
+}
+
+static void freed_late(char *memory)
+{
+    use_after_free(memory, 10);
 }
 
 static const struct mode {
@@ -90,7 +101,7 @@ static const struct mode {
 } modes[] = {
     {"short", short_run}, {"idle", idle},       {"gpu-bound", gpu_bound},
     {"workers", workers}, {"streams", streams}, {"quick-waits", quick_waits},
-    {"freed", freed},
+    {"freed", freed}, {"freed-late", freed_late},
 };
 
 int main(int argc, char **argv)
@@ -105,5 +116,5 @@ int main(int argc, char **argv)
         puts("done");
         return 0;
     }
-    errx(2, "usage: hip-job short|idle|gpu-bound|workers|streams|quick-waits|freed");
+    errx(2, "usage: hip-job short|idle|gpu-bound|workers|streams|quick-waits|freed|freed-late");
 }
