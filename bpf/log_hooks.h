@@ -9,6 +9,7 @@ enum {
     LEVEL_MARK = 1,
     /* In place of a level: a program has written the line to /dev/kmsg. */
     LEVEL_OF_PROGRAM = LEVEL_UNKNOWN + 1,
+    TASK_IS_EXITING = 0x4,            /* PF_EXITING */
     TASK_IS_KERNEL_THREAD = 0x200000, /* PF_KTHREAD */
 };
 
@@ -46,11 +47,25 @@ static __always_inline bool may_be_drivers(const char *text)
            STARTS_WITH(start, "[TTM]") || STARTS_WITH(start, "WARNING:");
 }
 
-/* Interrupts have stacks of their own, and a hook's context is on the stack. */
+/* An interrupt from user mode stays on the task's stack on x86, where it has -1 in place of a system call's
+ * number. So do a page fault, and a task that a signal ends on its way back from either. */
+static __always_inline bool is_interrupt_from_user(const struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_x86
+    const struct pt_regs___call *registers = current_registers();
+    return (__s32)registers->CALL_NUMBER == -1 &&
+           !(BPF_CORE_READ(task, flags) & (TASK_IS_KERNEL_THREAD | TASK_IS_EXITING));
+#else
+    return false;
+#endif
+}
+
+/* Other interrupts have stacks of their own, and a hook's context is on the stack. */
 static __always_inline enum log_context context_of(const void *context)
 {
     const struct task_struct *task = current_task();
-    if (context < BPF_CORE_READ(task, stack) || context > (const void *)current_registers())
+    if (context < BPF_CORE_READ(task, stack) || context > (const void *)current_registers() ||
+        is_interrupt_from_user(task))
         return IN_INTERRUPT;
     return BPF_CORE_READ(task, flags) & TASK_IS_KERNEL_THREAD ? IN_KERNEL_THREAD : IN_PROCESS;
 }

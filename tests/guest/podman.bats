@@ -12,7 +12,7 @@ load ../fleet/tools
 setup_file() {
     make_here static
     new_directory
-    mkdir -p base/{bin,usr/bin} context
+    mkdir -p base/{bin,tmp,usr/bin} context
     cp "$(command -v busybox)" base/bin
     ln -s usr/lib usr/lib64 base
     cp "$BUILD/guest/hip-life" base/usr/bin/env
@@ -32,7 +32,7 @@ END
 # The host's libraries take the place of a ROCm image's.
 run_job() {
     podman run --rm --cidfile "$1.id" --device /dev/kfd --device /dev/dri -v /usr/lib:/usr/lib:ro -v /usr/lib64:/usr/lib64:ro \
-        -v "$PWD:/out" --cap-add SYS_PTRACE localhost/base "${@:2}"
+        -v /usr/share:/usr/share:ro -v "$PWD:/out" --cap-add SYS_PTRACE localhost/base "${@:2}"
 }
 GUEST_FUNCTIONS+=$'\n'$(declare -f run_job)
 

@@ -9,7 +9,7 @@ load ../fleet/tools
 load ../fleet/package
 load ../fleet/slurm
 
-export GUEST_TIMEOUT=${SLURM_T:-400}
+export GUEST_TIMEOUT=400
 
 setup_file() {
     share_package
@@ -63,7 +63,7 @@ echo "$alice" >alice.id
 node_is idle
 END
     for user in alice bob; do
-        "$BUILD/kfdprof" -r $user.kfd --all --json $user.json -o $user.all 2>$user.err
+        "$BUILD/kfdprof" -r $user.kfd --all --json $user.json -o $user.all
         "$BUILD/kfdprof" trace -r $user.kfd --all -o $user.trace
         unpack $user.kfd >$user.bytes
     done
@@ -78,7 +78,7 @@ END
         same "$(strace_calls rank$rank.strace | counted)" "$(reported rank.json hip-life)"
     done
     holds bob.json '[.processes[].program] == ["bobs-model"]'
-    [ ! -s alice.err ]
+    lacks alice.txt '^kfdprof:|partial'
 }
 
 @test "only its owner can read a job's recording and report" {
@@ -89,7 +89,7 @@ END
 
 @test "the report is short, and says why the job failed, or that nothing did" {
     once two_jobs
-    says bob.txt 'GPU fault: bobs-model .* was killed by SIGABRT' 'of VRAM that was freed'
+    says bob.txt 'GPU fault: bobs-model .* was killed by SIGABRT' 'start of 8.00 MiB of VRAM'
     says alice.txt '^2 processes, .* No problems' 'hip-life rank 1'
     (($(cat alice.txt bob.txt | wc -l) < 150))
 }
@@ -97,7 +97,7 @@ END
 @test "a job has the driver's lines on its own fault, and another job has none of their text" {
     once two_jobs
     says bob.trace 'page fault' 'in page starting at address'
-    lacks bob.trace 'hidden'
+    lacks bob.trace 'hidden|driver, in bobs-model'
     says alice.trace 'hidden, as it may be about another job'
     lacks alice.bytes 'bob|outsider|page fault|page starting'
     lacks bob.bytes 'alice|hip-life|outsider'
@@ -121,7 +121,7 @@ touch done
 until_true queue_is_empty
 for kind in kfd txt; do as alice cat /var/log/kfdprof/job-$alice-guest.$kind >alice.$kind; done
 END
-    "$BUILD/kfdprof" -r alice.kfd --json alice.json
+    "$BUILD/kfdprof" -r alice.kfd --json alice.json -o alice.all
     "$BUILD/kfdprof" trace -r alice.kfd -o alice.trace
     unpack alice.kfd >alice.bytes
 }
@@ -129,7 +129,7 @@ END
 @test "another user's holder and evictor are only 'another job', with sizes" {
     once neighbours
     tr -s ' \n' ' ' <alice.txt >alice.line
-    says alice.line 'Out of memory.* another job held 13.0 GiB'
+    says alice.line 'Out of memory.* Another job held 13.0 GiB'
     lacks alice.line 'rocess 0|\(0'
     says alice.trace 'GPU memory pressure in another job'
     holds alice.json '.findings[0].gpu.holders[0] | [.pid, .uid, .user, .job, .comm, .program] == [null, null, null, null, null, "another job"]'

@@ -120,6 +120,9 @@ static void add_shortage_advice(struct finding *finding, const struct shortage *
     else if (shortage->kind == MEMORY_VRAM && own && own->kept_bytes)
         buf_str(out,
                 "Unmap each buffer with munmap when it is freed. The driver releases it only after both.");
+    else if (other && !other->pid)
+        buf_str(out, "Use another GPU, or ask for one that no other job shares. The operator can see whose "
+                     "job that is.");
     else if (other)
         buf_printf(out,
                    "If process %u%s should not be on this GPU, end it. Otherwise use another GPU. `kfdprof "

@@ -125,6 +125,8 @@ static bool add_largest(struct buf *out, const struct gpu_holders *holders, uint
         buf_str(out, !i ? " " : i + 1 == count && !has_others ? ", and " : ", ");
         if (named[i] == own)
             buf_str(out, i ? "this process" : "This process");
+        else if (!named[i]->pid)
+            buf_str(out, i ? "another job" : "Another job");
         else
             holder_text(out, named[i]);
         buf_printf(out, " %s", i ? "" : measure.verb);
