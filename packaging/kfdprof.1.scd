@@ -124,6 +124,13 @@ with filters lacks the calls that they excluded.
 *--cgroup* _PATH_
 	Only processes in this version 2 cgroup, or below it.
 
+*--await-cgroup*
+	With *--cgroup*: the cgroup need not exist yet, if its parent does.
+
+*--private*
+	With *--cgroup*: show holders, evictors and driver messages from outside it
+	only as "another job".
+
 *--rank* _N[,N]_
 	Only processes with one of these ranks, from torchrun, Open MPI or Slurm. An
 	item can be a range, such as 0-3. Standard error says if a process was left
@@ -239,6 +246,10 @@ If a run fails, an existing file with the same name is kept.
 *--clock* _NAME_
 	The timeline's clock: relative, rocprofv3, pytorch or unix.
 
+*--namespace-pids*
+	Give the timeline's tracks the PIDs and thread ids that a container's
+	processes see, so that they line up with the job's own trace.
+
 *--max-size* _SIZE_
 	Limit the size of the recording. The newest calls are kept.
 
@@ -250,6 +261,19 @@ If a run fails, an existing file with the same name is kept.
 
 *--expire* _TIME_
 	How long a job's series stay after the job ends. The default is 5m.
+
+*--history* _DIRECTORY_
+	Keep each job's recent records, and save them here as a recording when the
+	job gets an error.
+
+*--history-time* _TIME_
+	How far back a history goes. The default is 5m.
+
+*--history-memory* _SIZE_
+	The memory for all jobs' histories. The default is 64M.
+
+*--history-disk* _SIZE_
+	The size of all saved histories. The oldest are removed. The default is 1G.
 
 ## For experts
 
@@ -345,4 +369,4 @@ kfdprof info -r bad.kfd
 *strace*(1), *sudo*(8)
 
 The full manual is installed in share/doc/kfdprof. It has the output formats,
-and examples for Prometheus, Grafana and Slurm.
+and examples for Prometheus, Grafana, Slurm and containers.

@@ -58,6 +58,11 @@ def summary(attach: str, options: str = "", scope: Scope = Scope.OURS) -> Tool:
     return Tool(f"kfdprof --attach {attach} --stats-csv stats.csv {options}", "Tracing", STATS_COUNT, scope)
 
 
+def serve(options: str = "") -> Tool:
+    count = column_sum('/_count.comm="meter"/', "$2", "metrics.prom")
+    return Tool(f"kfdprof serve --by comm --textfile metrics.prom {options}", "Tracing", count, Scope.OURS)
+
+
 def bpftrace(program: str) -> Tool:
     return Tool(f"bpftrace -e '{program}'", "", column_sum(r"/^\[.*\) /", "$3"), Scope.MACHINE)
 
@@ -108,6 +113,10 @@ ROWS = [
     Row("filtered-out", summary("fentry", "-p {meter}", Scope.METER), peer="floor", limit=1.1),
     Row("trace", TRACE, calls=100_000, peer="strace-T", limit=0.25),
     Row("record", RECORD, calls=100_000, peer="funclatency", limit=1.25, goal=1),
+    Row("serve", serve()),
+    Row("serve-history", serve("--history ."), peer="serve", limit=1.1),
+    Row("serve-poll", serve(), "poll"),
+    Row("serve-history-poll", serve("--history ."), "poll", peer="serve-poll", limit=1.1),
     Row("fentry-stack", summary("fentry", "--stack"), peer="fentry", limit=1.1),
     Row("trace-stack", STACKS, calls=2_000),
     Row("trace-stack-nested", STACKS, "nested", calls=2_000),

@@ -411,7 +411,7 @@ static void complete_request(struct options *options)
     request->stacks |= outputs[OUTPUT_FOLDED] != NULL;
     /* A recording may be replayed with --by gpu. */
     request->by_gpu = (options->by & BY_GPU) || options->user_filter.gpus.count ||
-                      outputs[OUTPUT_RECORDING] || options->history;
+                      outputs[OUTPUT_RECORDING];
     request->calls.failed |= user_filter_implies_failed(&options->user_filter);
     request->calls.by_gpu_or_errno = user_filter_selects_calls(&options->user_filter);
     request->as_service = options->view == VIEW_SERVE;
