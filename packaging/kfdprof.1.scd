@@ -128,8 +128,8 @@ with filters lacks the calls that they excluded.
 	With *--cgroup*: the cgroup need not exist yet, if its parent does.
 
 *--private*
-	With *--cgroup*: show holders, evictors and driver messages from outside it
-	only as "another job".
+	With *--cgroup*: call any task outside it "another job", and hide driver
+	messages that may be about one.
 
 *--rank* _N[,N]_
 	Only processes with one of these ranks, from torchrun, Open MPI or Slurm. An
@@ -179,7 +179,8 @@ with filters lacks the calls that they excluded.
 	failures, and every process, histogram and frame.
 
 *--summary*
-	In the default view's text, show only the findings and the tables.
+	In the default view's text, show the findings, tables and failures, with no
+	histograms.
 
 *--stack*
 	Show where in the program each call came from, or in *threads* where each
@@ -193,7 +194,7 @@ with filters lacks the calls that they excluded.
 	functions that ran. A call is slow from 1 ms, or from the time of
 	*--slower-than*. A failed call shows the innermost driver function that gave
 	the error. For the length of the run, this turns on those of amdgpu's debug
-	messages that precede an error. It needs Linux 6.1.
+	messages that precede an error. It needs Linux 6.1 or later.
 
 *--all-ioctls*
 	Also show the traced processes' ioctls on other devices, such as a render

@@ -1,4 +1,4 @@
-# Alerts on the metrics of `kfdprof serve`.
+# Alerts on the metrics of `sudo kfdprof serve`.
 groups:
   - name: kfdprof
     rules:
@@ -19,7 +19,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.ioctl }} fails with {{ $labels.errno }} on {{ $labels.instance }}"
-          description: "`kfdprof trace --failed` there shows the calls' arguments."
+          description: "`sudo kfdprof trace --failed` there shows the calls' arguments."
 
       - alert: KfdOutOfMemory
         expr: |
@@ -29,7 +29,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} ran out of GPU memory, and no retry succeeded"
-          description: "`kfdprof resources -d 1` there shows what each process holds."
+          description: "`sudo kfdprof resources -d 1` there shows what each process holds."
 
       - alert: KfdGpuFault
         expr: |
@@ -39,7 +39,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ with $labels.job_id }}Job {{ . }}{{ else }}A process{{ end }} on {{ $labels.instance }} had a GPU exception"
-          description: "`dmesg` there has the driver's message. `kfdprof -- COMMAND` names the memory of a fault."
+          description: "With `serve --history`, `sudo kfdprof -r FILE` on the saved file names the memory of the fault. Otherwise rerun the job as `sudo kfdprof -- COMMAND`."
 
       - alert: KfdGpuReset
         expr: increase(kfdprof_gpu_resets_total[10m]) > 0
@@ -95,7 +95,7 @@ groups:
           severity: warning
         annotations:
           summary: "GPU queues on {{ $labels.instance }} are stopped {{ $value | humanizePercentage }} of the time"
-          description: "`kfdprof -d 10` there shows the victims and the triggers."
+          description: "`sudo kfdprof -d 10` there shows the victims and the triggers."
 
       - alert: KfdprofLosingRecords
         expr: increase(kfdprof_lost_total{kind!="untraced_ms"}[10m]) > 0
@@ -111,7 +111,7 @@ groups:
           severity: info
         annotations:
           summary: "amdgpu was loaded on {{ $labels.instance }}, and was not traced at first"
-          description: "Calls before kfdprof attached are not counted. `dmesg` there shows the load."
+          description: "Calls before kfdprof attached are not counted. `sudo dmesg` there shows the load."
 
       - alert: KfdprofNotAttached
         expr: kfdprof_probes_attached == 0

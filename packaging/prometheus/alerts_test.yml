@@ -15,7 +15,7 @@ tests:
           - exp_labels: { instance: a, ioctl: AMDKFD_IOC_SVM, errno: ENOMEM, severity: warning }
             exp_annotations:
               summary: AMDKFD_IOC_SVM fails with ENOMEM on a
-              description: "`kfdprof trace --failed` there shows the calls' arguments."
+              description: "`sudo kfdprof trace --failed` there shows the calls' arguments."
       - { eval_time: 35m, alertname: KfdCallsFailing }
       - { eval_time: 43m, alertname: KfdCallsFailing, exp_alerts: *failing }
 
@@ -57,7 +57,7 @@ tests:
           - exp_labels: { instance: a, severity: warning }
             exp_annotations:
               summary: A process on a ran out of GPU memory, and no retry succeeded
-              description: "`kfdprof resources -d 1` there shows what each process holds."
+              description: "`sudo kfdprof resources -d 1` there shows what each process holds."
       - { eval_time: 25m, alertname: KfdOutOfMemory }
       - { eval_time: 33m, alertname: KfdOutOfMemory, exp_alerts: *out_of_memory }
       - eval_time: 7m
@@ -66,7 +66,7 @@ tests:
           - exp_labels: { instance: a, severity: warning }
             exp_annotations:
               summary: A process on a had a GPU exception
-              description: "`dmesg` there has the driver's message. `kfdprof -- COMMAND` names the memory of a fault."
+              description: "With `serve --history`, `sudo kfdprof -r FILE` on the saved file names the memory of the fault. Otherwise rerun the job as `sudo kfdprof -- COMMAND`."
       - { eval_time: 25m, alertname: KfdGpuFault }
       - { eval_time: 33m, alertname: KfdGpuFault, exp_alerts: *fault }
 
@@ -84,7 +84,7 @@ tests:
           - exp_labels: { instance: a, severity: warning }
             exp_annotations:
               summary: GPU queues on a are stopped 50% of the time
-              description: "`kfdprof -d 10` there shows the victims and the triggers."
+              description: "`sudo kfdprof -d 10` there shows the victims and the triggers."
 
   - interval: 1m
     input_series:
@@ -114,7 +114,7 @@ tests:
           - exp_labels: { instance: a, kind: untraced_ms, severity: info }
             exp_annotations:
               summary: amdgpu was loaded on a, and was not traced at first
-              description: Calls before kfdprof attached are not counted. `dmesg` there shows the load.
+              description: Calls before kfdprof attached are not counted. `sudo dmesg` there shows the load.
       - { eval_time: 12m, alertname: KfdprofLosingRecords }
       - { eval_time: 30m, alertname: KfdprofDriverUntraced }
 
@@ -202,7 +202,7 @@ tests:
           - exp_labels: { instance: a, severity: warning }
             exp_annotations:
               summary: GPU queues on a are stopped 15% of the time
-              description: "`kfdprof -d 10` there shows the victims and the triggers."
+              description: "`sudo kfdprof -d 10` there shows the victims and the triggers."
 
   # A reset.
   - interval: 1m

@@ -8,9 +8,8 @@ umask 077
 # shellcheck source=/dev/null
 . /etc/default/kfdprof
 : "${KFDPROF_FOLDER:=/var/log/kfdprof}" "${KFDPROF_JOB_MIB:=256}" "${KFDPROF_TOTAL_MIB:=8192}"
-: "${KFDPROF_START_SECONDS:=5}" "${KFDPROF_JOB_OPTIONS:=}"
+: "${KFDPROF_START_SECONDS:=5}" "${KFDPROF_JOB_OPTIONS:=}" "${KFDPROF_GPU_JOBS_ONLY:=no}"
 
-MIB=1048576
 REPORT_BYTES=65536
 STOP_SECONDS=20
 job=${SLURM_JOB_ID:?}
@@ -18,25 +17,6 @@ node=$(uname -n)
 name=$KFDPROF_FOLDER/job-$job-$node
 # For each job, this has a file with its recorder's PID, and one with notes for its report.
 state=/run/kfdprof-slurm
-
-# The operator finds the text in the system's log, and the job's owner in the report.
-leave_note() {
-    echo "kfdprof: $1" >>"$state/notes-$job"
-    timeout 1 logger -t kfdprof "job $job: $1"
-}
-
-give_up() {
-    leave_note "there is no recording: $1"
-    exit
-}
-
-for setting in KFDPROF_JOB_MIB KFDPROF_TOTAL_MIB KFDPROF_START_SECONDS; do
-    [[ ${!setting} =~ ^[1-9][0-9]{0,8}$ ]] && continue
-    timeout 1 logger -t kfdprof "job $job: there is no recording: $setting in /etc/default/kfdprof must be a whole number above 0."
-    exit
-done
-# The last part is for the report and the log.
-job_bytes=$((KFDPROF_JOB_MIB * MIB + 2 * REPORT_BYTES))
 
 # within SECONDS FUNCTION: fails if the function has not returned by then, as on a disk that hangs. It goes on running.
 within() {

@@ -58,7 +58,7 @@ END
     lacks saved.bytes 'neighbour|job_12'
 }
 
-@test "the oldest files make room, a full disk is reported, and serve goes on" {
+@test "the oldest files make room, a repeated error is saved once, a full disk is reported, and serve goes on" {
     new_directory
     scene <<'END'
 mkdir /tmp/history
@@ -68,8 +68,12 @@ start serve serve --history /tmp/history --history-disk 64K
 ready serve
 kfdload alloc=100G exit=1 >/dev/null || true
 scrape_until saved '^kfdprof_histories_total\{result="saved"\} 1'
-cat /dev/zero >/tmp/history/other || true
+sleep 2
 kfdload alloc=100G exit=1 >/dev/null || true
+scrape_until again '^kfdprof_out_of_memory_total.* 2'
+sleep 4
+cat /dev/zero >/tmp/history/other || true
+inside another kfdload alloc=100G exit=1 >/dev/null || true
 scrape_until failed '^kfdprof_histories_total\{result="failed"\} 1'
 stop serve
 ls -A /tmp/history >files
@@ -79,6 +83,7 @@ kfdprof serve --history /tmp/history 2>missing.err || true
 END
     has serve.status 0
     says files '^history-20200102' 'out_of_memory.kfd$' '^other$'
+    has failed 'kfdprof_histories_total\{result="saved"\} 1'
     same 3 "$(wc -l <files)"
     says serve.err 'cannot save the history of .* No space left on device'
     says missing.err 'there is no directory /tmp/history. Create it first'

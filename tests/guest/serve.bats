@@ -169,24 +169,29 @@ has_counted() {
     scrape_until metrics kfdprof_build_info
     (($(awk '/_count.*GET_VERSION/ { sum += $2 } END { print sum + 0 }' metrics) == $1))
 }
+settle() {
+    for _ in {1..300}; do
+        (($(resident) >= $(<before) + $1)) || break
+        sleep 0.3
+    done
+}
 has_counted 0
 resident >before
 for round in 1 2 3 4; do
     kfdload "swarm=$(<quarter)" >/dev/null
     resident >>during
     until_true has_counted $((round * $(<quarter)))
-    # A process is remembered for a few ticks after its exit, and its warning for a minute. The allocator's caches never
-    # return some pages.
-    for _ in {1..300}; do
-        (($(resident) >= $(<before) + 2048)) || break
-        sleep 0.3
-    done
+    # A process is remembered for a few ticks after its exit. The 256 warnings that are kept hold scattered pages.
+    settle 8192
     resident >>after
     grep -v 'overflow=' metrics | grep -c '^kfdprof' >>series
 done
+# The warnings expire after a minute, which only one kernel waits for. The allocator's caches never return some pages.
+[[ $GUEST_KERNEL == 5.10 ]] || { settle 2048; resident >last; }
 stop serve
 END
     echo "# KiB at first $(<before); in each run of $(<quarter) processes $(xargs <during); after it $(xargs <after)" >&3
     [ "$(sort -u series | wc -l)" = 1 ]
-    (($(sort -n after | tail -n 1) < $(<before) + 2048))
+    (($(sort -n after | tail -n 1) < $(<before) + 8192))
+    [[ $GUEST_KERNEL == 5.10 ]] || (($(<last) < $(<before) + 2048))
 }

@@ -136,13 +136,16 @@ END
     lacks alice.bytes 'bob'
 }
 
-@test "in a job that is denied a GPU, kfdprof says that one is hidden" {
+@test "in a job that is denied a GPU, kfdprof says that one is hidden, and such a job need not be recorded" {
     new_directory
     scene <<'END'
+echo KFDPROF_GPU_JOBS_ONLY=yes KFDPROF_FOLDER=/var/log/chosen KFDPROF_START_SECONDS=60 >/etc/default/kfdprof
 srun kfdprof -d 0.1 2>denied.err
-srun --gres gpu:1 kfdprof -d 0.1 2>allowed.err
+srun --gres gpu:1 sh -c 'kfdprof -d 0.1 2>allowed.err; echo "job-$SLURM_JOB_ID-guest.kfd" >expected'
 until_true queue_is_empty
+ls /var/log/chosen | grep kfd >recorded
 END
+    same "$(<expected)" "$(<recorded)"
     says denied.err 'a device cgroup hides 1 GPU from kfdprof'
     lacks allowed.err 'hides'
 }
@@ -198,16 +201,17 @@ END
 echo KFDPROF_FOLDER=/var/log/small KFDPROF_JOB_MIB=1 KFDPROF_TOTAL_MIB=2 KFDPROF_START_SECONDS=60 >/etc/default/kfdprof
 mkdir -m 755 /var/log/small
 for id in 900 901 902; do head -c 400K /dev/zero >/var/log/small/job-$id-guest.kfd; touch -d @$id /var/log/small/job-$id-guest.kfd; done
-head -c 3M /dev/zero | tee /var/log/small/notes >/var/log/small/job-899-other.kfd
+head -c 3M /dev/zero | tee /var/log/small/{notes,job-898-gpu-guest.kfd,job-897-guest.ib.kfd} >/var/log/small/job-899-other.kfd
 busy=$(submit alice --wrap '/usr/jobs/kfdload clock=300000 ready=busy.pid await=done')
 until_true test -e busy.pid
 late=$(submit bob --wrap true)
 until_true test -e /var/log/small/job-$late-guest.txt
+echo KFDPROF_JOB_MIB=wrong >>/etc/default/kfdprof
 touch done
 until_true queue_is_empty
 cd /var/log/small
 ls >"$OLDPWD/files"
-cat job-*-guest.* | wc -c >"$OLDPWD/total"
+cat job-?-guest.* job-??-guest.* job-9??-guest.* 2>/dev/null | wc -c >"$OLDPWD/total"
 cat job-$late-guest.txt >"$OLDPWD/late.txt"
 cat job-$busy-guest.txt >"$OLDPWD/busy.txt"
 cat job-$busy-guest.kfd >"$OLDPWD/busy.kfd"
@@ -216,7 +220,7 @@ END
     run -0 "$BUILD/kfdprof" -r busy.kfd
     [[ $output == *'reached its --max-size'* ]]
     says busy.txt '300,000 calls'
-    says files job-901 job-902 job-899-other notes
+    says files job-901 job-902 job-89{7,8,9} notes
     lacks files job-900
-    says late.txt "no recording: the running jobs' recordings may take all of KFDPROF_TOTAL_MIB"
+    says late.txt "no recording: the running jobs' recordings could take over half of KFDPROF_TOTAL_MIB"
 }

@@ -81,8 +81,9 @@ use-driver none
 scrape_until gone '^kfdprof_probes_attached 0'
 use-driver amdgpu
 scrape_until back '^kfdprof_probes_attached 1'
-systemd-run --quiet --wait --unit later "$BUILD/guest/kfdload" alloc=2M
+systemd-run --quiet --unit later "$BUILD/guest/kfdload" alloc=2M await
 scrape_until after '^kfdprof_memory_bytes\{unit="later.service"'
+systemctl stop later
 systemctl show -P MainPID kfdprof >pid
 END
     same "$(<before)" "$(<pid)"

@@ -34,6 +34,8 @@ static void describe(void *self, const struct record *record)
     else if (record->type == RECORD_EVICTION)
         buf_printf(out, "%s %u %u\n", record->eviction.origin.by.comm, record->eviction.origin.by.pid,
                    record->tid);
+    else if (record->type == RECORD_QUEUE)
+        buf_printf(out, "%s\n", record->queue.reason);
     else if (record->type == RECORD_CALL_SITE)
         buf_printf(out, "%s %u\n", record->site.holder.comm, record->site.holder.pid);
 }
@@ -72,7 +74,7 @@ static void a_fault_is_shown_only_if_it_names_the_job(void **state)
     struct scene scene;
     begin(&scene);
     /* As Linux 6.1 logs it, and then as 6.12 does. */
-    interrupt(&scene, "retry page fault for process a pid " OWN " thread a pid " OWN);
+    interrupt(&scene, "retry page fault for process a pid " OWN " thread a pid 5000002");
     interrupt(&scene, "at address 1");
     interrupt(&scene, "retry page fault for process b pid 5000001 thread b pid 5000001");
     interrupt(&scene, "at address 2");
@@ -83,8 +85,8 @@ static void a_fault_is_shown_only_if_it_names_the_job(void **state)
     interrupt(&scene, "Process b pid 5000001");
     interrupt(&scene, "at address 4");
     interrupt(&scene, "retry page fault");
-    expect(&scene, "retry page fault for process a pid " OWN " thread a pid " OWN
-                   " [ 0 0]\nat address 1 [ 0 0]\n" HIDDEN " [ 0 0]\n" HIDDEN " [ 0 0]\n"
+    expect(&scene, "retry page fault for process a pid " OWN
+                   " thread a pid 5000002 [ 0 0]\nat address 1 [ 0 0]\n" HIDDEN " [ 0 0]\n" HIDDEN " [ 0 0]\n"
                    "retry page fault [ 0 0]\nProcess a pid " OWN " [ 0 0]\nat address 3 [ 0 0]\n" HIDDEN
                    " [ 0 0]\n" HIDDEN " [ 0 0]\n" HIDDEN " [ 0 0]\n" HIDDEN " [ 0 0]\n");
 }
@@ -132,11 +134,35 @@ static void a_reused_pid_is_not_the_jobs(void **state)
     (void)state;
     struct scene scene;
     begin(&scene);
+    privacy_consume(&scene.privacy, &(struct record){.type = RECORD_FORGET, .process = &scene.process});
     scene.process = (struct process){.pid = (uint32_t)getpid(), .start_ns = 1};
     privacy_consume(&scene.privacy, &(struct record){.type = RECORD_CPU, .process = &scene.process});
     privacy_consume(&scene.privacy,
                     &(struct record){.type = RECORD_CALL_SITE, .site.holder = {scene.process.pid, "secret"}});
     expect(&scene, "another job 0\n");
+}
+
+static void a_task_that_is_gone_is_unknown_and_a_queue_names_no_process(void **state)
+{
+    (void)state;
+    struct scene scene;
+    begin(&scene);
+    privacy_consume(&scene.privacy,
+                    &(struct record){.type = RECORD_CALL_SITE, .site.holder = {OWN_PID + 256, "child"}});
+    privacy_consume(&scene.privacy, &(struct record){.type = RECORD_QUEUE,
+                                                     .process = &scene.process,
+                                                     .queue.reason = "process 7 is blocked in the driver"});
+    expect(&scene, " 0\na process is blocked in the driver\n");
+}
+
+static void a_line_of_another_gpu_is_no_part_of_the_jobs_fault(void **state)
+{
+    (void)state;
+    struct scene scene;
+    begin(&scene);
+    interrupt(&scene, "amdgpu 0000:01:00.0: retry page fault, pid " OWN);
+    interrupt(&scene, "amdgpu 0000:02:00.0: at address 1");
+    expect(&scene, "amdgpu 0000:01:00.0: retry page fault, pid " OWN " [ 0 0]\n" HIDDEN " [ 0 0]\n");
 }
 
 int main(void)
@@ -145,6 +171,8 @@ int main(void)
         cmocka_unit_test(a_fault_is_shown_only_if_it_names_the_job),
         cmocka_unit_test(a_line_is_shown_if_it_is_the_jobs_or_about_the_whole_gpu),
         cmocka_unit_test(holders_evictors_and_lock_holders_lose_their_names),
+        cmocka_unit_test(a_task_that_is_gone_is_unknown_and_a_queue_names_no_process),
+        cmocka_unit_test(a_line_of_another_gpu_is_no_part_of_the_jobs_fault),
         cmocka_unit_test(a_reused_pid_is_not_the_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,8 +29,8 @@ static bool parse_line(char *line, struct mapping *mapping, bool *executable)
     return true;
 }
 
-/* Reads the executable mappings, or with `only_start` the one mapping that starts there. */
-static bool read_file(struct mappings *mappings, const char *path, uint64_t only_start)
+/* Reads the executable mappings, or with an `address` the one mapping that covers it. */
+static bool read_file(struct mappings *mappings, const char *path, uint64_t address)
 {
     *mappings = (struct mappings){0};
     FILE *file = fopen(path, "re");
@@ -42,7 +42,7 @@ static bool read_file(struct mappings *mappings, const char *path, uint64_t only
         struct mapping mapping;
         bool executable;
         if (parse_line(line, &mapping, &executable) &&
-            (only_start ? mapping.start == only_start : executable)) {
+            (address ? mapping_covers(&mapping, address) : executable)) {
             mapping.path = mem_string(mapping.path);
             *MEM_PUSH(mappings->items, mappings->count) = mapping;
         }
@@ -94,6 +94,16 @@ const struct mapping *mappings_find(const struct mappings *mappings, uint64_t ad
             return &mappings->items[i];
     }
     return NULL;
+}
+
+uint64_t mapping_end_at(uint32_t pid, uint32_t tid, uint64_t address)
+{
+    char path[64];
+    struct mappings found;
+    snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", pid, tid);
+    const uint64_t end = read_file(&found, path, MAX(address, 1)) ? found.items[0].end : 0;
+    mappings_free(&found);
+    return end;
 }
 
 bool mappings_own_id(const void *address, struct file_id *id)

@@ -43,5 +43,8 @@ static inline bool file_id_equal(const struct file_id *a, const struct file_id *
 bool mappings_read(struct mappings *mappings, uint32_t pid);
 void mappings_free(struct mappings *mappings);
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);
+/* Returns the end of the mapping that covers the address, or 0. It can block, so call it within
+ * deadline_read. */
+uint64_t mapping_end_at(uint32_t pid, uint32_t tid, uint64_t address);
 /* Reads from /proc the file id of kfdprof's own mapping at an address. */
 bool mappings_own_id(const void *address, struct file_id *id);

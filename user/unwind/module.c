@@ -73,15 +73,10 @@ static void add_debug_file(struct module *module, bool wants_symbols)
 /* If a file has sections but no .eh_frame, libdw would read all the rest of the file in its place. */
 static bool has_frame_rules(Elf *elf)
 {
-    size_t names;
-    GElf_Shdr header;
     if (!elf_nextscn(elf, NULL))
         return true;
-    if (elf_getshdrstrndx(elf, &names))
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-        const char *name = elf_strptr(elf, names, header.sh_name);
-        if (name && !strcmp(name, ".eh_frame"))
+    for (struct named_section at = {0}; elf_file_next_section(elf, &at);) {
+        if (!strcmp(at.name, ".eh_frame"))
             return true;
     }
     return false;

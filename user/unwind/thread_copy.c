@@ -14,6 +14,7 @@
 #include "sys/task/remote_memory.h"
 #include "sys/task/task_stat.h"
 #include "sys/task/task_syscall.h"
+#include "unwind/mapping.h"
 #include "unwind/python/python_frames.h"
 #include "unwind/python/remote_walk.h"
 
@@ -129,12 +130,7 @@ static const char *copy_running(struct wire_stack *stack, uint32_t tid)
 static uint64_t own_stack_size(const struct copy_read *read)
 {
     const uint64_t pointer = read->copy.stack->registers[PLACE_OF_SP];
-    struct buf maps = {0};
-    uint64_t end = 0;
-    procfs_read(&maps, "/proc/%u/task/%u/maps", read->guard.pid, read->tid);
-    for (const char *at = buf_text(&maps); end <= pointer && (at = strchr(at, '-')); at = strchrnul(at, '\n'))
-        end = strtoull(at + 1, NULL, 16);
-    buf_free(&maps);
+    const uint64_t end = mapping_end_at(read->guard.pid, read->tid, pointer);
     return end > pointer ? MIN(end - pointer, read->copy.stack->size) : 0;
 }
 

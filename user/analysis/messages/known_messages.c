@@ -64,6 +64,11 @@ const struct known_message *known_reason_of(const struct call_notes *notes)
     return NULL;
 }
 
+bool message_is_of_same_device(const char *a, const char *b)
+{
+    return strncmp(a, "amdgpu ", strlen("amdgpu ")) != 0 || strncmp(a, b, MESSAGE_DEVICE_SIZE) == 0;
+}
+
 uint32_t message_shape(const char *text)
 {
     uint32_t hash = 2166136261U;

@@ -3,6 +3,10 @@
 
 #include "record/driver/call_notes.h"
 
+enum {
+    MESSAGE_DEVICE_SIZE = sizeof("amdgpu 0000:00:00.0") - 1,
+};
+
 enum message_topic {
     TOPIC_CALL, /* it says why a call failed */
     TOPIC_HARMLESS,
@@ -25,6 +29,9 @@ struct known_message {
 const struct known_message *known_message_of(const char *text);
 /* Returns the first of a call's messages that says why it failed, or null. Accepts null. */
 const struct known_message *known_reason_of(const struct call_notes *notes);
+/* Returns false if the first message begins with a GPU's address, and the second does not begin with the
+ * same. */
+bool message_is_of_same_device(const char *a, const char *b);
 /* Returns a hash that is never 0, and is equal for messages that differ only in their numbers. */
 uint32_t message_shape(const char *text);
 

@@ -2,16 +2,11 @@
 
 #include "base/mem.h"
 
-/* `amdgpu 0000:c2:00.0`: the GPU's address is a number that matters. */
-static bool is_same_device(const char *a, const char *b)
-{
-    return strncmp(a, "amdgpu ", strlen("amdgpu ")) != 0 || strncmp(a, b, strlen("amdgpu 0000:00:00.0")) == 0;
-}
-
 /* A line that is no finding, because of when or by whom it was logged, must not hide a later one that is. */
 static bool is_repeat(const struct logged_message *logged, const struct logged_message *added)
 {
-    return logged->shape == added->shape && is_same_device(logged->message.text, added->message.text) &&
+    return logged->shape == added->shape &&
+           message_is_of_same_device(logged->message.text, added->message.text) &&
            logged->follows_reset == added->follows_reset &&
            logged_message_is_unknown_warning(logged) == logged_message_is_unknown_warning(added);
 }

@@ -348,6 +348,10 @@ static int check_combinations(const struct parser *parser)
          "--history-time, --history-memory and --history-disk need --history DIRECTORY."},
         {options->history_memory < MIB || options->history_disk < 64 * KIB,
          "--history-memory takes 1M or more, and --history-disk 64K or more."},
+        {given(parser, "history") &&
+             options->history_ns / 2 <
+                 (options->interval_ns ? options->interval_ns : view_table[view].interval_ns),
+         "--history-time must be at least twice the interval (-i)."},
         {given(parser, "max-size") && !given(parser, "record") && view != VIEW_RECORD,
          "--max-size is for `kfdprof record` and --record."},
         {view == VIEW_RECORD && !given(parser, "output"), "`kfdprof record` needs -o FILE."},
@@ -410,8 +414,7 @@ static void complete_request(struct options *options)
     request->processes.follow |= options->command != NULL;
     request->stacks |= outputs[OUTPUT_FOLDED] != NULL;
     /* A recording may be replayed with --by gpu. */
-    request->by_gpu = (options->by & BY_GPU) || options->user_filter.gpus.count ||
-                      outputs[OUTPUT_RECORDING];
+    request->by_gpu = (options->by & BY_GPU) || options->user_filter.gpus.count || outputs[OUTPUT_RECORDING];
     request->calls.failed |= user_filter_implies_failed(&options->user_filter);
     request->calls.by_gpu_or_errno = user_filter_selects_calls(&options->user_filter);
     request->as_service = options->view == VIEW_SERVE;

@@ -66,3 +66,16 @@ Elf_Data *elf_file_section(Elf *elf, uint32_t type, GElf_Shdr *header)
         section = elf_nextscn(elf, section);
     return section ? elf_getdata(section, NULL) : NULL;
 }
+
+bool elf_file_next_section(Elf *elf, struct named_section *at)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names))
+        return false;
+    while ((at->section = elf_nextscn(elf, at->section))) {
+        at->name = gelf_getshdr(at->section, &at->header) ? elf_strptr(elf, names, at->header.sh_name) : NULL;
+        if (at->name)
+            return true;
+    }
+    return false;
+}

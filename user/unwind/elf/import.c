@@ -6,6 +6,7 @@
 
 #include "base/buf.h"
 #include "base/mem.h"
+#include "unwind/elf/elf_file.h"
 #include "unwind/elf/symbols.h"
 
 enum {
@@ -119,13 +120,8 @@ static char *name_of_symbol(Elf *elf, int fd, const GElf_Shdr *table, uint64_t i
  * loading. */
 static bool is_in_offset_table(Elf *elf, uint64_t slot)
 {
-    size_t names;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names))
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-        const char *name = elf_strptr(elf, names, header.sh_name);
-        if (name && !strncmp(name, ".got", 4) && slot - header.sh_addr < header.sh_size)
+    for (struct named_section at = {0}; elf_file_next_section(elf, &at);) {
+        if (!strncmp(at.name, ".got", 4) && slot - at.header.sh_addr < at.header.sh_size)
             return true;
     }
     return false;

@@ -7,6 +7,7 @@
 #include "base/mem.h"
 #include "base/units.h"
 #include "sys/procfs.h"
+#include "unwind/elf/elf_file.h"
 
 #define MAX_DEBUG_BYTES (256 * MIB)
 /* libdw makes up to 100 bytes of each byte of a line table, and keeps a third of that. */
@@ -32,23 +33,21 @@ struct source_lines {
 
 static bool is_usable(Elf *elf, bool is_trusted)
 {
-    size_t names;
     uint64_t bytes = 0;
     bool has_lines = false;
-    if (elf_getshdrstrndx(elf, &names))
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
+    for (struct named_section at = {0}; elf_file_next_section(elf, &at);) {
         GElf_Chdr packed = {0};
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || !(strstr(name, "debug") || strstr(name, "gdb_index")))
+        const char *name = at.name;
+        const GElf_Shdr header = at.header;
+        if (!(strstr(name, "debug") || strstr(name, "gdb_index")))
             continue;
         const bool names_other_file = !strcmp(name, ".gnu_debugaltlink") || strstr(name, "debug_sup");
         /* The old form of compression has its size elsewhere. */
         if ((names_other_file && !is_trusted) || strstr(name, "zdebug") || header.sh_size > MAX_DEBUG_BYTES)
             return false;
         bytes += header.sh_size;
-        if (bytes > MAX_DEBUG_BYTES || (header.sh_flags & SHF_COMPRESSED && !gelf_getchdr(section, &packed)))
+        if (bytes > MAX_DEBUG_BYTES ||
+            (header.sh_flags & SHF_COMPRESSED && !gelf_getchdr(at.section, &packed)))
             return false;
         bytes += MIN(packed.ch_size, MAX_DEBUG_BYTES);
         has_lines |= !strcmp(name, ".debug_line");
@@ -58,19 +57,15 @@ static bool is_usable(Elf *elf, bool is_trusted)
 
 /* Call it after libdw has decompressed the sections. Returns null if a section's last string has no end,
  * because libdw 0.188 would read past it. */
-static const Elf_Data *check_sections(Elf *elf)
+static const Elf_Data *find_line_tables(Elf *elf)
 {
-    size_t names;
-    GElf_Shdr header;
     const Elf_Data *tables = NULL;
-    if (elf_getshdrstrndx(elf, &names))
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        const bool has_tables = name && strstr(name, "debug_line") && !strstr(name, "_str");
+    for (struct named_section at = {0}; elf_file_next_section(elf, &at);) {
+        const char *name = at.name;
+        const bool has_tables = strstr(name, "debug_line") && !strstr(name, "_str");
         const bool has_strings =
-            name && (strstr(name, "debug_str") || strstr(name, "debug_line_str")) && !strstr(name, "offsets");
-        const Elf_Data *data = has_tables || has_strings ? elf_getdata(section, NULL) : NULL;
+            (strstr(name, "debug_str") || strstr(name, "debug_line_str")) && !strstr(name, "offsets");
+        const Elf_Data *data = has_tables || has_strings ? elf_getdata(at.section, NULL) : NULL;
         if (!data || !data->d_buf || !data->d_size)
             continue;
         /* Of two sections with tables, it is not known which libdw takes. */
@@ -84,7 +79,7 @@ static const Elf_Data *check_sections(Elf *elf)
 struct source_lines *source_lines_open(Elf *elf, bool is_trusted)
 {
     Dwarf *dwarf = is_usable(elf, is_trusted) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    const struct source_lines lines = {.dwarf = dwarf, .tables = dwarf ? check_sections(elf) : NULL};
+    const struct source_lines lines = {.dwarf = dwarf, .tables = dwarf ? find_line_tables(elf) : NULL};
     if (lines.tables)
         return mem_copy(&lines, sizeof(lines));
     dwarf_end(dwarf);

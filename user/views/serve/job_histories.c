@@ -11,10 +11,12 @@
 
 struct history_job {
     char *key; /* "job 42" */
+    /* The next three are zeroed while it has no process. It is then kept only for `error_ns`. */
     char *cgroup;
     struct privacy privacy;
     struct recent_records recent;
     size_t live_members;
+    uint64_t latest_error_ns;
     uint64_t error_ns[RULE_COUNT]; /* when each rule last gave an error, or 0 */
     /* The error that is to be saved, and when. `due_ns` is 0 if there is none. */
     enum rule_id rule;
@@ -41,6 +43,19 @@ static void add_key(struct buf *key, const struct process *process)
         buf_printf(key, "PID %u", process->pid);
 }
 
+/* Returns the cgroup that has all of the job's tasks, or null. Every other cgroup is below the root. */
+static char *cgroup_of_job(const struct process *process)
+{
+    const char *path = process->labels[LABEL_CGROUP];
+    if (!path || strcmp(path, "/") == 0)
+        return NULL;
+    char *cgroup = mem_string(path);
+    char *step = process->labels[LABEL_JOB] ? strstr(cgroup, "/step_") : NULL;
+    if (step)
+        *step = 0;
+    return cgroup;
+}
+
 static struct history_job *get_or_add_job(struct job_histories *history, const struct process *process)
 {
     struct buf key = {0};
@@ -48,17 +63,17 @@ static struct history_job *get_or_add_job(struct job_histories *history, const s
     struct history_job *job;
     HASH_FIND_STR(history->jobs, buf_text(&key), job);
     if (!job) {
-        const char *cgroup = process->labels[LABEL_CGROUP];
         job = mem_alloc(1, sizeof(*job));
         job->key = mem_string(key.data);
-        /* Every other cgroup is below the root. */
-        job->cgroup = cgroup && strcmp(cgroup, "/") != 0 ? mem_string(cgroup) : NULL;
-        job->privacy = (struct privacy){.next = {recent_records_add, &job->recent}, .cgroup = job->cgroup};
-        job->recent = (struct recent_records){
-            .source = process->source, .start_ns = history->now_ns, .loss_ns = history->loss_ns};
         HASH_ADD_STR(history->jobs, key, job);
     }
     buf_free(&key);
+    if (!job->recent.source) {
+        job->cgroup = cgroup_of_job(process);
+        job->privacy = (struct privacy){.next = {recent_records_add, &job->recent}, .cgroup = job->cgroup};
+        job->recent = (struct recent_records){
+            .source = process->source, .start_ns = history->now_ns, .loss_ns = history->loss_ns};
+    }
     return job;
 }
 
@@ -108,6 +123,12 @@ static void add_of_process(struct job_histories *history, const struct record *r
     if (!member && (!record->process->pid || record->type == RECORD_FORGET))
         return;
     member = member ? member : add_member(history, record->process);
+    if (record->type == RECORD_TALLY && record->tally.ring_full)
+        add_to_job(history, member->job,
+                   &(struct record){.type = RECORD_LOSS,
+                                    .source = record->source,
+                                    .time_ns = record_end_ns(record),
+                                    .loss = {LOSS_DETAILS, tally_calls(&record->tally)}});
     add_to_job(history, member->job, record);
     member->is_forgotten = record->type == RECORD_FORGET;
     member->job->live_members -= member->is_forgotten;
@@ -117,8 +138,13 @@ void job_histories_add(struct job_histories *history, const struct record *recor
 {
     if (record->process)
         add_of_process(history, record);
-    for (struct history_job *job = history->jobs; job && !record->process; job = job->hh.next)
-        add_to_job(history, job, record);
+    /* A job's own tallies say which details it has lost. The node's total can come with every call. */
+    const bool is_for_all =
+        !record->process && !(record->type == RECORD_LOSS && record->loss.kind == LOSS_DETAILS);
+    for (struct history_job *job = history->jobs; job && is_for_all; job = job->hh.next) {
+        if (job->recent.source)
+            add_to_job(history, job, record);
+    }
     if (record->type == RECORD_START || record_traits[record->type].is_tick)
         history->now_ns = record->time_ns;
     if (record->type == RECORD_LOSS && ledger_gaps_of_loss(record->loss.kind))
@@ -131,11 +157,12 @@ void job_histories_add(struct job_histories *history, const struct record *recor
 static void note_error(const struct job_histories *history, struct history_job *job, enum rule_id rule)
 {
     const bool is_new = !job->error_ns[rule] || history->now_ns - job->error_ns[rule] > history->window_ns;
-    job->error_ns[rule] = history->now_ns;
+    job->latest_error_ns = job->error_ns[rule] = history->now_ns;
     if (!is_new || job->due_ns)
         return;
     job->rule = rule;
-    job->due_ns = history->now_ns + MIN(AFTER_ERROR_NS, history->window_ns / 2);
+    const uint64_t delay_ns = MIN(AFTER_ERROR_NS, history->window_ns / 2);
+    job->due_ns = history->now_ns + (job->recent.source->interval_ns <= delay_ns ? delay_ns : 0);
 }
 
 static void free_member(struct history_member *member)
@@ -144,11 +171,17 @@ static void free_member(struct history_member *member)
     free(member);
 }
 
-static void free_job(struct history_job *job)
+static void drop_records(struct job_histories *history, struct history_job *job)
 {
+    history->bytes -= job->recent.bytes;
     recent_records_clear(&job->recent);
     privacy_clear(&job->privacy);
     free(job->cgroup);
+    job->cgroup = NULL;
+}
+
+static void free_job(struct history_job *job)
+{
     free(job->key);
     free(job);
 }
@@ -176,8 +209,10 @@ void job_histories_update(struct job_histories *history, const struct findings *
             history_files_save(&history->files, &job->recent, job->key, rule_name(job->rule));
             job->due_ns = 0;
         }
-        if (!job->live_members) {
-            history->bytes -= job->recent.bytes;
+        if (!job->live_members)
+            drop_records(history, job);
+        if (!job->live_members &&
+            (!job->latest_error_ns || history->now_ns - job->latest_error_ns > history->window_ns)) {
             HASH_DEL(history->jobs, job);
             free_job(job);
         }
@@ -188,6 +223,8 @@ void job_histories_clear(struct job_histories *history)
 {
     HASH_DRAIN(history->members, member)
         free_member(member);
-    HASH_DRAIN(history->jobs, job)
+    HASH_DRAIN(history->jobs, job) {
+        drop_records(history, job);
         free_job(job);
+    }
 }
