@@ -28,7 +28,7 @@ const char *info_missing_reason(const struct capture_info *source)
     return source->features & CAPTURES_FACTS
                ? "the part of the recording that describes the machine is damaged, or was not read"
                : "this recording has no settings, firmware, libraries or variables, because an older kfdprof "
-                 "made it. Run `kfdprof info` on that machine, or record again";
+                 "made it, or `serve --history` did. Run `kfdprof info` on that machine, or record again";
 }
 
 const char *info_list_problem(const struct facts *facts)
