@@ -11,6 +11,7 @@ import os
 import sys
 
 SENTENCES = {"meaning", "evidence", "next_step", "title", "message", "fields"}
+PROGRAM_VERSION = "[0].traceEvents[0].args.version"
 
 
 def is_sentence(path, key):
@@ -36,7 +37,7 @@ def differences(old, new, path):
             yield f"{path}: {len(old)} items became {len(new)}"
         for index, (old_item, new_item) in enumerate(zip(old, new)):
             yield from differences(old_item, new_item, f"{path}[{index}]")
-    elif old != new:
+    elif old != new and path != PROGRAM_VERSION:
         yield f"{path}: {old!r} became {new!r}"
 
 
