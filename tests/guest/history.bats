@@ -8,18 +8,20 @@ load ../fleet/tools
 
 JOBS=system.slice/history_slurmstepd.scope
 
-# The memory of job 11 is allocated 10 s before its fault, and the window has 4 s. Job 12 is healthy, and busy all that time.
+# The memory of job 11 is allocated 10 s before its fault, and the window has 7 s. Job 12 is healthy, and busy all that time.
+# A process outside Slurm claims job 11 in its environment.
 late_fault() {
     scene <<END
 install -d -m 700 /tmp/history
-start serve serve --history /tmp/history --history-time 4s
+start serve serve --history /tmp/history --history-time 7s
 start whole record -o whole.kfd --comm hip-job
 ready serve whole
 inside $JOBS/job_12 kfdload name=neighbour alloc=2M ready=neighbour.pid wait=100,1000 >/dev/null &
+SLURM_JOB_ID=11 inside outside kfdload name=outsider alloc=2M ready=outsider.pid wait=100,1000 >/dev/null &
 inside $JOBS/job_11 kfdload name=companion alloc=6M map=0,0 events=3 ready=companion.pid await >/dev/null &
 inside $JOBS/job_11 hip-job freed-late >/dev/null 2>&1 || true
 scrape_until metrics '^kfdprof_histories_total\{result="saved"\} 1'
-kill \$(cat neighbour.pid companion.pid)
+kill \$(cat neighbour.pid outsider.pid companion.pid)
 stop serve whole
 find /tmp/history -mindepth 1 -printf '%m %f\n' >files
 cp /tmp/history/* saved.kfd
@@ -55,7 +57,7 @@ END
         ([.gpus[].mapped_bytes.live] | add)] == [false, 6291456, 3, 6291456]'
     holds resources.json '[.processes[].comm] | sort == ["companion", "hip-job"]'
     unpack saved.kfd >saved.bytes
-    lacks saved.bytes 'neighbour|job_12'
+    lacks saved.bytes 'neighbour|job_12|outside'
 }
 
 @test "the oldest files make room, a repeated error is saved once, a full disk is reported, and serve goes on" {
@@ -89,18 +91,20 @@ END
     says missing.err 'there is no directory /tmp/history. Create it first'
 }
 
-@test "a flood of failed calls stays within the memory, and the file counts what it lacks" {
+@test "after a flood of failed calls that does not fit, the file has the error, and counts what it lacks" {
     new_directory
     scene <<'END'
 install -d -m 700 /tmp/history
 start serve serve --history /tmp/history --history-memory 1M -i 60
 ready serve
 kfdload einval=20000 alloc=100G exit=1 >/dev/null || true
+sleep 3
 stop serve
 cp /tmp/history/* saved.kfd
 chmod a+r saved.kfd
 rm -r /tmp/history
 END
     "$BUILD/kfdprof" -r saved.kfd --json saved.json
-    holds saved.json '[.processes[].ioctls[].calls] | add | . > 100 and . < 20000' '.findings | any(.rule == "out_of_memory")'
+    holds saved.json '[.processes[].ioctls[].calls] | add | . > 100 and . < 20000' '.findings | any(.rule == "out_of_memory")' \
+        '.lost.calls > 0'
 }

@@ -22,6 +22,7 @@ struct scene {
     struct process *process;
     struct ledger *whole;
     struct recent_records recent;
+    size_t max_bytes;
     uint64_t now_ns;
     uint64_t calls_since_tick[4096];
     size_t ticks;
@@ -43,6 +44,8 @@ static void add(struct scene *scene, struct record record)
     recent_records_add(&scene->recent, &record);
     scene->calls_since_tick[scene->ticks] += record.type == RECORD_CALL;
     scene->ticks += record.type == RECORD_TICK;
+    while (scene->recent.bytes > scene->max_bytes)
+        assert_true(recent_records_drop_oldest(&scene->recent));
 }
 
 static struct made_call any_call(struct scene *scene)
@@ -111,7 +114,8 @@ static void assert_same_totals(const struct ledger_totals *whole, const struct l
     assert_int_equal(window->signal_events.live, whole->signal_events.live);
 }
 
-static void check(struct scene *scene)
+/* Returns the number of calls that the window counts as lost. */
+static uint64_t check(struct scene *scene)
 {
     struct replayed replayed = {.tracker.listener = {count_call, NULL, &replayed}};
     recent_records_send(&scene->recent, "job 1", (struct consumer){replay, &replayed});
@@ -125,37 +129,53 @@ static void check(struct scene *scene)
     uint64_t calls = 0;
     for (size_t back = 1; back <= scene->recent.tick_count; back++)
         calls += scene->calls_since_tick[scene->ticks - back];
-    assert_int_equal(replayed.calls + replayed.tracker.lost.counts[LOSS_CALLS], calls);
+    const uint64_t lost = replayed.tracker.lost.counts[LOSS_CALLS];
+    assert_int_equal(replayed.calls + lost, calls);
     tracker_clear(&replayed.tracker);
     scene->process->source = &scene->source;
+    return lost;
 }
 
-static void run(uint64_t seed, size_t max_bytes)
+static struct scene *scene_new(uint64_t seed, size_t max_bytes)
 {
     struct scene *scene = mem_alloc(1, sizeof(*scene));
-    *scene = (struct scene){.source.start_ns = 1000, .now_ns = 1000, .random = seed};
+    *scene = (struct scene){.source.start_ns = 1000, .max_bytes = max_bytes, .now_ns = 1000, .random = seed};
     scene->recent = (struct recent_records){.source = &scene->source, .start_ns = 1000};
     scene->process = process_new(&scene->source);
     scene->process->pid = 100;
     scene->process->start_ns = seed % 2 ? 500 : 1001;
     scene->whole = ledger_new(scene->process);
-    for (size_t second = 0; second < 60; second++) {
-        for (uint64_t left = 1 + below(scene, 150); left; left--) {
-            const struct made_call call = any_call(scene);
-            add(scene, call_record(&call, scene->process));
-            while (scene->recent.bytes > max_bytes)
-                assert_true(recent_records_drop_oldest(&scene->recent));
-        }
-        add(scene, (struct record){.type = RECORD_TICK});
-        recent_records_drop_until(&scene->recent, scene->now_ns - MIN(scene->now_ns, 2000));
-        check(scene);
-    }
-    assert_true(scene->recent.start_ns > scene->now_ns - 4000);
+    return scene;
+}
+
+static void scene_free(struct scene *scene)
+{
     recent_records_clear(&scene->recent);
     ledger_free(scene->whole);
     assert_int_equal(scene->process->references, 1);
     process_release(scene->process);
     free(scene);
+}
+
+static void add_calls(struct scene *scene, uint64_t count)
+{
+    for (; count; count--) {
+        const struct made_call call = any_call(scene);
+        add(scene, call_record(&call, scene->process));
+    }
+}
+
+static void run(uint64_t seed, size_t max_bytes)
+{
+    struct scene *scene = scene_new(seed, max_bytes);
+    for (size_t second = 0; second < 60; second++) {
+        add_calls(scene, 1 + below(scene, 150));
+        add(scene, (struct record){.type = RECORD_TICK});
+        recent_records_drop_until(&scene->recent, scene->now_ns - MIN(scene->now_ns, 2000));
+        check(scene);
+    }
+    assert_true(scene->recent.start_ns > scene->now_ns - 4000);
+    scene_free(scene);
 }
 
 static void a_window_has_the_whole_ledger_and_its_own_calls(void **state)
@@ -172,11 +192,32 @@ static void calls_that_do_not_fit_are_counted_as_lost(void **state)
         run(seed, 32 * KIB);
 }
 
+static void quiet_ticks_do_not_push_out_the_flood_before_them(void **state)
+{
+    (void)state;
+    struct scene *scene = scene_new(1, 64 * KIB);
+    add_calls(scene, 1000);
+    add(scene, (struct record){.type = RECORD_TICK});
+    const uint64_t flood_end_ns = scene->now_ns;
+    for (size_t second = 0; second < 15; second++)
+        add(scene, (struct record){.type = RECORD_TICK});
+    recent_records_skip_loss(&scene->recent, flood_end_ns - 1);
+    assert_in_range(check(scene), 1, 990);
+
+    for (size_t repeat = 0; repeat < 2; repeat++) {
+        recent_records_skip_loss(&scene->recent, UINT64_MAX);
+        assert_int_equal(scene->recent.start_ns, flood_end_ns);
+        assert_int_equal(check(scene), 0);
+    }
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_window_has_the_whole_ledger_and_its_own_calls),
         cmocka_unit_test(calls_that_do_not_fit_are_counted_as_lost),
+        cmocka_unit_test(quiet_ticks_do_not_push_out_the_flood_before_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -126,7 +126,9 @@ static void holders_evictors_and_lock_holders_lose_their_names(void **state)
                                                      .eviction.origin.by = {pid, "secret"}});
     privacy_consume(&scene.privacy,
                     &(struct record){.type = RECORD_CALL_SITE, .site.holder = {pid, "secret"}});
-    expect(&scene, "0 0 another job|||| 512 B\n" OWN " 7 p|c|u|j|k 512 B\nanother job 0 0\nanother job 0\n");
+    privacy_consume(&scene.privacy, &(struct record){.type = RECORD_CALL_SITE, .site.holder = {pid, ""}});
+    expect(&scene, "0 0 another job|||| 512 B\n" OWN
+                   " 7 p|c|u|j|k 512 B\nanother job 0 0\nanother job 0\nanother job 0\n");
 }
 
 static void a_reused_pid_is_not_the_jobs(void **state)

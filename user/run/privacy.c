@@ -73,7 +73,7 @@ static bool is_kernel_thread(uint32_t pid)
 /* A task that has exited may have been a child of this job, so it becomes unknown. */
 static void hide_task(const struct privacy *privacy, struct task_name *task)
 {
-    if (task->comm[0] && !is_own(privacy, task->pid) && !is_kernel_thread(task->pid))
+    if ((task->pid || task->comm[0]) && !is_own(privacy, task->pid) && !is_kernel_thread(task->pid))
         *task =
             task->pid && is_gone(task->pid) ? (struct task_name){0} : (struct task_name){.comm = ANOTHER_JOB};
 }

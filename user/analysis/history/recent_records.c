@@ -1,6 +1,7 @@
 #include "analysis/history/recent_records.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/hash.h"
@@ -141,11 +142,9 @@ static bool drop_first(struct recent_records *recent)
 
 bool recent_records_drop_oldest(struct recent_records *recent)
 {
-    if (!recent->records || (recent->records->record->type == RECORD_TICK && !recent->records->next))
+    if (!recent->records || (record_traits[recent->records->record->type].is_tick && !recent->records->next))
         return false;
-    const bool moves_start = recent->tick_count > 1;
-    while (!drop_first(recent) && moves_start)
-        continue;
+    drop_first(recent);
     return true;
 }
 
@@ -157,10 +156,25 @@ static uint64_t first_tick_ns(const struct recent_records *recent)
     return kept->record->time_ns;
 }
 
+static bool move_start(struct recent_records *recent, uint64_t limit_ns)
+{
+    if (recent->tick_count < 2 || first_tick_ns(recent) > limit_ns)
+        return false;
+    while (!drop_first(recent))
+        continue;
+    return true;
+}
+
 void recent_records_drop_until(struct recent_records *recent, uint64_t time_ns)
 {
-    while (recent->tick_count > 1 && first_tick_ns(recent) <= time_ns)
-        recent_records_drop_oldest(recent);
+    while (move_start(recent, time_ns))
+        continue;
+}
+
+void recent_records_skip_loss(struct recent_records *recent, uint64_t limit_ns)
+{
+    if (memcmp(&recent->dropped, &(struct losses){0}, sizeof(recent->dropped)) != 0)
+        move_start(recent, limit_ns);
 }
 
 struct stream_sender {

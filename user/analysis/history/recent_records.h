@@ -25,9 +25,11 @@ struct recent_records {
 void recent_records_add(void *self, const struct record *record);
 /* Moves the start to the latest tick that is not after `time_ns`. */
 void recent_records_drop_until(struct recent_records *recent, uint64_t time_ns);
-/* Moves the start to the next tick. If no other tick would remain, it drops only one record, and counts it as
- * lost. Returns false if there was nothing to drop. */
+/* Drops one record. It counts as lost until the start moves to the next tick. Returns false if there was
+ * nothing to drop. */
 bool recent_records_drop_oldest(struct recent_records *recent);
+/* If a record counts as lost, moves the start to the next tick, unless that is after `limit_ns`. */
+void recent_records_skip_loss(struct recent_records *recent, uint64_t limit_ns);
 /* Sends a whole stream, from a START to an END. The latest record must be a tick. */
 void recent_records_send(const struct recent_records *recent, const char *scope, struct consumer consumer);
 void recent_records_clear(struct recent_records *recent);

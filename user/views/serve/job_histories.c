@@ -8,9 +8,12 @@
 
 /* A file waits this long after the finding, so that it also has the consequences, such as a death. */
 #define AFTER_ERROR_NS (3 * SECOND)
+/* A file that begins with a loss is made a tick shorter, if it then still has this much before the error. */
+#define BEFORE_ERROR_NS (3 * SECOND)
 
 struct history_job {
-    char *key; /* "job 42" */
+    char *name; /* "job 42" */
+    char *key;
     /* The next three are zeroed while it has no process. It is then kept only for `error_ns`. */
     char *cgroup;
     struct privacy privacy;
@@ -21,6 +24,7 @@ struct history_job {
     /* The error that is to be saved, and when. `due_ns` is 0 if there is none. */
     enum rule_id rule;
     uint64_t due_ns;
+    uint64_t before_error_ns;
     UT_hash_handle hh;
 };
 
@@ -32,15 +36,15 @@ struct history_member {
     UT_hash_handle hh;
 };
 
-static void add_key(struct buf *key, const struct process *process)
+static void add_name(struct buf *name, const struct process *process)
 {
     static const enum process_label labels[] = {LABEL_JOB, LABEL_POD, LABEL_CONTAINER, LABEL_CGROUP};
-    for (size_t i = 0; i < COUNT_OF(labels) && !key->size; i++) {
+    for (size_t i = 0; i < COUNT_OF(labels) && !name->size; i++) {
         if (process->labels[labels[i]])
-            names_label(key, process, labels[i]);
+            names_label(name, process, labels[i]);
     }
-    if (!key->size)
-        buf_printf(key, "PID %u", process->pid);
+    if (!name->size)
+        buf_printf(name, "PID %u", process->pid);
 }
 
 /* Returns the cgroup that has all of the job's tasks, or null. Every other cgroup is below the root. */
@@ -59,21 +63,30 @@ static char *cgroup_of_job(const struct process *process)
 static struct history_job *get_or_add_job(struct job_histories *history, const struct process *process)
 {
     struct buf key = {0};
-    add_key(&key, process);
+    add_name(&key, process);
+    const size_t name_size = key.size;
+    char *cgroup = cgroup_of_job(process);
+    /* The job label can come from the environment, which any process can set. */
+    if (process->labels[LABEL_JOB] && cgroup)
+        buf_printf(&key, " in %s", cgroup);
     struct history_job *job;
     HASH_FIND_STR(history->jobs, buf_text(&key), job);
     if (!job) {
         job = mem_alloc(1, sizeof(*job));
         job->key = mem_string(key.data);
+        job->name = mem_string(key.data);
+        job->name[name_size] = '\0';
         HASH_ADD_STR(history->jobs, key, job);
     }
     buf_free(&key);
-    if (!job->recent.source) {
-        job->cgroup = cgroup_of_job(process);
-        job->privacy = (struct privacy){.next = {recent_records_add, &job->recent}, .cgroup = job->cgroup};
-        job->recent = (struct recent_records){
-            .source = process->source, .start_ns = history->now_ns, .loss_ns = history->loss_ns};
+    if (job->recent.source) {
+        free(cgroup);
+        return job;
     }
+    job->cgroup = cgroup;
+    job->privacy = (struct privacy){.next = {recent_records_add, &job->recent}, .cgroup = cgroup};
+    job->recent = (struct recent_records){
+        .source = process->source, .start_ns = history->now_ns, .loss_ns = history->loss_ns};
     return job;
 }
 
@@ -111,7 +124,11 @@ static RARE void make_room(struct job_histories *history)
         for (struct history_job *job = history->jobs; job; job = job->hh.next)
             largest = job->recent.bytes > largest->recent.bytes ? job : largest;
         history->bytes -= largest->recent.bytes;
-        has_dropped = recent_records_drop_oldest(&largest->recent);
+        /* With some room to spare, the next call need not search the jobs again. */
+        const size_t goal = largest->recent.bytes - largest->recent.bytes / 16;
+        has_dropped = false;
+        while (largest->recent.bytes > goal && recent_records_drop_oldest(&largest->recent))
+            has_dropped = true;
         history->bytes += largest->recent.bytes;
     }
 }
@@ -162,7 +179,18 @@ static void note_error(const struct job_histories *history, struct history_job *
         return;
     job->rule = rule;
     const uint64_t delay_ns = MIN(AFTER_ERROR_NS, history->window_ns / 2);
-    job->due_ns = history->now_ns + (job->recent.source->interval_ns <= delay_ns ? delay_ns : 0);
+    const uint64_t interval_ns = job->recent.source->interval_ns;
+    job->due_ns = history->now_ns + (interval_ns <= delay_ns ? delay_ns : 0);
+    job->before_error_ns = history->now_ns - MIN(history->now_ns, interval_ns + BEFORE_ERROR_NS);
+}
+
+static void save(struct job_histories *history, struct history_job *job)
+{
+    history->bytes -= job->recent.bytes;
+    recent_records_skip_loss(&job->recent, job->before_error_ns);
+    history->bytes += job->recent.bytes;
+    history_files_save(&history->files, &job->recent, job->name, rule_name(job->rule));
+    job->due_ns = 0;
 }
 
 static void free_member(struct history_member *member)
@@ -182,6 +210,7 @@ static void drop_records(struct job_histories *history, struct history_job *job)
 
 static void free_job(struct history_job *job)
 {
+    free(job->name);
     free(job->key);
     free(job);
 }
@@ -205,10 +234,8 @@ void job_histories_update(struct job_histories *history, const struct findings *
         next = job->hh.next;
         /* Where memory is short, the error itself could be dropped while the file waits. */
         const bool is_urgent = is_last || !job->live_members || history->bytes > history->max_bytes / 2;
-        if (job->due_ns && (job->due_ns <= history->now_ns || is_urgent)) {
-            history_files_save(&history->files, &job->recent, job->key, rule_name(job->rule));
-            job->due_ns = 0;
-        }
+        if (job->due_ns && (job->due_ns <= history->now_ns || is_urgent))
+            save(history, job);
         if (!job->live_members)
             drop_records(history, job);
         if (!job->live_members &&
