@@ -14,19 +14,23 @@ REPORT_BYTES=65536
 STOP_SECONDS=20
 job=${SLURM_JOB_ID:?}
 node=$(uname -n)
-name=$KFDPROF_FOLDER/job-$job-$node
+name=./job-$job-$node
 # For each job, this has a file with its recorder's PID, and one with notes for its report.
 state=/run/kfdprof-slurm
 
-# within SECONDS FUNCTION: fails if the function has not returned by then, as on a disk that hangs. It goes on running.
+# within SECONDS FUNCTION: fails if the function has not returned by then, as on a disk that hangs. It goes on running
+# in a process group of its own, because Slurm kills the script's group.
 within() {
-    "$2" &
+    set -m
+    (set +m && "$2") &
+    set +m
     timeout "$1" tail --pid $! -s 0.05 -f /dev/null
 }
 
-# Otherwise a user could put a link where root is about to write.
-is_folder_safe() {
-    [[ -n $(find -H "$KFDPROF_FOLDER" -maxdepth 0 -type d -uid 0 ! -perm /022) ]]
+# It fails if a user could choose where root writes, by a link in the directory or in its path.
+enter_folder() {
+    cd "$KFDPROF_FOLDER" && [[ $(realpath .) == "$(realpath --no-symlinks "$KFDPROF_FOLDER")" ]] &&
+        [[ -n $(find . -maxdepth 0 -uid 0 ! -perm /022) ]]
 }
 
 # recorder_of JOB: prints its PID. The recorder may have died long ago, and another process may have that PID now.

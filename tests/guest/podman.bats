@@ -72,7 +72,8 @@ threads_of() {
     "$BUILD/kfdprof" -r run.kfd -o /dev/null --perfetto replayed.timeline --namespace-pids
     cmp live.timeline replayed.timeline
     "$BUILD/kfdprof" -r run.kfd -o /dev/null --perfetto host.timeline
-    [[ $(threads_of host.timeline) != *" $pid "* ]]
+    threads_of host.timeline >host.threads
+    lacks host.threads " $pid "
 }
 
 own_container() {
@@ -105,4 +106,25 @@ END
     has hidden.prom 'kfdprof_hidden_gpus 2'
     has shown.prom 'kfdprof_hidden_gpus 0'
     lacks shown.err 'warning'
+}
+
+@test "the manual's commands build the image with no base, and serve from it" {
+    new_directory
+    mkdir build
+    cp "$BUILD/kfdprof-static" build
+    ln -s "$PACKAGING" packaging
+    sed -n '/^    sudo podman build/,/^$/p' "$PACKAGING/../docs/deploy.md" | sed 's/sudo //' >commands
+    scene <<'END'
+podman rmi kfdprof
+bash -e commands 2>manual.err &
+echo $! >/tmp/manual.tracer
+ready manual
+kfdload version=7 >/dev/null
+scrape_until metrics '_count.*GET_VERSION.* 7$'
+podman stop --all >/dev/null
+ended manual
+END
+    has manual.status 0
+    has metrics 'kfdprof_hidden_gpus 0'
+    lacks manual.err 'kfdprof: warning'
 }

@@ -47,8 +47,7 @@ until_true have_paused
 SLURM_JOB_ID=$alice kfdload name=outsider version=5 >/dev/null
 as bob cat /var/log/kfdprof/job-$alice-guest.kfd 2>while-running >/dev/null || true
 touch paused
-has_report() { [[ $(stat -c %U "/var/log/kfdprof/job-$bob-guest.kfd") == bob ]]; }
-until_true has_report
+until_true as bob test -r /var/log/kfdprof/job-$bob-guest.kfd
 echo >/tmp/rank0
 echo >/tmp/rank1
 until_true queue_is_empty
@@ -59,6 +58,7 @@ for user in alice bob; do
         as bob test -r /var/log/kfdprof/job-${!user}-guest.$kind && echo "bob reads $user.$kind"
     done
 done >readers || true
+as bob chmod u+w /var/log/kfdprof/job-$bob-guest.kfd 2>chmod || true
 echo "$alice" >alice.id
 node_is idle
 END
@@ -81,10 +81,11 @@ END
     lacks alice.txt '^kfdprof:|partial'
 }
 
-@test "only its owner can read a job's recording and report" {
+@test "only its owner can read a job's recording and report, and cannot enlarge them" {
     once two_jobs
     same "$(printf '%s\n' 'alice reads alice.'{kfd,txt} 'bob reads bob.'{kfd,txt})" "$(<readers)"
     says while-running 'Permission denied'
+    says chmod 'not permitted'
 }
 
 @test "the report is short, and says why the job failed, or that nothing did" {
@@ -115,8 +116,7 @@ buffers=$((($(<$device/mem_info_vram_total) - $(<$device/mem_info_vram_used) >> 
 submit bob --wrap "/usr/jobs/bobs-load graphics=64M,$buffers sleep=1000
     until [ \$(cat $device/mem_info_vram_used) -lt 1000000000 ]; do sleep 0.2; done
     /usr/jobs/bobs-load alloc=13G ready=holder.pid await=done" >/dev/null
-has_report() { [[ $(stat -c %U "/var/log/kfdprof/job-$alice-guest.kfd") == alice ]]; }
-until_true has_report
+until_true as alice test -r /var/log/kfdprof/job-$alice-guest.kfd
 touch done
 until_true queue_is_empty
 for kind in kfd txt; do as alice cat /var/log/kfdprof/job-$alice-guest.$kind >alice.$kind; done
@@ -162,27 +162,29 @@ run_job() {
     sinfo --noheader --format %T >>states
     as alice cat "/var/log/kfdprof/job-$id-guest.txt" >"$1.txt" || true
 }
-mkdir -p /usr/local/{hangs,fails} /tmp/open
+mkdir -p /usr/local/{hangs,fails} /tmp/{open,private}
 chmod 777 /tmp/open
-printf '#!/bin/bash\nsleep 600\n' >/usr/local/hangs/kfdprof
+as bob ln -s private /tmp/link
+printf '#!/bin/bash\ntouch /tmp/hanging; sleep 600\n' >/usr/local/hangs/kfdprof
 printf '#!/bin/sh\necho "kfdprof: no BTF." >&2; exit 1\n' >/usr/local/fails/kfdprof
 chmod 755 /usr/local/{hangs,fails}/kfdprof
-run_job hangs 'PATH=/usr/local/hangs:$PATH KFDPROF_START_SECONDS=1'
-run_job fails 'PATH=/usr/local/fails:$PATH'
+DURING='until [ -e /tmp/hanging ]; do sleep 0.2; done' run_job hangs 'PATH=/usr/local/hangs:$PATH KFDPROF_START_SECONDS=1'
+run_job fails 'PATH=/usr/local/fails:$PATH KFDPROF_START_SECONDS=60'
 run_job open KFDPROF_FOLDER=/tmp/open
+run_job link KFDPROF_FOLDER=/tmp/link
 run_job setting KFDPROF_JOB_MIB=1G
 (until_true test -e killed.ran && pkill -KILL -f 'kfdprof --cgroup' && touch killed) &
 DURING='until [ -e killed ]; do sleep 0.2; done' run_job killed KFDPROF_START_SECONDS=60
 journalctl -t kfdprof --no-pager -o cat >journal
-ls /tmp/open /run/kfdprof-slurm >left
+ls /tmp/{open,private} /run/kfdprof-slurm >left
 pkill -f '^sleep 600' || true
 END
 }
 
 @test "when kfdprof hangs, fails, is killed or has bad settings, the job runs and the node stays in service" {
     once failures
-    same "$(printf 'JobState=COMPLETED\nidle\n%.0s' {1..5})" "$(<states)"
-    same 'fails hangs killed open setting' "$(cat ./*.ran | xargs)"
+    same "$(printf 'JobState=COMPLETED\nidle\n%.0s' {1..6})" "$(<states)"
+    same 'fails hangs killed link open setting' "$(cat ./*.ran | xargs)"
     lacks left '[0-9]'
 }
 
@@ -191,8 +193,47 @@ END
     says hangs.txt "not ready after 1 s, so the job's first calls may be missing"
     says fails.txt 'no BTF'
     says killed.txt 'there is no report, as kfdprof was killed'
-    says journal 'kfdprof did not start: kfdprof: no BTF' '/tmp/open must be a directory that belongs to root' \
+    says journal 'kfdprof did not start: kfdprof: no BTF' '/tmp/open must be a directory that belongs to root' '/tmp/link must .* no link' \
         'KFDPROF_JOB_MIB in /etc/default/kfdprof must be a whole number'
+}
+
+@test "a recorder that is late does not hold up its job, and still starts" {
+    new_directory
+    scene <<'END'
+echo KFDPROF_START_SECONDS=1 >/etc/default/kfdprof
+install -d -m 700 /run/kfdprof-slurm
+exec 9>/run/kfdprof-slurm/lock
+flock 9
+id=$(submit alice --wrap 'touch began; until [ -e traced ]; do sleep 0.2; done; /usr/jobs/kfdload version=3')
+until_true test -e began
+flock --unlock 9
+until_true grep -qs ^Tracing /var/log/kfdprof/job-$id-guest.log
+touch traced
+until_true queue_is_empty
+as alice cat /var/log/kfdprof/job-$id-guest.txt >report
+END
+    says report '3 calls' 'not ready after 1 s'
+}
+
+@test "without ACLs the files become the owner's, and one that the owner enlarges is removed before any other" {
+    new_directory
+    scene <<'END'
+echo KFDPROF_FOLDER=/var/log/plain KFDPROF_START_SECONDS=60 >/etc/default/kfdprof
+mkdir /var/log/plain
+mount -t ramfs -o mode=755 none /var/log/plain
+echo old >/var/log/plain/job-900-guest.kfd
+id=$(submit bob --wrap true)
+until_true queue_is_empty
+stat -c '%U %a' /var/log/plain/job-$id-guest.{kfd,txt} >owners
+as bob sh -c 'chmod u+w "$0" && truncate -s 9G "$0"' /var/log/plain/job-$id-guest.kfd
+next=$(submit alice --wrap true)
+until_true queue_is_empty
+printf 'job-%s-guest.kfd\n' 900 "$next" | sort >expected
+ls /var/log/plain | grep kfd | sort >files
+umount /var/log/plain
+END
+    same $'bob 400\nbob 400' "$(<owners)"
+    same "$(<expected)" "$(<files)"
 }
 
 @test "a job's recording stays within its limit, the oldest files make room, and a job that has no room is not recorded" {
@@ -200,7 +241,10 @@ END
     scene <<'END'
 echo KFDPROF_FOLDER=/var/log/small KFDPROF_JOB_MIB=1 KFDPROF_TOTAL_MIB=2 KFDPROF_START_SECONDS=60 >/etc/default/kfdprof
 mkdir -m 755 /var/log/small
-for id in 900 901 902; do head -c 400K /dev/zero >/var/log/small/job-$id-guest.kfd; touch -d @$id /var/log/small/job-$id-guest.kfd; done
+for id in 900 901 902; do head -c 400K /dev/zero >/var/log/small/job-$id-guest.kfd; done
+echo unfinished >/var/log/small/job-896-guest.txt.new
+touch -d tomorrow /var/log/small/job-900-guest.kfd
+touch /var/log/small/job-90[12]-guest.kfd
 head -c 3M /dev/zero | tee /var/log/small/{notes,job-898-gpu-guest.kfd,job-897-guest.ib.kfd} >/var/log/small/job-899-other.kfd
 busy=$(submit alice --wrap '/usr/jobs/kfdload clock=300000 ready=busy.pid await=done')
 until_true test -e busy.pid
@@ -221,6 +265,6 @@ END
     [[ $output == *'reached its --max-size'* ]]
     says busy.txt '300,000 calls'
     says files job-901 job-902 job-89{7,8,9} notes
-    lacks files job-900
+    lacks files 'job-900|job-896'
     says late.txt "no recording: the running jobs' recordings could take over half of KFDPROF_TOTAL_MIB"
 }

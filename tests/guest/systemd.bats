@@ -31,7 +31,7 @@ scrape_until before '^kfdprof_build_info.*hostname'
 install_package today
 scrape_until after '^kfdprof_hidden_gpus'
 kfdload version=7 >/dev/null
-scrape_until after '_count.*GET_VERSION'
+scrape_until after '_count.*GET_VERSION.* 7$'
 dpkg --no-triggers --purge kfdprof
 rm /etc/default/kfdprof
 END
