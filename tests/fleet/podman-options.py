@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Prints the arguments of `podman run` that give a container what a DaemonSet's only container gets, one on each line."""
+"""Prints, one on each line, the arguments of `podman run` that give what a DaemonSet gives its only container."""
 
 import sys
 
@@ -12,8 +12,10 @@ security = container["securityContext"]
 paths = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"]}
 assert security["seccompProfile"]["type"] == "RuntimeDefault"
 
-words = ["--pid=host"] * pod["hostPID"] + ["--read-only", "--read-only-tmpfs=false"] * security["readOnlyRootFilesystem"]
+words = ["--pid=host"] * pod["hostPID"]
+words += ["--read-only", "--read-only-tmpfs=false"] * security["readOnlyRootFilesystem"]
 words += [f"--cap-{verb}={name}" for verb in ("drop", "add") for name in security["capabilities"][verb]]
-words += [f"--volume={paths[m['name']]}:{m['mountPath']}:{'ro' if m['readOnly'] else 'rw'}" for m in container["volumeMounts"]]
-words += [f"--memory={container['resources']['limits']['memory'].removesuffix('i')}", container["image"], *container["args"]]
-print(*words, sep="\n")
+for mount in container["volumeMounts"]:
+    words.append(f"--volume={paths[mount['name']]}:{mount['mountPath']}:{'ro' if mount['readOnly'] else 'rw'}")
+words.append(f"--memory={container['resources']['limits']['memory'].removesuffix('i')}")
+print(*words, container["image"], *container["args"], sep="\n")

@@ -10,17 +10,17 @@ load ../fleet/package
 # build_on_debian_13 COMPILER: builds the clone in a root that has only Debian 13's packages. The program then runs with
 # that root's libraries.
 build_on_debian_13() {
-    local root=$BATS_FILE_TMPDIR/debian-13
-    if [[ ! -d $root ]]; then
-        cp -al "$COMPILERS" "$root" 2>/dev/null || cp -a "$COMPILERS" "$root"
-        mkdir -p "$root"/{dev,tmp}
-        ln -s mawk "$root/usr/bin/awk"
-        cp -r "$CLONE" "$root/source"
+    local tree=$BATS_FILE_TMPDIR/debian-13
+    if [[ ! -d $tree ]]; then
+        cp -al "$COMPILERS" "$tree" 2>/dev/null || cp -a "$COMPILERS" "$tree"
+        mkdir -p "$tree"/{dev,tmp}
+        ln -s mawk "$tree/usr/bin/awk"
+        cp -r "$CLONE" "$tree/source"
     fi
     # shellcheck disable=SC2016 # the inner shell expands them
-    env -i PATH=/usr/bin:/usr/sbin unshare --map-root-user --mount sh -c 'mount --rbind /dev "$0/dev" && exec chroot "$0" "$@"' "$root" \
+    env -i PATH=/usr/bin:/usr/sbin unshare --map-root-user --mount sh -c 'mount --rbind /dev "$0/dev" && exec chroot "$0" "$@"' "$tree" \
         make -s -C /source -j"$(nproc)" CC="$1" BUILD="/$1" WERROR=-Werror >"$1.log"
-    cp "$root/$1/kfdprof" "$1"
+    cp "$tree/$1/kfdprof" "$1"
     printf '#!/bin/sh\nexec %q/ld-linux-x86-64.so.2 --library-path %q %q "$@"\n' "$COMPILERS/usr/lib/x86_64-linux-gnu"{,} "$PWD/$1" >"programs/debian-13-$1"
     chmod +x "programs/debian-13-$1"
 }

@@ -52,10 +52,17 @@ setup() {
     [[ $GUEST_KERNEL != *-nobtf ]] || modes=(kprobe)
     scene <<END
 for mode in ${modes[*]}; do
+    mkfifo /tmp/\$mode.gate
     start \$mode trace --attach \$mode --stack --all-ioctls --comm kfdload,x --cgroup / --slower-than 1ns --json \$mode.json \
-        -- sh -c 'kfdload other; kfdload event-page version=1 poll=1'
+        -- sh -c 'read -r _ <\$0; kfdload other; kfdload event-page version=1 poll=1' /tmp/\$mode.gate
 done
-ended ${modes[*]}
+ready ${modes[*]}
+# A tracer that starts or ends can make another lose calls, so the workloads take turns.
+for mode in ${modes[*]}; do
+    echo >/tmp/\$mode.gate
+    ended \$mode
+    rm /tmp/\$mode.gate
+done
 END
     for mode in "${modes[@]}"; do
         says "$mode.txt" ' : ENOTTY = ioctl fd=[0-9]+ dir=R size=8 type=.K. nr=0x01 path=/dev/null$'

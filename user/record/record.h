@@ -6,10 +6,10 @@
 #include "snapshot.h"
 
 #include "record/driver/call_notes.h"
+#include "record/driver/queue_sample.h"
 #include "record/earlier_state.h"
 #include "record/process.h"
 #include "record/process_exit.h"
-#include "record/queue_sample.h"
 #include "record/stack.h"
 #include "record/stored_field.h"
 

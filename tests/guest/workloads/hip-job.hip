@@ -99,9 +99,10 @@ static const struct mode {
     const char *name;
     void (*run)(char *memory);
 } modes[] = {
-    {"short", short_run}, {"idle", idle},       {"gpu-bound", gpu_bound},
-    {"workers", workers}, {"streams", streams}, {"quick-waits", quick_waits},
-    {"freed", freed}, {"freed-late", freed_late},
+    {"short", short_run},     {"idle", idle},
+    {"gpu-bound", gpu_bound}, {"workers", workers},
+    {"streams", streams},     {"quick-waits", quick_waits},
+    {"freed", freed},         {"freed-late", freed_late},
 };
 
 int main(int argc, char **argv)

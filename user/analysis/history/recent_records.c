@@ -160,7 +160,7 @@ static bool move_start(struct recent_records *recent, uint64_t limit_ns)
 {
     if (recent->tick_count < 2 || first_tick_ns(recent) > limit_ns)
         return false;
-    while (!drop_first(recent))
+    while (recent->records && !drop_first(recent))
         continue;
     return true;
 }

@@ -119,7 +119,7 @@ static void add_to_job(struct job_histories *history, struct history_job *job, c
 /* The job that has the most gives way, so that a busy job does not shorten a quiet job's window. */
 static RARE void make_room(struct job_histories *history)
 {
-    for (bool has_dropped = true; has_dropped && history->bytes > history->max_bytes;) {
+    for (bool has_dropped = true; has_dropped && history->jobs && history->bytes > history->max_bytes;) {
         struct history_job *largest = history->jobs;
         for (struct history_job *job = history->jobs; job; job = job->hh.next)
             largest = job->recent.bytes > largest->recent.bytes ? job : largest;
@@ -223,26 +223,24 @@ void job_histories_update(struct job_histories *history, const struct findings *
         if (member && finding->severity == SEVERITY_ERROR)
             note_error(history, member->job, finding->rule);
     }
-    for (struct history_member *member = history->members, *next; member; member = next) {
-        next = member->hh.next;
-        if (member->is_forgotten) {
-            HASH_DEL(history->members, member);
+    HASH_DRAIN(history->members, member) {
+        if (member->is_forgotten)
             free_member(member);
-        }
+        else
+            HASH_ADD_PTR(history->members, process, member);
     }
-    for (struct history_job *job = history->jobs, *next; job; job = next) {
-        next = job->hh.next;
+    HASH_DRAIN(history->jobs, job) {
         /* Where memory is short, the error itself could be dropped while the file waits. */
         const bool is_urgent = is_last || !job->live_members || history->bytes > history->max_bytes / 2;
         if (job->due_ns && (job->due_ns <= history->now_ns || is_urgent))
             save(history, job);
         if (!job->live_members)
             drop_records(history, job);
-        if (!job->live_members &&
-            (!job->latest_error_ns || history->now_ns - job->latest_error_ns > history->window_ns)) {
-            HASH_DEL(history->jobs, job);
+        if (job->live_members ||
+            (job->latest_error_ns && history->now_ns - job->latest_error_ns <= history->window_ns))
+            HASH_ADD_STR(history->jobs, key, job);
+        else
             free_job(job);
-        }
     }
 }
 
