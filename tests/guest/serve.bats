@@ -186,12 +186,12 @@ for round in 1 2 3 4; do
     resident >>after
     grep -v 'overflow=' metrics | grep -c '^kfdprof' >>series
 done
-# The warnings expire after a minute, which only one kernel waits for. The allocator's caches never return some pages.
-[[ $GUEST_KERNEL == 5.10 ]] || { settle 2048; resident >last; }
+# The warnings expire after a minute, which only `make soak` waits for. The allocator's caches never return some pages.
+[[ $SOAK != 1 ]] || { settle 2048; resident >last; }
 stop serve
 END
     echo "# KiB at first $(<before); in each run of $(<quarter) processes $(xargs <during); after it $(xargs <after)" >&3
     [ "$(sort -u series | wc -l)" = 1 ]
     (($(sort -n after | tail -n 1) < $(<before) + 8192))
-    [[ $GUEST_KERNEL == 5.10 ]] || (($(<last) < $(<before) + 2048))
+    [[ ${SOAK:-} != 1 ]] || (($(<last) < $(<before) + 2048))
 }
